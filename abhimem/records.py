@@ -1,0 +1,203 @@
+"""Plain data that the layers pass around, and the limits on it."""
+
+import hashlib
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from enum import IntEnum
+from typing import Any, Literal
+
+CATEGORIES = ("preference", "task", "project", "person", "general")
+KINDS = ("fact", "message", "all")
+DAY_MS = 86_400_000
+MAX_FACT_CHARS = 20_000
+MAX_TEXT_CHARS = 8_000_000
+MAX_LINE_BYTES = 32 << 20
+MAX_NOTE_BYTES = 1 << 20
+MAX_REQUEST_BYTES = 16 << 20
+
+# Who put a fact in: picked from the person's words by the model or the rules, given by the
+# person (command, script or note), or stored by Claude through a tool.
+Origin = Literal["model", "rules", "user", "claude"]
+
+
+class Learning(IntEnum):
+    """Where a message stands in the queue. The highest is served first."""
+
+    DONE = 0
+    DECLINED = 1
+    BACKLOG = 2
+    LIVE = 3
+
+
+@dataclass
+class Record:
+    """A fact or an archived message. docs/reference.md lists the attributes that are public."""
+
+    id: int
+    key: str
+    kind: str
+    text: str
+    project: str | None
+    source: str
+    session: str | None
+    said_at: int
+    role: str | None = None
+    category: str | None = None
+    origin: Origin | None = None
+    status: str = "live"
+    replaced_by: int | None = None
+    pinned: bool = False
+    edited: bool = False
+    moved: bool = False
+    reviewed: bool = False
+    repeats: int = 0
+    affirmed_at: int = 0  # when it was last said, or last tended by hand
+    expires_at: int | None = None
+    quote: str | None = None
+    score: float | None = None
+    similarity: float | None = None
+    outcome: str | None = None
+    others: list["Record"] = field(default_factory=list)  # the facts that `outcome` replaced
+
+    @property
+    def created_at(self) -> str:
+        return iso(self.said_at)
+
+    @property
+    def day(self) -> date:
+        return local_day(self.said_at)
+
+    @property
+    def tended(self) -> bool:
+        return self.pinned or self.edited or self.moved or self.reviewed
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ["id", "kind", "text", "category", "project", "source", "session"]
+        names += ["created_at", "status", "quote"]
+        names += ["origin", "pinned", "repeats", "replaced_by"] if self.kind == "fact" else ["role"]
+        names += ["score", "similarity"] if self.score is not None else []
+        found = {name: getattr(self, name) for name in names}
+        if self.outcome:
+            found |= {"outcome": self.outcome, "replaces": [old.as_dict() for old in self.others]}
+        return found
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message, as a reader found it."""
+
+    key: str
+    role: str
+    text: str
+    session: str
+    said_at: int
+    folder: str | None = None
+    slot: str | None = None  # where a source rewrites messages in place: the place
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A fact on its way in."""
+
+    text: str
+    category: str
+    project: str | None  # where it holds
+    origin: Origin
+    source: str
+    said_at: int
+    said_in: str | None = None  # the project in which it was said
+    session: str | None = None
+    quote: str | None = None
+    message: str | None = None  # the key of the message that holds the quote
+    expires_at: int | None = None
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One time that a fact was said."""
+
+    quote: str | None
+    session: str | None
+    said_at: int
+    message_id: int | None
+
+
+@dataclass(frozen=True)
+class Story:
+    """Where a fact came from, and what became of it."""
+
+    fact: Record
+    witnesses: list[Witness]
+    replaced: list[Record]
+    replaced_by: Record | None
+    conflicts: list[Record]
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    project: str | None
+    source: str
+    started_at: int
+    ended_at: int
+    messages: int
+    opening: str
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which records a listing or a search takes."""
+
+    project: str | None = None
+    with_global: bool = True
+    global_only: bool = False
+    session: str | None = None
+    category: str | None = None
+    since: int | None = None
+    until: int | None = None
+    history: bool = False
+    unreviewed: bool = False
+
+
+@dataclass
+class Erased:
+    """What `forget` did, and which records still hold the same words."""
+
+    facts: int = 0
+    messages: int = 0
+    still_in: list[Record] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Tally:
+    """What a run over files or the backlog did."""
+
+    files: int = 0
+    messages: int = 0
+    facts: int = 0
+    problems: list[str] = field(default_factory=list)  # something was left undone
+    warnings: list[str] = field(default_factory=list)
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def iso(ms: float) -> str:
+    return datetime.fromtimestamp(ms / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def local_day(ms: float) -> date:
+    return date.fromtimestamp(ms / 1000)
+
+
+def day_start(day: date) -> int:
+    return int(datetime(day.year, day.month, day.day).timestamp() * 1000)
+
+
+def digest(*parts: object) -> str:
+    """A stable key that shows nothing of its parts."""
+    data = "\0".join(map(str, parts)).encode(errors="replace")
+    return hashlib.sha256(data).hexdigest()[:32]

@@ -1,0 +1,151 @@
+"""Dates in English prose: the days that a question asks about, and when a task is due.
+
+A date parser gives instants and reads "may" or "8080" as dates; these need ranges, and
+no false ones.
+"""
+
+import calendar
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_COUNTS = ["a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_DAYS_AWAY = {
+    "day before yesterday": -2,
+    "day after tomorrow": 2,
+    "last night": -1,
+    **dict.fromkeys(["yesterday", "ayer", "gestern", "ontem", "вчера", "昨天", "昨日"], -1),
+    **dict.fromkeys(["today", "tonight", "this morning", "this afternoon", "今天", "今日"], 0),
+    **dict.fromkeys(["tomorrow", "mañana", "morgen", "demain", "amanhã", "domani"], 1),
+    **dict.fromkeys(["завтра", "明天", "明日", "내일"], 1),
+}
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+WEEKDAY = f"(?:{'|'.join(_WEEKDAYS)})"
+_YEAR = r"(?:19|20)\d\d"
+_ORDINAL = "(?:st|nd|rd|th)"
+_COUNT = rf"(?:\d{{1,3}}|{'|'.join(_COUNTS)})"
+_UNIT = "(?:day|week|month|year)"
+_ON_WEEKDAY = rf"(?:{WEEKDAY},? (?:the )?)?"
+_FORMS = {
+    "iso": rf"{_YEAR}-\d\d-\d\d",
+    "day": rf"{_ON_WEEKDAY}(?:\d\d?{_ORDINAL}? (?:of )?{MONTH}|{MONTH}\.? (?:the )?\d\d?{_ORDINAL}?)"
+    rf"(?:(?:, ?| ){_YEAR})?",
+    "month": rf"{MONTH},? {_YEAR}|(?:in|during|until|by|since|last|of) {MONTH}(?!\.?,? \d)",
+    "year": rf"(?:in|during) {_YEAR}",
+    "nth": rf"(?:{WEEKDAY},?|on|by|due|before|until) the \d\d?{_ORDINAL}(?! (?:of )?{MONTH})",
+    "named": "|".join(_DAYS_AWAY),
+    "offset": rf"{_COUNT} {_UNIT}s? ago|in {_COUNT} {_UNIT}s?",
+    "weekday": rf"(?:(?:last|next|this) )?{WEEKDAY}",
+    "period": r"(?:last|next|this|end of(?: the)?) (?:weekend|week|month|year)",
+}
+_DATE = re.compile(
+    r"(?<![a-z0-9_/.-])(?:"
+    + "|".join(f"(?P<{name}>{form})" for name, form in _FORMS.items())
+    + r")(?![a-z0-9_])",
+    re.IGNORECASE,
+)
+
+
+class Period(NamedTuple):
+    """Whole days, both ends included, and where the text names them."""
+
+    first: date
+    last: date
+    start: int
+    end: int
+
+
+def periods(text: str, today: date, *, future: bool = False) -> Iterator[Period]:
+    """Find the periods that `text` names. A bare "Tuesday" is past, unless `future`."""
+    for match in _DATE.finditer(text):
+        try:
+            first, last = _resolve(str(match.lastgroup), match[0].lower(), today, future)
+        except (ValueError, LookupError, OverflowError):  # such as 31 February
+            continue
+        yield Period(first, last, *match.span())
+
+
+def anchor(text: str, today: date) -> tuple[str, date | None]:
+    """Add the date after each relative one, so that it reads right on any later day.
+
+    Also returns the last day named.
+
+    >>> anchor("Ship it tomorrow", date(2026, 3, 2))
+    ('Ship it tomorrow (2026-03-03)', datetime.date(2026, 3, 3))
+    """
+    found = list(periods(text, today, future=True))
+    for first, last, start, end in reversed(found):
+        recurs = re.search(r"\b(every|each)( other)? $", text[:start], re.IGNORECASE)
+        if recurs:
+            found.pop([period.start for period in found].index(start))
+        elif not re.search(_YEAR, text[start : end + 7]):
+            span = f"{first}" if first == last else f"{first} to {last}"
+            text = f"{text[:end]} ({span}){text[end:]}"
+    return text, max((period.last for period in found), default=None)
+
+
+def _resolve(form: str, words: str, today: date, future: bool) -> tuple[date, date]:
+    year = re.search(_YEAR, words)
+    number = re.search(r"(?<!\d)\d\d?(?!\d)", words)
+    month = re.search(rf"\b{MONTH}\b", words)
+    if form == "iso":
+        return _around(date.fromisoformat(words))
+    if form == "year" and year:
+        return date(int(year[0]), 1, 1), date(int(year[0]), 12, 31)
+    if month:
+        years = [int(year[0])] if year else [today.year - 1, today.year, today.year + 1]
+        months = [_month(y, _MONTHS.index(month[0][:3]) + 1) for y in years]
+        return _nearest(months, int(number[0]) if number else None, today, future)
+    if form == "nth" and number:
+        months = [_month(today.year, today.month + step) for step in (-1, 0, 1, 2)]
+        return _nearest(months, int(number[0]), today, future)
+    if form == "named":
+        return _around(today + timedelta(_DAYS_AWAY[words]))
+    if form == "offset":
+        count, unit = words.removeprefix("in ").split()[:2]
+        days = _UNIT_DAYS[unit.rstrip("s")]
+        away = days * (int(count) if count.isdigit() else max(1, _COUNTS.index(count)))
+        if words.endswith("ago"):
+            return _around(today - timedelta(away), days // 2)
+        return _around(today + timedelta(away))
+    step = {"last": -1, "next": 1}.get(words.split()[0], 0)
+    if form == "weekday":
+        ahead = (_WEEKDAYS.index(words.split()[-1]) - today.weekday()) % 7
+        if step > 0 or (future and step == 0):
+            return _around(today + timedelta(ahead or 7 * step))
+        return _around(today + timedelta(ahead - 7 if ahead or step else 0))
+    if words.endswith("year"):
+        return date(today.year + step, 1, 1), date(today.year + step, 12, 31)
+    if words.endswith("month"):
+        return _month(today.year, today.month + step)
+    monday = today + timedelta(7 * step - today.weekday())
+    return monday + timedelta(5 * words.endswith("weekend")), monday + timedelta(6)
+
+
+def _around(day: date, slack: int = 0) -> tuple[date, date]:
+    return day - timedelta(slack), day + timedelta(slack)
+
+
+def _month(year: int, month: int) -> tuple[date, date]:
+    carry, index = divmod(month - 1, 12)
+    first = date(year + carry, index + 1, 1)
+    return first, first.replace(day=calendar.monthrange(first.year, first.month)[1])
+
+
+def _nearest(
+    months: list[tuple[date, date]], day: int | None, today: date, future: bool
+) -> tuple[date, date]:
+    if day is not None:
+        months = [_around(first.replace(day=day)) for first, last in months if day <= last.day]
+    if future:
+        # A day named without a year that passed only lately is overdue, not a year away.
+        grace = timedelta(30 if len(months) <= 3 else 0)
+        return ([span for span in months if span[1] >= today - grace] or months)[0]
+    return ([span for span in months if span[0] <= today] or months)[-1]
