@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from abhimem import briefing, paths
+from abhimem import briefing, paths, projects
 from abhimem.errors import BadInput
 
 
@@ -195,7 +195,21 @@ def rewritten(settings: Settings, changes: Mapping[str, object]) -> str:
     return tomlkit.dumps(document)
 
 
-def _check(key: str, value: object, where: str) -> object:
+def set_excluded(folder: str, *, excluded: bool) -> str:
+    """Returns the folder's real path."""
+    settings, path = load(), projects.real(folder)
+    saved = _check("exclude", paths.read_config(settings.home).get("exclude", []), "")
+    others = [entry for entry in saved if projects.real(entry) != path]
+    if excluded and not os.path.isdir(path) and not os.path.isabs(os.path.expanduser(folder)):
+        raise BadInput(f"There is no folder {path}. Check the path, or give it in full.")
+    if not excluded and len(others) == len(saved):
+        raise BadInput(f"{path} is not excluded. These are: {', '.join(saved) or 'none'}.")
+    paths.write(settings.file, rewritten(settings, {"exclude": others + [path] * excluded}))
+    paths.read_config(settings.home)  # hooks fall back on this copy if the file is ever broken
+    return path
+
+
+def _check(key: str, value: object, where: str) -> Any:
     if key not in _ACCEPTED:
         close = difflib.get_close_matches(key.lower(), _ACCEPTED, 1)
         hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(_ACCEPTED)}."
@@ -206,3 +220,18 @@ def _check(key: str, value: object, where: str) -> object:
     except (ValueError, TypeError):
         shown = "" if key == "token" else f", not {value!r:.80}"
         raise BadInput(f"{where}: {key} must be {accepted}{shown}.") from None
+
+
+def port_taken(settings: Settings) -> str:
+    return (
+        f"Port {settings.port} is taken by another program. Stop that, or set `port` in"
+        f" {settings.file} (or ABHIMEM_PORT) and run `abhimem install` again."
+    )
+
+
+def check_exposure(settings: Settings) -> None:
+    if not is_loopback(settings.host) and not settings.token:
+        raise BadInput(
+            f"Binding to {settings.host} opens the memory to other machines, so it needs a token that"
+            f" you set: `token` in {settings.file}, or ABHIMEM_TOKEN. Put TLS in front of it too."
+        )

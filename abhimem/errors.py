@@ -21,5 +21,9 @@ class ModelUnavailable(ModelError):
     """Ollama is not running, or lacks the model. Asking again costs nothing."""
 
 
+class ModelStalled(ModelError):
+    """Ollama did not answer in time."""
+
+
 class BadReply(ModelError):
     """The model answered, but not with anything usable."""

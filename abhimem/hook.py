@@ -18,6 +18,7 @@ HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 # Of a prompt's 300 ms, the rest is for starting the shell and Python.
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
+PLACELESS_TOOLS = ("__forget", "_obsidian", "__fit_context")
 
 
 class Call:
@@ -44,6 +45,8 @@ class Call:
 
     def answer(self) -> dict[str, Any] | None:
         if self.event == "PreToolUse":
+            if str(self.payload.get("tool_name")).endswith(PLACELESS_TOOLS):
+                return None
             caller = {"cwd": self.folder, "caller": self.session}
             return {"updatedInput": {**self.payload["tool_input"], **caller}}
         if self.is_kept_out():
@@ -90,6 +93,7 @@ class Call:
             return ""
         given = self.spool.given(self.session) or []
         request = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder, "given": given}
+        request["profile"] = os.path.relpath(self.profile, self.home)
         found = self.post("/hook/prompt", json.dumps(request).encode())
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:

@@ -21,9 +21,9 @@ class _PrivateLog(RotatingFileHandler):
         return open(descriptor, "a", encoding="utf-8", errors="replace")
 
 
-def start(profile: Path, name: str) -> None:
-    paths.make_private_folder(profile / "logs")
-    handler = _PrivateLog(profile / "logs" / f"{name}.log", "a", MAX_BYTES, 1, delay=True)
+def start(profile: "paths.AnyPath", name: str) -> None:
+    paths.make_private_folder(folder := Path(profile, "logs"))
+    handler = _PrivateLog(folder / f"{name}.log", "a", MAX_BYTES, 1, delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from abhimem.errors import BadReply, ModelError, ModelUnavailable
+from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
 
 if TYPE_CHECKING:
     import ollama
@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 EMBED_TOKENS = 220  # a piece of text that every common embedder takes whole
 WAITING_SECONDS = 3.0  # while a person waits
-BATCH_SECONDS = 60.0
-CHAT_SECONDS = 90.0  # the first call loads gigabytes
+BATCH_SECONDS = 30.0
+CHAT_SECONDS = 60.0  # the first call loads gigabytes
+DECORATION = " \n*\"'`."
 _CONTEXT = 2048
 _SEARCH = "Represent this sentence for searching relevant passages: "
 # The (document, query) prefixes that each family of embedders was trained with.
@@ -74,37 +75,29 @@ class Ollama:
                 return vectors
         raise BadReply(f"{model} sent unusable vectors. Check that it is an embedding model.")
 
-    def first_word(self, model: str, chat: Sequence[tuple[str, str]], tokens: int) -> dict[str, float]:
+    def first_word(
+        self, model: str, chat: Sequence[tuple[str, str]], tokens: int
+    ) -> dict[str, float]:
         """How likely each start of the reply is. Without probabilities, the reply itself."""
-        reply = self._chat(model, chat, tokens, logprobs=True)
-        odds: dict[str, float] = {}
-        spoken = (step for step in reply.logprobs or () if step.token.strip(" \n*\"'`"))
-        first = next(spoken, None)
-        for option in (first.top_logprobs if first else None) or ():
-            if option.logprob <= 0:
-                odds[option.token] = odds.get(option.token, 0) + math.exp(option.logprob)
-        return odds or {reply.message.content or "": 1.0}
-
-    def write(self, model: str, chat: Sequence[tuple[str, str]], tokens: int) -> str:
-        reply = self._chat(model, chat, tokens, logprobs=False)
-        return "" if reply.done_reason == "length" else (reply.message.content or "").strip()
-
-    def _chat(
-        self, model: str, chat: Sequence[tuple[str, str]], tokens: int, *, logprobs: bool
-    ) -> ollama.ChatResponse:
-        return self._call(
+        reply = self._call(
             model,
             CHAT_SECONDS,
             lambda client: client.chat(
                 model,
                 [{"role": role, "content": content} for role, content in chat],
                 think=False,
-                logprobs=logprobs,
-                top_logprobs=20 if logprobs else None,
+                logprobs=True,
+                top_logprobs=20,
                 options={"num_ctx": _CONTEXT, "num_predict": tokens, "temperature": 0},
                 keep_alive="1m",
             ),
         )
+        odds: dict[str, float] = {}
+        first = next((step for step in reply.logprobs or () if step.token.strip(DECORATION)), None)
+        for option in (first.top_logprobs if first else None) or ():
+            if option.logprob <= 0:
+                odds[option.token] = odds.get(option.token, 0) + math.exp(option.logprob)
+        return odds or {reply.message.content or "": 1.0}
 
     def _call(self, model: str, seconds: float, request: Callable[[ollama.Client], T]) -> T:
         # In a thread, for two reasons: a reply that trickles in never trips a socket's timeout,
@@ -136,7 +129,7 @@ class Ollama:
                 " or get it from https://ollama.com."
             ) from None
         except (TimeoutError, httpx.TransportError):
-            raise ModelError(
+            raise ModelStalled(
                 f"Ollama at {self.host} did not answer in time. If that lasts, restart it."
             ) from None
         except ollama.ResponseError as error:

@@ -25,6 +25,13 @@ def claude_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
 
 
+def bundled(*names: str) -> str:
+    """A file of hooks/ or launchd/: inside the package once installed, beside it in a clone."""
+    package = os.path.dirname(os.path.abspath(__file__))
+    inside = os.path.join(package, "bundled", *names)
+    return inside if os.path.exists(inside) else os.path.join(os.path.dirname(package), *names)
+
+
 def profile(root: AnyPath, user_id: str, agent_id: str | None) -> str:
     """The folder that holds one user's and agent's memory."""
     if user_id == "default" and not agent_id:

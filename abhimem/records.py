@@ -7,6 +7,8 @@ from datetime import UTC, date, datetime
 from enum import IntEnum
 from typing import Any, Literal
 
+from abhimem.errors import BadInput
+
 CATEGORIES = ("preference", "task", "project", "person", "general")
 KINDS = ("fact", "message", "all")
 DAY_MS = 86_400_000
@@ -133,6 +135,17 @@ class Story:
     replaced_by: Record | None
     conflicts: list[Record]
 
+    def as_dict(self) -> dict[str, Any]:
+        said = [
+            {"quote": one.quote, "session": one.session, "created_at": iso(one.said_at)}
+            for one in self.witnesses
+        ]
+        return self.fact.as_dict() | {
+            "said": said,
+            "replaces": [old.as_dict() for old in self.replaced],
+            "conflicts": [other.id for other in self.conflicts],
+        }
+
 
 @dataclass(frozen=True)
 class Session:
@@ -143,6 +156,9 @@ class Session:
     ended_at: int
     messages: int
     opening: str
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"started_at": iso(self.started_at), "ended_at": iso(self.ended_at)}
 
 
 @dataclass(frozen=True)
@@ -179,6 +195,12 @@ class Tally:
     facts: int = 0
     problems: list[str] = field(default_factory=list)  # something was left undone
     warnings: list[str] = field(default_factory=list)
+
+
+def check_category(category: str) -> str:
+    if (name := category.strip().lower()) not in CATEGORIES:
+        raise BadInput(f"{category!r:.60} is not a category. Use one of: {', '.join(CATEGORIES)}.")
+    return name
 
 
 def now_ms() -> int:

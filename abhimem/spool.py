@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import json
 import os
 import sys
 import time
@@ -17,7 +16,7 @@ from abhimem import paths, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
 DAY = 86_400
@@ -87,6 +86,14 @@ class Spool:
         os.ftruncate(descriptor, 0)
         return descriptor
 
+    @contextlib.contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        lock = self.lock(name, wait=True)
+        try:
+            yield
+        finally:
+            os.close(lock or -1)
+
     def start(self, name: str, environment: dict[str, str] | None = None) -> bool:
         """Start the worker or the server in a session of its own, unless it is running.
 
@@ -99,7 +106,7 @@ class Spool:
             os.set_inheritable(lock, True)
             child = os.posix_spawn(
                 sys.executable,
-                [*python_command(f"abhimem.{name}"), str(lock)],
+                [*python_command(f"abhimem.{name}"), str(lock), self.profile],
                 {**os.environ, **(environment or {})},
                 file_actions=[(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
                 setsid=True,
@@ -145,7 +152,7 @@ class Spool:
     def resolve(self, job: str) -> None:
         troubles = self.troubles()
         if troubles.pop(job, None):
-            paths.write(self.path("troubles.json"), json.dumps(troubles))
+            paths.write_json(self.path("troubles.json"), troubles)
 
     def may_try(self, job: str) -> bool:
         return bool(self.troubles().get(job, {}).get("retry_at", 0) <= time.time())

@@ -72,6 +72,15 @@ def periods(text: str, today: date, *, future: bool = False) -> Iterator[Period]
         yield Period(first, last, *match.span())
 
 
+def is_relative(text: str) -> bool:
+    """Whether it names a day that depends on when it was said. A bare weekday may be a habit."""
+    return any(
+        found.lastgroup in ("named", "period")
+        or re.search(r"(?i)^(last|next|this) |ago$", found[0])
+        for found in _DATE.finditer(text)
+    )
+
+
 def anchor(text: str, today: date) -> tuple[str, date | None]:
     """Add the date after each relative one, so that it reads right on any later day.
 

@@ -62,7 +62,9 @@ def _scores(pieces: list[str], query: str) -> list[float]:
     for index, piece in enumerate(pieces):
         around = range(max(0, index - 3), min(len(pieces), index + 4))
         near = max(hits[other] * 0.5 ** abs(other - index) for other in around)
-        notable = (1 + 2 * bool(_ALARM.search(piece)) + piece.startswith("#")) / alike[shapes[index]]
+        notable = (1 + 2 * bool(_ALARM.search(piece)) + piece.startswith("#")) / alike[
+            shapes[index]
+        ]
         edge = 2 / (1 + min(index, len(pieces) - 1 - index))
         scores.append(10 * near + notable + edge)
     return scores

@@ -1,9 +1,10 @@
 """Records as short plain text: the same for the tools, the command line and the briefing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from abhimem import projects
-from abhimem.records import Erased, Record, Session, Story, iso, local_day
+from abhimem.records import Erased, Record, Session, Story, Tally, iso, local_day
 from abhimem.text import safe, words
 from abhimem.text.fit import fit
 
@@ -21,6 +22,15 @@ def note(fact: Record, limit: int = 400) -> str:
     """A fact as a session is given it unasked."""
     mark = ", stored by Claude" if fact.origin == "claude" else ""
     return f"- [#{fact.id}, {fact.day}{mark}] {safe.one_line(fact.text, limit)}"
+
+
+def prompt_notes(facts: Sequence[Record]) -> str:
+    if not facts:
+        return ""
+    lines = "".join(note(fact) + "\n" for fact in facts)
+    return (
+        f"<remembered-notes>\nFrom abhimem, perhaps relevant: {DATA}.\n{lines}</remembered-notes>"
+    )
 
 
 def label(record: Record, *, scope: bool = True) -> str:
@@ -81,7 +91,7 @@ def answer(hits: Sequence[Record], query: str, budget: int, remark: str = "") ->
 
 def conversation(session: Session, messages: Sequence[Record], offset: int, budget: int) -> str:
     """As many of `messages`, which start at `offset`, as the budget holds."""
-    room = budget - 60
+    room = budget - 45
     shown: list[tuple[Record, str]] = []
     for message in messages:
         heading = "" if shown and shown[-1][0].day == message.day else _heading(message)
@@ -97,14 +107,44 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
     if not shown:
         return f"The session has {session.messages} messages: none at offset {offset}."
     more = f" More at offset={end}." if end < session.messages else ""
-    first = f"Messages {offset + 1}-{end} of {session.messages}: {DATA}.{more}"
+    first = f"Session {safe.one_line(session_id(session.id))}, messages {offset + 1}-{end} of {session.messages}: {DATA}.{more}"
     return f"{first}\n{_under_headings(shown)}".rstrip()
+
+
+def overflow(messages: Sequence[Record], budget: int) -> int:
+    """How many to leave off the start, so that the last ones fit."""
+    room, kept = budget - 80, 0
+    for message in reversed(messages):
+        room -= words.tokens(f"{label(message)} {safe.indented(message.text)}\n") + 1
+        if room < 0:
+            break
+        kept += 1
+    return len(messages) - max(kept, 1)
 
 
 def session_line(session: Session) -> str:
     where = projects.short_name(session.project) if session.project else session.source
     about = f"{session_id(session.id)} | {local_day(session.ended_at)} | {where}"
     return safe.one_line(f"[{about} | {session.messages} messages] {session.opening}", 200)
+
+
+def session_hit(session: Session, hit: Record, query: str) -> str:
+    return f"{session_line(session)}\n  {label(hit)} {safe.one_line(fit(hit.text, 80, query))}"
+
+
+def as_data(lines: Iterable[str], otherwise: str) -> str:
+    body = "\n".join(lines)
+    return f"{DATA.capitalize()}.\n{body}" if body else otherwise
+
+
+def listing(facts: Sequence[Record], offset: int, total: int) -> str:
+    if not facts:
+        return f"There are {count(total, 'fact')}: none at offset {offset}."
+    end = offset + len(facts)
+    first = f"Facts {offset + 1}-{end} of {total}: {DATA}." + f" More at offset={end}." * (
+        end < total
+    )
+    return "\n".join([first, *(line(fact, 600) for fact in facts)])
 
 
 def session_id(full: str) -> str:
@@ -133,6 +173,31 @@ def erased(result: Erased) -> str:
         lines.append("These still hold the same words. Forget them too, by id, if you wish:")
         lines += [f"{label(record)} {record.day}" for record in result.still_in]
     return "\n".join(lines + result.warnings)
+
+
+def synced(note: object, facts: int) -> str:
+    return f"{note} holds {count(facts, 'fact')}."
+
+
+def imported(tally: Tally, inbox: object) -> str:
+    return f"Imported {count(tally.files, 'note')} from {inbox}: {count(tally.facts, 'new fact')}."
+
+
+def status_rows(status: Mapping[str, Any]) -> list[tuple[str, str]]:
+    waiting, error = status["backlog"], status["last_error"]
+    stuck = f" ({waiting['given_up']:,} given up: `abhimem work` tries again)"
+    return [
+        ("Memory", status["home"]),
+        ("Facts", f"{status['facts']:,} live, {status['replaced']:,} replaced"),
+        ("Projects", f"{status['projects']:,}"),
+        ("Messages", f"{status['messages']:,}"),
+        ("To learn", count(waiting["to_learn"], "turn") + stuck * bool(waiting["given_up"])),
+        ("To embed", count(waiting["to_embed"], "text")),
+        ("Extractor", status["extract_model"] or "none: rules alone"),
+        ("Embedder", status["embed_model"] or "none: keywords alone"),
+        ("Last capture", status["last_capture"] or "never"),
+        ("Last error", f"{error['at']} {error['message']}" if error else "none"),
+    ]
 
 
 def count(number: int, noun: str) -> str:

@@ -1,0 +1,1 @@
+"""Reading what was said: conversations from several tools, and notes. Sources are never written."""

@@ -1,0 +1,137 @@
+"""The rows of a source file, from where the last read stopped."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from abhimem import paths
+from abhimem.capture.reader import State
+from abhimem.errors import BadInput
+from abhimem.records import MAX_LINE_BYTES, digest
+from abhimem.store import studio
+
+_ENDINGS = (".jsonl", ".json", ".ndjson", ".jsonl.zst", "studio.db")
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[|\{[ \t]*\r?\n)")
+_LIMIT = f"{MAX_LINE_BYTES >> 20} MB"
+
+
+def find(folder: Path) -> Iterator[Path]:
+    """The files below a folder that may hold conversations."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in ("subagents", "node_modules", ".git")]
+        present = set(names)
+        for name in names:
+            unpacked = name.endswith(".zst") and name[:-4] in present
+            if name.lower().endswith(_ENDINGS) and not unpacked and not name.startswith("."):
+                yield Path(parent, name)
+
+
+def signature(path: Path) -> list[int]:
+    """Changes whenever the file does. A database changes in its log."""
+    files = [path, *(log for log in [Path(f"{path}-wal")] if log.exists())]
+    return [n for stat in map(os.stat, files) for n in (stat.st_size, stat.st_mtime_ns)]
+
+
+def can_resume(path: Path, state: State) -> bool:
+    """Whether the file has only grown since `state`. If not, it is read again from its start."""
+    if not state.get("offset"):
+        return False
+    with path.open("rb") as file:
+        return bool(_fingerprint(file, state["offset"]) == state.get("fingerprint"))
+
+
+def seal(path: Path, state: State) -> None:
+    if state.get("offset"):
+        with path.open("rb") as file:
+            state["fingerprint"] = _fingerprint(file, state["offset"])
+
+
+def rows(path: Path, state: State, skipped: list[str]) -> Iterator[Any]:
+    """Parsed rows. For plain JSON Lines, `state` follows with the offset after each."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+        file.seek(0)
+        if head.startswith(_ZSTANDARD):
+            yield from _compressed(path, file, skipped)
+        elif head.startswith(b"SQLite format 3\0"):
+            pass  # read below: closing our own descriptor would drop SQLite's locks
+        elif state.get("offset") or not (_DOCUMENT.match(head) or _needs_decoding(head)):
+            file.seek(state.get("offset", 0))
+            yield from _lines(file, state, skipped)
+        else:
+            yield from _whole(path, file, skipped)
+    if head.startswith(b"SQLite format 3\0"):
+        yield from studio.messages(path)
+
+
+def _needs_decoding(head: bytes) -> bool:
+    return head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{", b"[\0", b"\0[")) or bool(
+        re.search(rb"\r[^\r\n]", head)
+    )
+
+
+def _whole(path: Path, file: IO[bytes], skipped: list[str]) -> Iterator[Any]:
+    data = file.read(MAX_LINE_BYTES + 1)
+    if len(data) > MAX_LINE_BYTES:
+        raise BadInput(f"{path} is over {_LIMIT}. Save it as JSON Lines in UTF-8, or split it.")
+    text = paths.decode(data)
+    try:
+        yield json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if not re.search(r"(?m)^\{.*\}\s*$", text):
+            cause = "is nested too deeply" if isinstance(error, RecursionError) else f"({error})"
+            raise BadInput(f"{path} is JSON that can't be read: it {cause}. Mend it.") from None
+        yield from _lines(io.BytesIO(text.encode()), {}, skipped)
+
+
+def _compressed(path: Path, file: IO[bytes], skipped: list[str]) -> Iterator[Any]:
+    import zstandard
+
+    try:
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        yield from _lines(io.BufferedReader(stream), {}, skipped)
+    except zstandard.ZstdError as error:
+        raise BadInput(f"{path} can't be unpacked ({error}). Replace or remove it.") from None
+
+
+def _lines(file: IO[bytes], state: State, skipped: list[str]) -> Iterator[Any]:
+    while line := file.readline(MAX_LINE_BYTES + 1):
+        size, row, fault = len(line), None, None
+        if size > MAX_LINE_BYTES:
+            fault = f"is over {_LIMIT}"
+            while not line.endswith(b"\n") and (line := file.readline(1 << 20)):
+                size += len(line)
+        else:
+            row, fault = _parse(line)
+        if fault and not line.endswith(b"\n"):
+            state["unfinished"] = line.lstrip().startswith(b"{") or size > MAX_LINE_BYTES
+            return  # still being written: it waits for the next read
+        number = state.get("line", 1)
+        state["offset"] = state.get("offset", 0) + size
+        state["line"] = number + line.endswith(b"\n")
+        if fault and len(skipped) < 5:
+            skipped.append(f"line {number} {fault}")
+        yield row
+
+
+def _parse(line: bytes) -> tuple[Any, str | None]:
+    try:
+        try:
+            return json.loads(line), None
+        except UnicodeDecodeError:
+            return json.loads(paths.decode(line)), None
+    except RecursionError:
+        return None, "is nested too deeply"
+    except ValueError:
+        return None, "is not JSON" if line.strip(b" \t\r\n\x1a\xef\xbb\xbf") else None
+
+
+def _fingerprint(file: IO[bytes], offset: int) -> str:
+    head = file.read(min(offset, 1024))
+    file.seek(max(0, offset - 4096))
+    return digest(head, file.read(min(offset, 4096)))

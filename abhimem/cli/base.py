@@ -1,0 +1,132 @@
+"""What the commands share: opening the memory, output, and errors without a traceback."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from abhimem.memory import Memory
+    from abhimem.records import Record, Tally
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+project = click.option("--project", metavar="DIR", help="A project's folder, or its name.")
+CATEGORY_HELP = "preference, task, project, person or general."
+KIND = click.Choice(["fact", "message", "all"])
+COUNT = click.IntRange(0, 1 << 30)
+BUDGET = click.IntRange(20, 1 << 30)
+
+
+class _Id(click.ParamType[int]):
+    name = "id"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        return click.INT.convert(str(value).removeprefix("#"), param, ctx)
+
+
+ID = _Id()
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from abhimem.errors import AbhimemError
+
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (AbhimemError, OSError) as error:
+            from abhimem import logs
+            from abhimem.text.safe import printable
+
+            raise click.ClickException(printable(logs.describe(error))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="abhimem")
+def cli() -> None:
+    """A local memory for Claude Code."""
+
+
+@contextlib.contextmanager
+def opened() -> Iterator[Memory]:
+    from abhimem.memory import Memory
+
+    with Memory() as memory:
+        yield memory
+        warn(memory.warning)
+
+
+def say(text: str) -> None:
+    from abhimem.text.safe import printable
+
+    if text:
+        click.echo(printable(text))
+
+
+def warn(*messages: str) -> None:
+    from abhimem.text.safe import printable
+
+    for message in filter(None, messages):
+        click.echo(printable(message), err=True)
+
+
+def show(as_json: bool, data: object, text: str) -> None:
+    import json
+
+    if as_json:
+        click.echo(json.dumps(data, indent=2))
+    else:
+        say(text)
+
+
+def dicts(records: Iterable[Record]) -> list[dict[str, Any]]:
+    return [record.as_dict() for record in records]
+
+
+def conclude(as_json: bool, tally: Tally, text: str) -> None:
+    """Report a run. Anything left undone makes it a failure."""
+    warn(*tally.warnings, *tally.problems)
+    show(as_json, vars(tally), text)
+    if tally.problems:
+        raise SystemExit(1)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal. Anywhere else, a line for each quarter of a long job."""
+    last: tuple[str, int] | None = None
+    on_terminal = sys.stderr.isatty()
+
+    def update(label: str, done: int, total: int) -> None:
+        nonlocal last
+        share = min(1, done / max(total, 1))
+        step = label, int(share * (100 if on_terminal else 4))
+        if step != last and on_terminal:
+            click.echo(
+                f"\r{label} [{'#' * int(30 * share):30}] {share:4.0%}\x1b[K", nl=False, err=True
+            )
+        elif step != last and total > 20:
+            click.echo(f"{label}: {share:.0%}", err=True)
+        last = step
+
+    try:
+        yield update
+    finally:
+        if last and on_terminal:
+            click.echo(err=True)
+
+
+def here() -> str | None:
+    with contextlib.suppress(FileNotFoundError):  # the folder may have been deleted
+        return os.getcwd()
+    return None

@@ -1,0 +1,112 @@
+"""Commands that move conversations and memories in and out."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
+
+if TYPE_CHECKING:
+    from abhimem.records import Tally
+
+
+def _added(tally: Tally) -> str:
+    from abhimem.text.render import count
+
+    return f"Added {count(tally.messages, 'message')} and {count(tally.facts, 'fact')}."
+
+
+@click.command()
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--no-extract", is_flag=True, help="Archive and embed, but learn no facts.")
+@as_json
+def ingest(paths: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
+    """Read conversations; with no path, all of Claude Code's."""
+    try:
+        with opened() as memory, progress() as update:
+            tally = memory.ingest(*paths, extract=not no_extract, progress=update)
+    except KeyboardInterrupt:
+        raise click.ClickException("Stopped. Run it again to go on from here.") from None
+    conclude(as_json, tally, _added(tally))
+
+
+@click.command()
+@click.option("--reembed", is_flag=True, help="Make every vector again.")
+@as_json
+def work(reembed: bool, as_json: bool) -> None:
+    """Finish everything that is pending, now."""
+    with opened() as memory, progress() as update:
+        tally = memory.work(reembed=reembed, progress=update)
+    conclude(as_json, tally, _added(tally))
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)
+def export(file: str) -> None:
+    """Write the whole memory as JSON Lines."""
+    with opened() as memory:
+        if file == "-":
+            sys.stdout.writelines(memory.export())
+            return
+        if os.path.realpath(file).startswith(
+            os.path.realpath(memory.settings.profile / "memory.db")
+        ):
+            raise click.UsageError("That is the memory itself. Export to another file.")
+        os.umask(0o077)
+        # A device or a pipe can't be replaced, only written to.
+        replaceable = os.path.isfile(file) or not os.path.exists(file)
+        with click.open_file(file, "w", "utf-8", atomic=replaceable) as target:
+            target.writelines(memory.export())
+    warn(f"Wrote {file}. `abhimem forget` does not reach it.")
+
+
+@click.command("import")
+@click.argument("file")
+@click.option("--recover", is_flag=True, help="First set a damaged database aside.")
+@as_json
+def import_(file: str, recover: bool, as_json: bool) -> None:
+    """Merge an export into this memory."""
+    from abhimem.memory import Memory
+
+    if recover:
+        tally = Memory.recover(file)
+        warn("`abhimem ingest` reads the conversations again that are still on disk.")
+    else:
+        with opened() as memory:
+            tally = memory.import_file(file)
+    conclude(as_json, tally, _added(tally))
+
+
+@click.group()
+def obsidian() -> None:
+    """Exchange notes with an Obsidian vault."""
+
+
+@obsidian.command()
+@as_json
+def sync(as_json: bool) -> None:
+    """Write Claude Memory.md in the vault."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        note, facts = memory.sync_note()
+    show(as_json, {"note": str(note), "facts": facts}, render.synced(note, facts))
+
+
+@obsidian.command("import")
+@as_json
+def import_notes(as_json: bool) -> None:
+    """Take in the notes in the vault's Memory Inbox."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        tally, _ = memory.import_inbox()
+        conclude(as_json, tally, render.imported(tally, memory.inbox()))
+
+
+COMMANDS = [ingest, work, export, import_, obsidian]

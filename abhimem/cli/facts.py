@@ -1,0 +1,113 @@
+"""Commands that store and tend facts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from abhimem.cli import base
+from abhimem.cli.base import ID, as_json, dicts, opened, show
+
+if TYPE_CHECKING:
+    from abhimem.records import Record
+
+
+def _changed(as_json: bool, verb: str, fact: Record) -> None:
+    from abhimem.text import render
+
+    retired = "".join(f"\nIt replaced {render.line(old)}" for old in fact.others)
+    show(as_json, fact.as_dict(), f"{verb} {render.line(fact)}{retired}")
+
+
+@click.command()
+@click.argument("text")
+@click.option("--category", default="general", help=base.CATEGORY_HELP)
+@click.option("--source", default="manual", help="Where it comes from.")
+@base.project
+@as_json
+def remember(text: str, category: str, source: str, project: str | None, as_json: bool) -> None:
+    """Store a fact. Without --project, it holds everywhere."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        fact = memory.remember(text, category, source, project=project)
+    show(as_json, fact.as_dict(), render.outcome(fact))
+
+
+@click.command()
+@click.argument("id", type=ID)
+@as_json
+def why(id: int, as_json: bool) -> None:
+    """Show where a fact came from, and what it replaced."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        story = memory.why(id)
+    show(as_json, story.as_dict(), render.story(story))
+
+
+@click.command()
+@click.argument("id", type=ID)
+@click.argument("text")
+@click.option("--category", help=base.CATEGORY_HELP)
+@as_json
+def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
+    """Reword a fact. The old wording stays in its history."""
+    with opened() as memory:
+        _changed(as_json, "Edited", memory.edit(id, text, category=category))
+
+
+@click.command()
+@click.argument("id", type=ID)
+@click.option("--undo", is_flag=True, help="Unpin it.")
+@as_json
+def pin(id: int, undo: bool, as_json: bool) -> None:
+    """Put a fact first in the briefing."""
+    with opened() as memory:
+        _changed(as_json, "Unpinned" if undo else "Pinned", memory.pin(id, pinned=not undo))
+
+
+@click.command()
+@click.argument("id", type=ID)
+@click.option("--keep-both", is_flag=True, help="Leave the fact that replaced it live too.")
+@as_json
+def restore(id: int, keep_both: bool, as_json: bool) -> None:
+    """Bring a replaced fact back."""
+    with opened() as memory:
+        _changed(as_json, "Restored", memory.restore(id, keep_both=keep_both))
+
+
+@click.command()
+@click.argument("id", type=ID)
+@base.project
+@click.option("--everywhere", is_flag=True, help="Make it hold in every project.")
+@as_json
+def move(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
+    """Move a fact to a project, or everywhere."""
+    if bool(project) == everywhere:
+        raise click.UsageError("Give either --project DIR or --everywhere.")
+    with opened() as memory:
+        _changed(as_json, "Moved", memory.move(id, project=project or None))
+
+
+@click.command()
+@click.argument("ids", metavar="[ID]...", type=ID, nargs=-1)
+@click.option("--session", metavar="ID", help="A whole conversation, and its facts.")
+@base.project
+@as_json
+def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_json: bool) -> None:
+    """Erase facts or messages for good."""
+    from abhimem.text import render
+
+    if sum(map(bool, (ids, session, project))) != 1:
+        raise click.UsageError("Give ids, or --session ID, or --project DIR.")
+    with opened() as memory:
+        if session:
+            erased = memory.forget_session(session)
+        else:
+            erased = memory.forget_project(project) if project else memory.forget(*ids)
+    show(as_json, vars(erased) | {"still_in": dicts(erased.still_in)}, render.erased(erased))
+
+
+COMMANDS = [remember, why, edit, pin, restore, move, forget]

@@ -1,0 +1,130 @@
+"""Commands that read the memory."""
+
+from __future__ import annotations
+
+from typing import BinaryIO
+
+import click
+
+from abhimem.cli import base
+from abhimem.cli.base import BUDGET, COUNT, KIND, as_json, dicts, opened, show, warn
+
+
+@click.command()
+@click.argument("query")
+@click.option("--limit", type=click.IntRange(1, 1 << 30), default=10, show_default=True)
+@click.option("--budget", type=BUDGET, help="The most tokens to print.")
+@click.option("--kind", type=KIND, default="all", show_default=True)
+@click.option("--session", metavar="ID", help="Search one conversation.")
+@base.project
+@click.option("--all-projects", is_flag=True, help="Search every project.")
+@as_json
+def recall(
+    query: str,
+    limit: int,
+    budget: int | None,
+    kind: str,
+    session: str | None,
+    project: str | None,
+    all_projects: bool,
+    as_json: bool,
+) -> None:
+    """Search this folder's project and what holds everywhere."""
+    if project and all_projects:
+        raise click.UsageError("Give --project or --all-projects, not both.")
+    with opened() as memory:
+        folder = None if all_projects else project or base.here()
+        hits = memory.recall(query, limit, kind, project=folder, session=session)
+        show(as_json, dicts(hits), memory.answer(hits, query, budget))
+
+
+@click.command("list")
+@click.option("--category", help=base.CATEGORY_HELP)
+@click.option("--kind", type=KIND, default="fact", show_default=True)
+@click.option("--limit", type=COUNT, default=50, show_default=True, help="0 is everything.")
+@click.option("--offset", type=COUNT, default=0)
+@click.option("--history", is_flag=True, help="Add replaced facts.")
+@base.project
+@as_json
+def list_(
+    category: str | None,
+    kind: str,
+    limit: int,
+    offset: int,
+    history: bool,
+    project: str | None,
+    as_json: bool,
+) -> None:
+    """List facts, newest first."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        found = memory.list(
+            category=category,
+            kind=kind,
+            limit=limit,
+            offset=offset,
+            history=history,
+            project=project,
+        )
+    show(as_json, dicts(found), "\n".join(map(render.line, found)))
+    if not as_json:
+        warn("Nothing to list." * (not found))
+        warn(f"There may be more: --offset {offset + limit}" * (0 < limit == len(found)))
+
+
+@click.command()
+@base.project
+@as_json
+def briefing(project: str | None, as_json: bool) -> None:
+    """Print what a new session here is given."""
+    with opened() as memory:
+        text = memory.briefing(project or base.here())
+    show(as_json, {"text": text, "limit": memory.settings.briefing_chars}, text)
+    warn("A new session here is given nothing." * (not text))
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option(
+    "--limit", type=COUNT, help="0 is everything. By default 20 sessions, or all messages."
+)
+@click.option("--offset", type=COUNT, default=0)
+@base.project
+@as_json
+def sessions(
+    id: str | None, limit: int | None, offset: int, project: str | None, as_json: bool
+) -> None:
+    """List past conversations, or print one."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        if id:
+            session, messages = memory.session(id, limit or 0, offset)
+            show(as_json, dicts(messages), render.conversation(session, messages, offset, 1 << 40))
+            return
+        found = memory.sessions(20 if limit is None else limit, offset, project=project)
+    show(as_json, [one.as_dict() for one in found], "\n".join(map(render.session_line, found)))
+    warn("No conversations are archived." * (not found and not as_json))
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"), default="-")
+@click.option("--budget", type=BUDGET, required=True, help="The most tokens to print.")
+@click.option("--query", default="", help="Keep what answers this.")
+@as_json
+def fit(file: BinaryIO, budget: int, query: str, as_json: bool) -> None:
+    """Cut a long document or log to a budget."""
+    from abhimem import paths
+    from abhimem.errors import BadInput
+    from abhimem.memory import Memory
+    from abhimem.records import MAX_TEXT_CHARS
+
+    data = file.read(4 * MAX_TEXT_CHARS + 1)
+    if len(data) > 4 * MAX_TEXT_CHARS:
+        raise BadInput(f"The most that fit takes is {MAX_TEXT_CHARS:,} characters: split the file.")
+    text = Memory.fit(paths.decode(data), budget, query)
+    show(as_json, {"text": text}, text)
+
+
+COMMANDS = [recall, list_, briefing, sessions, fit]

@@ -1,0 +1,56 @@
+"""What `status` shows: counts, what waits, and what is failing."""
+
+from typing import Any
+
+from abhimem import paths
+from abhimem.config import Settings
+from abhimem.errors import ModelError
+from abhimem.models import Ollama
+from abhimem.records import Filter, iso
+from abhimem.spool import Spool
+from abhimem.store import archive, facts, rows
+from abhimem.store.database import Database
+
+
+def status(db: Database, settings: Settings) -> dict[str, Any]:
+    spool = Spool(settings.profile)
+    live, waiting = facts.per_project(db), archive.backlog(db)
+    problems = {job: trouble["message"] for job, trouble in spool.troubles().items()}
+    if spool.failing_for_a_day() == "capture":
+        problems.setdefault("capture", "No worker has run for a day. Run `abhimem doctor`.")
+    problems |= _missing_models(settings)
+    captured, error = db.get("captured_at"), paths.read_json(spool.path("last-error.json"))
+    return {
+        "home": str(settings.profile),
+        "facts": sum(live.values()),
+        "replaced": facts.count_replaced(db),
+        "projects": len(live.keys() - {None}),
+        "messages": rows.count(db, "message", Filter()),
+        "backlog": {
+            "to_learn": waiting["to_learn"],
+            "given_up": waiting["given_up"],
+            "to_embed": waiting["to_embed"] if settings.embed_model else 0,
+        },
+        "extract_model": settings.extract_model,
+        "embed_model": settings.embed_model,
+        "last_capture": iso(captured) if captured else None,
+        "last_error": {**error, "at": iso(error["at"] * 1000)} if error else None,
+        "problems": problems,
+    }
+
+
+def _missing_models(settings: Settings) -> dict[str, str]:
+    wanted = {
+        "learning": (settings.extract_model, "Rules pick the facts meanwhile."),
+        "embedding": (settings.embed_model, "Recall uses keywords meanwhile."),
+    }
+    wanted = {job: pair for job, pair in wanted.items() if pair[0]}
+    try:
+        present = Ollama(settings.ollama_host).installed(1.5) if wanted else set()
+    except ModelError as error:
+        return {job: f"{error} {meanwhile}" for job, (_, meanwhile) in wanted.items()}
+    return {
+        job: f"Ollama lacks the model {model}. Run `ollama pull {model}`. {meanwhile}"
+        for job, (model, meanwhile) in wanted.items()
+        if model not in present
+    }

@@ -1,0 +1,1 @@
+"""Setting abhimem up on a machine, checking it, and taking it off again."""

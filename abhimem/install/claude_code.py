@@ -1,0 +1,171 @@
+"""Our entries in Claude Code's files. The files are the user's: we add ours and remove ours."""
+
+import copy
+import json
+import os
+import re
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abhimem import hook, paths
+from abhimem.config import Settings
+from abhimem.errors import BadInput
+
+Json = dict[str, Any]
+EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", *hook.HAND_OVERS)
+# All but `forget`, which the user should approve each time.
+ALLOWED = [
+    f"mcp__abhimem__{tool}"
+    for tool in "remember recall list_memories extract_and_remember sync_to_obsidian"
+    " import_from_obsidian list_sessions get_session recall_previous_session search_sessions"
+    " fit_context".split()
+]
+_SCRIPT = "abhimem-hook.sh"
+_CONTAINERS = [("hooks",), *(("hooks", event) for event in EVENTS)]
+_CONTAINERS += [("permissions",), ("permissions", "allow"), ("mcpServers",)]
+
+
+@dataclass
+class File:
+    """A JSON file, changed in memory and written back in the style that it had."""
+
+    path: Path
+    text: str | None
+    data: Json
+    original: Json
+
+    @classmethod
+    def read(cls, path: Path) -> "File":
+        text = path.read_bytes().decode(errors="surrogateescape") if path.exists() else None
+        try:
+            content = paths.decode(path.read_bytes()) if text else ""
+            data = json.loads(content) if content.strip() else {}
+            _check_shape(data)
+        except (ValueError, RecursionError) as error:
+            raise BadInput(
+                f"{path} can't be read ({error}), and is left untouched. Mend it, and run this again."
+            ) from None
+        return cls(path, text, data, copy.deepcopy(data))
+
+    @property
+    def changed(self) -> bool:
+        return self.data != self.original
+
+    def save(self) -> None:
+        if not self.changed:
+            return
+        old = self.text or "\n"
+        indent = re.search(r'\n([ \t]+)"', old)
+        compact = not indent and '"' in old
+        text = json.dumps(
+            self.data, indent=None if compact else indent[1] if indent else 2, ensure_ascii=False
+        )
+        text += "\n" * old.endswith("\n")
+        paths.write(self.path, text.replace("\n", "\r\n") if "\r\n" in old else text, durable=True)
+
+
+def _check_shape(data: Any) -> None:
+    if not isinstance(data, dict):
+        raise ValueError("it is not a JSON object")
+    for place in _CONTAINERS:
+        kind = dict if len(place) == 1 else list
+        if not isinstance(_parent(data, place).get(place[-1], kind()), kind):
+            raise ValueError(
+                f"{'.'.join(place)} is not {'an object' if kind is dict else 'a list'}"
+            )
+
+
+def _parent(data: Json, place: tuple[str, ...]) -> Json:
+    parent: Json = data.get(place[0], {}) if len(place) > 1 else data
+    return parent
+
+
+def settings_path() -> Path:
+    return Path(paths.claude_folder(), "settings.json")
+
+
+def state_path() -> Path:
+    """Where user-scope MCP servers live."""
+    moved = os.environ.get("CLAUDE_CONFIG_DIR")
+    return Path(paths.claude_folder() if moved else Path.home(), ".claude.json")
+
+
+def command(home: Path, event: str) -> str:
+    package_parent = Path(paths.__file__).resolve().parent.parent
+    words = ["/bin/sh", paths.bundled("hooks", _SCRIPT), sys.executable, str(package_parent), event]
+    elsewhere = f"ABHIMEM_HOME={shlex.quote(str(home))} " * (home != Path.home() / ".abhimem")
+    # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
+    return f"{elsewhere}{shlex.join(words)} 2>/dev/null || true"
+
+
+def installed_commands(settings: Json, event: str) -> list[str]:
+    groups = settings.get("hooks", {}).get(event, [])
+    return [
+        entry["command"] for group in groups for entry in _entries(group) if _runs(entry, _SCRIPT)
+    ]
+
+
+def add_hooks(settings: Json, home: Path) -> None:
+    for event in EVENTS:
+        if installed_commands(settings, event) != [wanted := command(home, event)]:
+            _remove_hooks(settings, event, _SCRIPT)
+            matcher = {"matcher": "mcp__abhimem__.*"} if event == "PreToolUse" else {}
+            group = matcher | {"hooks": [{"type": "command", "command": wanted, "timeout": 5}]}
+            settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+    allowed = settings.setdefault("permissions", {}).setdefault("allow", [])
+    allowed += [rule for rule in ALLOWED if rule not in allowed]
+
+
+def add_server(state: Json, settings: Settings) -> None:
+    # The helper prints the token, which so stays out of this file.
+    entry = {"type": "http", "url": f"{settings.url}/mcp"}
+    entry["headersHelper"] = command(settings.home, "headers")
+    state.setdefault("mcpServers", {})["abhimem"] = entry
+
+
+def retire_original(settings: Json) -> bool:
+    return _remove_hooks(settings, "Stop", "extract-memories.py")
+
+
+def inventory(file: File) -> Json:
+    """What the file had of its own, so that uninstalling leaves exactly that."""
+    had = [".".join(place) for place in _CONTAINERS if place[-1] in _parent(file.original, place)]
+    allowed = file.original.get("permissions", {}).get("allow", [])
+    return {"existed": file.text is not None, "had": had + [r for r in ALLOWED if r in allowed]}
+
+
+def remove_ours(file: File, before: Json) -> None:
+    data, had = file.data, before.get("had", [])
+    for event in EVENTS:
+        _remove_hooks(data, event, _SCRIPT)
+    allowed = data.get("permissions", {}).get("allow", [])
+    allowed[:] = [rule for rule in allowed if rule not in ALLOWED or rule in had]
+    data.get("mcpServers", {}).pop("abhimem", None)
+    for place in reversed(_CONTAINERS) if file.changed else ():
+        parent = _parent(data, place)
+        if not parent.get(place[-1], True) and ".".join(place) not in had:
+            del parent[place[-1]]
+
+
+def _entries(group: Any) -> list[Any]:
+    entries = group.get("hooks") if isinstance(group, dict) else None
+    return entries if isinstance(entries, list) else []
+
+
+def _runs(entry: Any, script: str) -> bool:
+    return isinstance(entry, dict) and script in str(entry.get("command"))
+
+
+def _remove_hooks(settings: Json, event: str, script: str) -> bool:
+    groups, found = settings.get("hooks", {}).get(event, []), False
+    for group in list(groups):
+        entries = _entries(group)
+        if any(_runs(entry, script) for entry in entries):
+            found = True
+            entries[:] = [entry for entry in entries if not _runs(entry, script)]
+            if not entries:
+                groups.remove(group)
+    return found

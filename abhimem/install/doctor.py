@@ -1,0 +1,191 @@
+"""`abhimem doctor`: each link, tried for real. FAIL means that memory is not being kept."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from abhimem import config, logs, models, paths
+from abhimem.config import Settings
+from abhimem.errors import AbhimemError, BadInput
+from abhimem.install import claude_code, probe, service
+from abhimem.memory import Memory
+
+_AGAIN = "Run `abhimem install`."
+
+
+class Check(NamedTuple):
+    name: str
+    state: str  # ok, warn or FAIL
+    detail: str
+
+
+def examine() -> Iterator[Check]:
+    try:
+        settings = config.load()
+    except AbhimemError as error:
+        yield Check("settings", "FAIL", str(error))
+        return
+    yield _try("database", "FAIL", _database)
+    yield from _hook_and_worker(settings)
+    yield from _ollama(settings)
+    yield (server := _try("server", "warn", lambda: _server(settings)))
+    if server.state == "ok":
+        yield _try("token", "warn", lambda: _token(settings))
+    yield _try("MCP entry", "warn", lambda: _mcp_entry(settings))
+    yield _try("vault", "warn", lambda: _vault(settings))
+    for source in settings.sources:
+        yield _try("source", "warn", partial(_source, Path(source)))
+    yield from _troubles()
+
+
+def _try(name: str, otherwise: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", check())
+    except (AbhimemError, OSError) as error:
+        return Check(name, otherwise, logs.describe(error))
+
+
+def _database() -> str:
+    with Memory() as memory:
+        memory.check()
+        return str(memory.settings.profile / "memory.db")
+
+
+def _stop_command() -> str:
+    file = claude_code.File.read(claude_code.settings_path())
+    if file.data.get("disableAllHooks"):
+        raise BadInput(f"disableAllHooks is set in {file.path}. Take it out.")
+    found = {
+        event: claude_code.installed_commands(file.data, event) for event in claude_code.EVENTS
+    }
+    if missing := [event for event, commands in found.items() if not commands]:
+        raise BadInput(f"{file.path} lacks our hooks for {', '.join(missing)}. {_AGAIN}")
+    return found["Stop"][0]
+
+
+def _hook_and_worker(settings: Settings) -> Iterator[Check]:
+    """Sends a one-line conversation through the installed hook, into a profile of its own."""
+    found = _try("hook", "FAIL", _stop_command)
+    if found.state != "ok":
+        yield found
+        return
+    user = f"doctor-{os.getpid()}"
+    alone = dict.fromkeys(("extract_model", "embed_model", "vault"), "none")
+    alone |= {"user_id": user, "archive_days": "forever"}
+    environment = {f"ABHIMEM_{key.upper()}": value for key, value in alone.items()}
+    profile = Path(paths.profile(settings.home, user, settings.agent_id))
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            transcript = Path(folder, "probe.jsonl")
+            transcript.write_text(json.dumps({"type": "user", "message": {"content": "ok"}}) + "\n")
+            payload = {"session_id": user, "transcript_path": str(transcript), "cwd": "/"}
+            probe.run_hook(found.detail, environment, payload)
+            announced, worked = probe.wait_for_worker(profile, 30)
+        if not announced:
+            yield Check("hook", "FAIL", f"The installed Stop hook hands nothing over. {_AGAIN}")
+            return
+        yield Check("hook", "ok", "the Stop hook hands over")
+        with Memory(**alone) as memory:
+            worked = worked and bool(memory.list(kind="message"))
+        remedy = "It archived nothing. Run ./install.sh again; `abhimem work` shows the cause."
+        yield Check(
+            "worker", *(("ok", "it archived a test message") if worked else ("FAIL", remedy))
+        )
+    finally:
+        service.end(profile, "worker")
+        shutil.rmtree(profile, ignore_errors=True)
+        if profile.parent.exists() and not any(profile.parent.iterdir()):
+            profile.parent.rmdir()
+
+
+def _ollama(settings: Settings) -> Iterator[Check]:
+    ollama, host = models.Ollama(settings.ollama_host), settings.ollama_host
+    extractor, embedder = settings.extract_model, settings.embed_model
+    if not extractor and not embedder:
+        yield Check("Ollama", "ok", "not used: rules and keywords alone")
+        return
+    if not config.is_loopback(urlsplit(host).hostname or ""):
+        yield Check(
+            "privacy", "warn", f"`ollama_host` is {host}: your text is sent off this machine."
+        )
+    for model in filter(None, (extractor, embedder)):
+        if model.lower().endswith(("-cloud", ":cloud")):
+            remedy = "Choose a local model."
+            yield Check(
+                "privacy",
+                "warn",
+                f"{model} is a cloud model: your text is sent off this machine. {remedy}",
+            )
+    found = _try("Ollama", "warn", lambda: host if ollama.installed() else f"{host}, empty")
+    if found.state != "ok":
+        yield found._replace(detail=f"{found.detail} Meanwhile rules and keywords stand in.")
+        return
+    yield found
+    if extractor:
+        yield _try("extractor", "warn", lambda: _model("learning", extractor))
+    if embedder:
+        yield _try("embedder", "warn", lambda: _model("embedding", embedder))
+
+
+def _model(job: str, name: str) -> str:
+    with Memory() as memory:
+        memory.try_model(job)
+    return f"{name} answers"
+
+
+def _server(settings: Settings) -> str:
+    if probe.is_abhimem(settings):
+        return settings.url
+    if probe.is_taken(settings):
+        raise BadInput(config.port_taken(settings))
+    raise BadInput(f"Not running, so the tools and recall on each prompt are off. {_AGAIN}")
+
+
+def _token(settings: Settings) -> str:
+    status, reply = probe.ask(settings, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    if status != 200 or "result" not in reply:
+        raise BadInput(f"The server refuses this memory's token. {_AGAIN}")
+    return f"accepted, for {len(reply['result']['tools'])} tools"
+
+
+def _mcp_entry(settings: Settings) -> str:
+    file = claude_code.File.read(claude_code.state_path())
+    entry = file.data.get("mcpServers", {}).get("abhimem")
+    if not isinstance(entry, dict) or entry.get("url") != f"{settings.url}/mcp":
+        raise BadInput(f"{file.path} has no entry for {settings.url}/mcp. {_AGAIN}")
+    sent = probe.run_hook(str(entry.get("headersHelper")), {}, {}) + str(entry.get("headers"))
+    if settings.bearer() not in sent:
+        raise BadInput(f"The entry in {file.path} does not send the token. {_AGAIN}")
+    return str(file.path)
+
+
+def _vault(settings: Settings) -> str:
+    if not settings.vault:
+        return "none is set"
+    with Memory() as memory:
+        return str(memory.sync_note()[0])
+
+
+def _source(path: Path) -> str:
+    kind = next((kind for kind, _ in Memory.survey(path)), None)
+    if not kind:
+        cause = "holds no conversation in a known format" if path.exists() else "does not exist"
+        raise BadInput(f"{path} {cause}. Mend `sources` in config.toml.")
+    return f"{path} ({kind})"
+
+
+def _troubles() -> Iterator[Check]:
+    try:
+        with Memory() as memory:
+            problems = memory.status()["problems"]
+    except (AbhimemError, OSError):
+        return  # said above
+    for job, state in (("capture", "FAIL"), ("inbox", "warn")):
+        if job in problems:
+            yield Check(job, state, problems[job])

@@ -1,0 +1,69 @@
+"""`abhimem uninstall`."""
+
+import contextlib
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from abhimem import paths
+from abhimem.install import claude_code, service
+from abhimem.install.steps import RECORD
+
+# By name, since ABHIMEM_HOME may point at a folder that holds other things too.
+_OURS = (
+    "memory.db* memory.damaged-* MEMORY.md .config.json .folders.json .shortlist.json config.toml token projects/*-????????"
+    " profiles spool kept-out backups/facts.jsonl logs/worker.log* logs/server.log*"
+)
+
+
+def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
+    home = Path(paths.home())  # not through the settings: broken ones must not stand in the way
+    record = paths.read_json(home / RECORD)
+    known: dict[str, claude_code.Json] = {
+        str(claude_code.settings_path()): {},
+        str(claude_code.state_path()): {},
+    }
+    known |= record.get("files", {})
+    files = [claude_code.File.read(Path(path)) for path in known]
+    for file in files:
+        before = known[str(file.path)]
+        claude_code.remove_ours(file, before)
+        if not file.data and not before.get("existed", True) and not file.path.is_symlink():
+            paths.remove(file.path)
+        else:
+            file.save()
+        say(f"Removed our entries from {file.path}" * file.changed)
+    _remove_if_empty(*map(Path, filter(None, [record.get("made_folder")])))
+    paths.remove(home / RECORD)  # first, or a hook would start the server again
+    service.stop(record.get("service"), home)
+    for profile in [home, *home.glob("profiles/*")]:
+        service.end(profile, "server")
+        service.end(profile, "worker")
+    if not purge:
+        say(f"Uninstalled. Your memory stays in {home}; `abhimem uninstall --purge` deletes it.")
+        return
+    for path in [path for pattern in _OURS.split() for path in home.glob(pattern)]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    _remove_if_empty(home / "projects", home / "backups", home / "logs", home)
+    _remove_program()
+    say("Uninstalled, and the memory is deleted. Ollama's models and any Obsidian note remain.")
+
+
+def _remove_program() -> None:
+    """Only the environment that install.sh made, and only when it is the one running."""
+    folder = Path(sys.prefix).parent
+    if (folder / "made-by-install.sh").exists():
+        link = Path.home() / ".local" / "bin" / "abhimem"
+        if link.is_symlink() and folder.resolve() in link.resolve().parents:
+            link.unlink()
+        shutil.rmtree(folder)
+
+
+def _remove_if_empty(*folders: Path) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.rmdir()

@@ -1,0 +1,121 @@
+"""Keeping the server running: by launchd, by systemd, or detached and restarted by a hook."""
+
+import contextlib
+import os
+import plistlib
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from abhimem import paths, spool
+from abhimem.config import Settings
+
+_LABEL, _UNIT = "dev.abhimem.server", "abhimem.service"
+_ORIGINAL_LABEL = "com.abhiram.abhimem"
+
+
+def choose() -> str:
+    if shutil.which("launchctl"):
+        return "launchd"
+    return "systemd" if _systemctl("show-environment") else "detached"
+
+
+def definition(kind: str | None) -> Path | None:
+    if kind == "systemd":
+        folder = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        return Path(folder, "systemd", "user", _UNIT)
+    return _agent(_LABEL) if kind == "launchd" else None
+
+
+def content(kind: str, settings: Settings) -> bytes:
+    command = spool.python_command("abhimem.server")
+    environment = {"ABHIMEM_HOME": str(settings.home), "HOME": str(Path.home())}
+    if kind == "launchd":
+        template = plistlib.loads(Path(paths.bundled("launchd", f"{_LABEL}.plist")).read_bytes())
+        return plistlib.dumps(
+            template | {"ProgramArguments": command, "EnvironmentVariables": environment}
+        )
+    unit = Path(paths.bundled("launchd", _UNIT)).read_text()
+    return unit.format(
+        command=" ".join(map(_quoted, command)).replace("$", "$$"),
+        environment=" ".join(_quoted(f"{name}={value}") for name, value in environment.items()),
+    ).encode()
+
+
+def start(kind: str, settings: Settings) -> str:
+    """Returns the kind that took it: a service manager may refuse, as over ssh."""
+    if file := definition(kind):
+        paths.write(file, content(kind, settings))
+        # launchd refuses a label for a moment after it was booted out.
+        for _ in range(3):
+            if _bootstrap(kind, file):
+                return kind
+            time.sleep(0.5)
+        paths.remove(file)
+    spool.Spool(settings.profile).start("server")
+    return "detached"
+
+
+def _bootstrap(kind: str, file: Path) -> bool:
+    if kind == "launchd":
+        return _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(file))
+    return _systemctl("daemon-reload") and _systemctl("enable", "--now", _UNIT)
+
+
+def stop(kind: str | None, profile: Path) -> None:
+    file = definition(kind)
+    if kind == "launchd":
+        _boot_out(_LABEL)
+    elif file:
+        _systemctl("disable", "--now", _UNIT)
+        paths.remove(file)
+        _systemctl("daemon-reload")
+    end(profile, "server")
+
+
+def end(profile: Path, name: str) -> None:
+    """End our detached server or worker. Its lock proves that the id is still its own."""
+    notes = spool.Spool(profile)
+    for how in (signal.SIGTERM, signal.SIGKILL):
+        if not (process := notes.holder(name)):
+            return
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, how)
+        deadline = time.monotonic() + 5
+        while notes.holder(name) == process and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+
+def original_agent() -> Path:
+    return _agent(_ORIGINAL_LABEL)
+
+
+def retire_original() -> None:
+    if original_agent().exists():
+        _boot_out(_ORIGINAL_LABEL)
+
+
+def _boot_out(label: str) -> None:
+    _run("launchctl", "bootout", f"gui/{os.getuid()}/{label}")
+    paths.remove(_agent(label))
+
+
+def _agent(label: str) -> Path:
+    return Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
+
+
+def _quoted(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+def _systemctl(*arguments: str) -> bool:
+    return _run("systemctl", "--user", *arguments)
+
+
+def _run(*command: str) -> bool:
+    try:
+        return not subprocess.run(command, capture_output=True, timeout=30).returncode
+    except (OSError, subprocess.TimeoutExpired):
+        return False

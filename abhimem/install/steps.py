@@ -1,0 +1,244 @@
+"""`abhimem install`: work out what would change, then change it and say what works."""
+
+import dataclasses
+import hashlib
+import shlex
+import shutil
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from abhimem import config, paths, projects
+from abhimem.errors import BadInput, ModelError
+from abhimem.install import claude_code, probe, service, vaults
+from abhimem.install.claude_code import File
+from abhimem.memory import Memory
+from abhimem.models import Ollama
+from abhimem.text.render import count
+
+RECORD = "installed.json"  # what we did, for the next install, the hook and uninstall
+_SERVICES = {
+    "launchd": "as a LaunchAgent",
+    "systemd": "as a systemd user unit",
+    "detached": "detached; each new session restarts it if it is down",
+}
+Bar = Callable[[], AbstractContextManager[Callable[[str, int, int], None]]]
+
+
+class Installer:
+    def __init__(
+        self,
+        flags: Mapping[str, object],
+        say: Callable[[str], None],
+        ask: Callable[[str, bool], bool] | None,
+        bar: Bar,
+    ) -> None:
+        self.say, self.ask, self.bar = say, ask, bar
+        self.settings = config.load(None, **flags)
+        # Hooks, worker and service inherit other environments than ours, so these are saved.
+        self.given = config.given(paths.read_config(self.settings.home), **flags)
+        self.record: dict[str, Any] = paths.read_json(self.settings.home / RECORD)
+
+    def install(self, *, service: bool, pull: bool, backfill: bool, dry_run: bool) -> bool:
+        """False if something is left that the user must put right."""
+        config.check_exposure(self.settings)
+        if self.given.get("vault") and not Path(self.given["vault"]).is_dir():
+            raise BadInput(f"There is no Obsidian vault at {self.given['vault']}. Check the path.")
+        if dry_run:
+            self._preview(service, pull, backfill)
+            return True
+        self._planned()  # a file that doesn't parse stops us before anything has changed
+        self._offer_vault()
+        self._connect()
+        with Memory(**self.given) as memory:
+            memory.briefing()
+            self.say(
+                f"Your conversations will be archived in {memory.settings.profile}, with secrets redacted."
+            )
+            self._get_models(pull)
+            serving = self._serve() if service else True
+            self._backfill(memory, backfill)
+        if not service:
+            self.say("The server was not started. `abhimem serve` runs it.")
+        if not shutil.which("claude"):
+            self.say("Claude Code was not found on PATH. The hooks will work once it is installed.")
+        self.say(
+            "Next: start a new Claude Code session, and tell it something that should last.\n"
+            "`abhimem ui` shows what it learned; `abhimem exclude DIR` keeps a folder out."
+        )
+        return serving
+
+    def _planned(self) -> list[File]:
+        hooks, state = File.read(claude_code.settings_path()), File.read(claude_code.state_path())
+        claude_code.retire_original(hooks.data)
+        claude_code.add_hooks(hooks.data, self.settings.home)
+        claude_code.add_server(state.data, self.settings)
+        try:
+            original = File.read(Path(paths.claude_folder(), "mcp.json"))
+        except BadInput:
+            return [hooks, state]  # Claude Code ignores that file anyway
+        original.data.get("mcpServers", {}).pop("abhimem", None)
+        return [hooks, state, original]
+
+    def _preview(self, serve: bool, pull: bool, backfill: bool) -> None:
+        purposes = (
+            "add our hooks and allow rules to",
+            "add the MCP server to",
+            "retire the original's entry in",
+        )
+        lines = [
+            f"{purpose} {file.path}"
+            for purpose, file in zip(purposes, self._planned(), strict=False)
+            if file.changed
+        ]
+        if self._config_text() is not None:
+            lines.append(f"save {', '.join(self.given)} in {self.settings.file}")
+        lines += [f"retire {agent}" for agent in [service.original_agent()] if agent.exists()]
+        if pull and (models := [m for m in self._models() if m not in (self._present() or ())]):
+            lines.append(f"download {' and '.join(models)}, if Ollama is running")
+        if serve and not self._is_current():
+            kind = service.choose()
+            lines.append(f"start the server {_SERVICES[kind]} {service.definition(kind) or ''}")
+        if backfill and not self.record.get("backfill") and (found := self._transcripts()):
+            lines.append(f"read {count(found.total(), 'earlier conversation')}")
+        self.say("\n".join(f"Would {line.strip()}" for line in lines) or "Nothing would change.")
+
+    def _config_text(self) -> str | None:
+        text = config.rewritten(self.settings, self.given)
+        return text if text != config.rewritten(self.settings, {}) else None
+
+    def _offer_vault(self) -> None:
+        if self.settings.vault or self.record.get("vault_offered"):
+            return
+        for vault in vaults.find()[:5]:
+            if not self.ask:
+                offer = f"abhimem install --vault {shlex.quote(str(vault))}"
+                self.say(f"Found an Obsidian vault. To keep a note of your facts in it: {offer}")
+                continue
+            self.record["vault_offered"] = True
+            if self.ask(
+                f"Keep a note of your facts in {vault}? It may be synced elsewhere.", False
+            ):
+                self.given["vault"] = str(vault)
+                self.settings = dataclasses.replace(self.settings, vault=str(vault))
+                return
+
+    def _connect(self) -> None:
+        service.retire_original()
+        paths.make_private_folder(self.settings.home)
+        if text := self._config_text():
+            paths.write(self.settings.file, text, durable=True)
+        self.settings.bearer()
+        hooks, state, *others = self._planned()  # afresh: Claude Code may have written meanwhile
+        for file in (hooks, state):
+            self.record.setdefault("files", {}).setdefault(
+                str(file.path), claude_code.inventory(file)
+            )
+        self.record.setdefault(
+            "made_folder", None if hooks.path.parent.exists() else str(hooks.path.parent)
+        )
+        self._save_record()
+        for file in (hooks, state, *others):
+            file.save()
+        self.say(f"Hooks: in {hooks.path}\nMCP server: registered in {state.path}")
+
+    def _save_record(self) -> None:
+        paths.write_json(self.settings.home / RECORD, self.record)
+
+    def _models(self) -> list[str]:
+        return [name for name in (self.settings.embed_model, self.settings.extract_model) if name]
+
+    def _present(self) -> set[str] | None:
+        try:
+            return Ollama(self.settings.ollama_host).installed()
+        except ModelError:
+            return None
+
+    def _get_models(self, pull: bool) -> None:
+        wanted = self._models()
+        present = self._present() if wanted else set()
+        if present is None:
+            commands = " and ".join(f"`ollama pull {model}`" for model in wanted)
+            self.say(
+                f"Ollama: not found at {self.settings.ollama_host}, so rules pick the facts and recall"
+                f" uses keywords.\n  For more, get it from https://ollama.com and run {commands}."
+                " abhimem then catches up by itself."
+            )
+            return
+        for model in wanted:
+            ready = model in present or (pull and self._pull(model))
+            missing = f"missing, so abhimem does without it until you run `ollama pull {model}`"
+            self.say(f"Model {model}: {'ready' if ready else missing}")
+
+    def _pull(self, model: str) -> bool:
+        try:
+            with self.bar() as update:
+                for done, total in Ollama(self.settings.ollama_host).pull(model):
+                    if total:
+                        update(f"Downloading {model}", done, total)
+        except ModelError:
+            self.say(f"Ollama could not download {model}.")
+            return False
+        return True
+
+    def _version(self) -> str:
+        """Changes with the program or with what the server reads only at its start."""
+        package = Path(paths.__file__).parent
+        found = hashlib.sha256(f"{package}{self.settings!r}{self.settings.token}".encode())
+        for file in sorted(package.rglob("*")):
+            if file.is_file() and file.suffix != ".pyc":
+                found.update(file.read_bytes())
+        return found.hexdigest()
+
+    def _is_current(self) -> bool:
+        return self.record.get("version") == self._version() and probe.is_ours(self.settings)
+
+    def _serve(self) -> bool:
+        settings = self.settings
+        if not self._is_current():
+            service.stop(self.record.get("service"), settings.profile)
+            _wait(lambda: not probe.is_taken(settings), 3)
+            if probe.is_taken(settings) and not probe.is_ours(settings):
+                self.say(f"Server: not started. {config.port_taken(settings)}")
+                return False
+            self.record["service"] = service.start(service.choose(), settings)
+            self.record["version"] = self._version()
+            self._save_record()
+        patience = 20 if self.record["service"] == "detached" else 5
+        state = "running" if _wait(lambda: probe.is_ours(settings), patience) else "starting"
+        self.say(f"Server: {state} at {settings.url}, {_SERVICES[self.record['service']]}")
+        return True
+
+    def _transcripts(self) -> Counter[str]:
+        found = Memory.survey(Path(paths.claude_folder(), "projects"))
+        folders = Counter(folder for _, folder in found if folder)
+        excluded = self.settings.exclude
+        return Counter({f: n for f, n in folders.items() if not projects.is_excluded(f, excluded)})
+
+    def _backfill(self, memory: Memory, wanted: bool) -> None:
+        if self.record.get("backfill"):
+            return
+        found = self._transcripts() if wanted else Counter()
+        if found and self.ask:
+            self.say("Claude Code has earlier conversations in:")
+            self.say("\n".join(f"  {number:4} {folder}" for folder, number in found.most_common()))
+            if not self.ask("Archive them, and learn from them?", True):
+                found.clear()
+                self.say(
+                    "Left unread. `abhimem exclude DIR`, then `abhimem ingest`, reads only some."
+                )
+        if found:
+            memory.start_backfill()
+            self.say(f"Reading {count(found.total(), 'earlier conversation')} in the background.")
+        self.record["backfill"] = "started" if found else "none"
+        self._save_record()
+
+
+def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return met

@@ -1,0 +1,144 @@
+"""The parts of a message that could be facts. Whatever is plainly not one is dropped here, free."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from abhimem.learn import prose, wording
+from abhimem.text import words
+from abhimem.text.redact import MARK
+
+MAX_CHARS = 400
+_MAX_SENTENCES = 200
+
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_IMAGINING = _cue(
+    r"(?:^|[:,] |\b(?:just|now|ok|so|lets|let's) )(?:imagine|pretend|suppose|assume|assuming"
+    r"|role.?play)\b|\b(?:hypothetical(?:ly)?|thought experiment|let'?s say|what if|say we"
+    r"|for the sake of argument|in an ideal world|imagina|supongamos|angenommen|imaginons)\b|假设"
+)
+_NOT_MEANT = _cue(
+    r"\b(?:for (?:now|today|the moment|the time being)|(?:just|only) (?:this once|today|this time)"
+    r"|this once|temporar(?:il)?y\b(?! (?:file|dir|folder|table))|throwaway|today only"
+    r"|for this (?:\w+ )?(?:session|chat|run|experiment|spike|demo|task|pr|commit|test|one)"
+    r"|(?:old|last|previous|former) (?:job|company|employer|team)|por ahora|vorerst|pour l'instant)\b"
+    r"|暂时|とりあえず|^(?:if (?:we|i) (?:were|had|used|ever)|maybe|perhaps|i wonder|i wish)\b"
+)
+_QUESTION = _cue(
+    r"[?？]\W*$|^(?:(?:what|who|where|which|why|how)(?:'?s)? (?:is|are|do|does|did|should|would|can"
+    r"|the|owns)|whats|whos|(?:should|can|could|would|shall|do|did|are) (?:we|i|you|people)"
+    r"|(?:is|does) (?:it|this|that|there|the))\b"
+)
+_NAGGING = _cue(r"\b(?:you (?:keep|always|insist|constantly)|how many times|how often|again and)\b")
+_RETRACTION = _cue(
+    r"^(?:(?:hm+|ah|oh|ugh|argh|er+|uh|no|actually)\W+){0,2}(?:wait\W+no|no\W+wait|sorry\W+no"
+    r"|no\W+sorry|(?:scratch|strike|forget|ignore) that|(?:sorry\W+)?i meant?|oops|whoops|my bad"
+    r"|my mistake|correction|typo|brain ?fart|apologies|sorry|that'?s wrong|i misspoke|actually no)"
+    r"\b(?:\W+(?:that'?s wrong|i meant|scratch that|no|sorry)\b)*\W*"
+)
+_MID_RETRACTION = _cue(r"(?<=\w)[ ,.-]+(?=(?:wait,? no|no,? wait|scratch that|sorry,? i meant?)\b)")
+_LEAD_IN = _cue(
+    r"^(?:(?:ok(?:ay)?|so|also|and|but|oh|btw|by the way|fyi|heads up|cool|thanks|great|ugh|anyway"
+    r"|for future reference|for the record|(?:keep|bear) in mind|please remember|remember|note)"
+    r"(?: that)?[\s,:!-]+)+"
+)
+_DANGLING = _cue(
+    r"^(?:it|its|it's|that|thats|that's|they|he|she|those|these|this(?= is| was| goes| applies))\b"
+    r"|^(?:\w+'?\w* ){1,5}(?:that|it|this|them|those)(?: (?:again|please|ever|anymore|every time"
+    r"|from now on|a lot|way))*\W*$"
+)
+_CLAUSE = _cue(
+    r"(?:,|;|:| -+| —) +(?:and |but |then )?| \(|\) ?| (?:and|but) (?=note |i |we |our )"
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str  # as it would be stored
+    quote: str  # as it stands in the message
+    lean: float = 0  # what its context adds to the log-odds that it lasts
+    retracts: bool = False  # it takes back what was said just before
+
+
+def find(message: str) -> list[Candidate]:
+    found: list[Candidate] = []
+    sentences = ((n, s) for n, line in enumerate(prose.paragraphs(message)) for s in line)
+    previous, retracting = "", False
+    for _, sentence in itertools.islice(sentences, _MAX_SENTENCES):
+        if _IMAGINING.search(sentence):
+            break  # all that follows may belong to the story
+        if halves := _MID_RETRACTION.split(sentence, 1)[1:]:
+            sentence, previous = halves[0], ""
+        if retraction := _RETRACTION.match(sentence):
+            retracting, sentence = True, sentence[retraction.end() :]
+        candidate = _candidate(message, sentence, previous)
+        if candidate and retracting:
+            if found and takes_back(candidate.text, found[-1].text):
+                found.pop()
+            candidate = replace(candidate, retracts=True)
+        if candidate and found and found[-1].quote in candidate.quote:
+            found.pop()
+        found += [candidate] if candidate else []
+        previous = sentence
+    return found
+
+
+def takes_back(correction: str, earlier: str) -> bool:
+    said = words.stems(earlier)
+    return 3 * len(said & words.stems(correction)) >= len(said)
+
+
+def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
+    text = _LEAD_IN.sub("", sentence)
+    lean = (
+        1.0 if re.search(r"(?i)remember|in mind|fyi|btw|reference", sentence[: -len(text)]) else 0
+    )
+    if _NOT_MEANT.search(text) or (_QUESTION.search(text) and not _NAGGING.search(text)):
+        return None
+    if _DANGLING.search(text) and not re.match(r"(?i)this is the \w+ time", text):
+        # It stands only together with the sentence that it points at.
+        end = message.find(sentence, message.find(previous) + len(previous)) + len(sentence)
+        both = message[message.find(previous) : end]
+        if not previous or len(both) > len(previous + sentence) + 3 or _NOT_MEANT.search(both):
+            return None
+        if (
+            (_QUESTION.search(previous)
+            and not _NAGGING.search(previous))
+            or _DANGLING.search(previous)
+        ):
+            return None
+        sentence, text = both, _LEAD_IN.sub("", both)
+    elif (core := _core(text)) != text:
+        sentence = text = core
+        text = _LEAD_IN.sub("", text)
+    is_secret = MARK in text and f"{MARK}@" not in text
+    if is_secret or "[forgotten]" in text or len(text) > MAX_CHARS or len(words.stems(text)) < 2:
+        is_short_fact = len(words.words(text)) > 2 and len(words.stems(text)) == 1
+        return Candidate(text, sentence, lean - 1) if is_short_fact and not is_secret else None
+    return Candidate(text, sentence, lean)
+
+
+def _core(sentence: str) -> str:
+    """The clauses that state something lasting, where the sentence around them is a request."""
+    if len(sentence) > 3 * MAX_CHARS or not _CLAUSE.search(sentence):
+        return sentence
+    whole = wording.lasting(sentence)
+    if whole > 1 and len(sentence) <= MAX_CHARS:
+        return sentence
+    best = max(_spans(sentence), key=wording.lasting, default=sentence)
+    return best if wording.lasting(best) > max(1.0, whole + 2) else sentence
+
+
+def _spans(sentence: str) -> Iterator[str]:
+    breaks = list(_CLAUSE.finditer(sentence))[:8]
+    starts, ends = [0, *(b.end() for b in breaks)], [*(b.start() for b in breaks), len(sentence)]
+    for start, end in itertools.product(starts, ends):
+        span = sentence[start:end]
+        whole_brackets = span.count("(") == span.count(")")
+        if len(words.words(span)) >= 5 and whole_brackets and not _DANGLING.search(span):
+            yield span

@@ -1,0 +1,186 @@
+"""A fact's text, taken apart for comparing: what it is about, what it affirms and what it denies."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from abhimem.text import dates, words
+
+_TOKEN = re.compile(r"[^\W_]+(?:[_./:'-][^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£]")
+_CONTRACTED = re.compile(
+    r"\b(?:(do|does|did|is|are|was|should|must|has|have)n'?t|can'?t|cannot|won'?t)\b", re.I
+)
+_CHANGE_PHRASE = re.compile(
+    r"\b(?:from (?:now|here) on|going forward|these days|change of plans?|any ?more|as of today)\b",
+    re.I,
+)
+_FILLER = (words.STOP_WORDS - {"before", "after", "or"}) | frozenset(
+    "user users project repo repository codebase always every each please use uses used using "
+    "must get gets got go goes done currently btw fyi actually ok okay back longer than rather "
+    "el la los las le les der die das den ein eine wir nous usamos siempre immer toujours".split()
+) - {"go"}
+_NEGATORS = frozenset(
+    "not no never nor without avoid avoids stop quit instead dislike dislikes hate hates nunca "
+    "nicht nie niemals kein keine jamais pas não non mai niet geen nooit не никогда statt".split()
+)
+_ENDINGS = frozenset(
+    "dropped dropping ditched ditching removed stopped abandoned retired killed replaced replaces "
+    "replacing".split()
+)
+_CHANGES = _ENDINGS | frozenset(
+    "now moved moving switched switching switch migrated migrating changed upgraded downgraded "
+    "bumped raised lowered extended postponed pushed relocated renamed became promoted rescheduled "
+    "slipped increased reduced ahora jetzt maintenant agora теперь".split()
+)
+_VERBS = _CHANGES | frozenset(
+    "is are was were has have had do does will must should can uses use run runs need needs go goes "
+    "live lives get gets got".split()
+)
+_OPEN_ENDED = frozenset(
+    "also too additionally another know knows speak speaks support supports include includes like "
+    "likes love loves accept accepts offer offers add added learning".split()
+)
+_QUALIFIERS = frozenset(("for", "in", "on", "when", "during", "inside", "under"))
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_SYNONYMS = {
+    **{word: str(number) for number, word in enumerate(_NUMBERS)},
+    **dict.fromkeys(("like", "want", "love", "dislik", "hat", "hate", "lik", "lov"), "prefer"),
+    **dict.fromkeys(("requir",), "need"),
+    **dict.fromkeys(("repl", "respons"), "answer"),
+    **dict.fromkeys(("deadlin",), "due"),
+    "db": "databas", "prod": "product", "production": "product", "dep": "dependenc",
+    "docs": "document", "doc": "document", "app": "applic", "config": "configur",
+}
+_UNITS = r"(?:second|minute|hour|day|week|month|year)s?|[kmgt]b|ms|am|pm|noon|midnight|[<>=%$€£]"
+_CALENDAR = re.compile(f"({dates.MONTH}|{dates.WEEKDAY})s?")
+_VALUE = re.compile(rf".*\d.*|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\w+day|{_UNITS}")
+
+
+@dataclass(frozen=True)
+class Claim:
+    sequence: tuple[str, ...]  # every token, in order
+    affirmed: frozenset[str]
+    denied: frozenset[str]
+    subject: frozenset[str]  # what stands before the verb
+    setting: frozenset[str]  # where or for what it holds
+    names: frozenset[str]  # proper names, identifiers and values: no other word means the same
+    changes: bool
+    open_ended: bool  # it names one of several things that may all be so
+
+    @property
+    def content(self) -> frozenset[str]:
+        return self.affirmed | self.denied
+
+
+@cache
+def _roles() -> dict[str, tuple[str, int, bool]]:
+    lines = Path(__file__).with_name("rivals.txt").read_text(encoding="utf-8").splitlines()
+    return {
+        spelling: (name.split("/")[0], role, not line.startswith("+"))
+        for role, line in enumerate(lines)
+        if not line.startswith("#")
+        for name in line.removeprefix("+").split()
+        for spelling in name.split("/")
+    }
+
+
+def role_of(word: str) -> tuple[int, bool] | None:
+    """The role that a known name fills, and whether a project has just one in it."""
+    return found[1:] if (found := _roles().get(word)) else None
+
+
+def rivals_of(claim: Claim) -> list[str]:
+    roles = {role_of(word) for word in claim.content}
+    return [name for name in _roles() if role_of(name) in roles]
+
+
+def is_value(word: str) -> bool:
+    return bool(_VALUE.fullmatch(word))
+
+
+@lru_cache(2048)
+def parse(text: str) -> Claim:
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    text, announced = _CHANGE_PHRASE.subn(" ", _CONTRACTED.sub(r"\1 not", text))
+    written = [re.sub(r"'(s|m|re|ve|ll|d)$", "", token) for token in _TOKEN.findall(text)]
+    written = [part for token in written for part in _parts(token)]
+    tokens = [token.casefold() for token in written]
+    changes = bool(announced or _CHANGES & set(tokens) or re.search(r"(?i)no longer|instead", text))
+    verb = _verb_position(tokens)
+    found: dict[str, set[str]] = {
+        key: set() for key in ("yes", "no", "subject", "setting", "names")
+    }
+    sequence = []
+    denying, qualifying = False, False
+    for index, token in enumerate(tokens):
+        following = tokens[index + 1 : index + 2]
+        if token in ",;.!?()。，" or token in ("but", "because", "since", "so"):
+            denying = qualifying = False
+            continue
+        if _starts_denial(tokens, index, changes):
+            denying = True
+        elif denying and changes and token in ("to", "with", "for", "as"):
+            denying = False
+        qualifying = qualifying or token in _QUALIFIERS
+        word = _canonical(token)
+        if token not in ("the", "a", "an") or (index and written[index] == "A"):
+            sequence.append(word)
+        is_letter = index and len(token) == 1 and written[index].isupper() and token != "i"
+        is_verb_go = token == "go" and following[:1] in (["to"], ["out"], ["with"], ["through"])
+        skipped = token in _FILLER or token in _CHANGES or token in _NEGATORS or is_verb_go
+        if (skipped or (token == "over" and denying)) and not is_letter and word != "prefer":
+            continue
+        found["no" if denying else "yes"].add(word)
+        found["subject"].update([word] * (index < verb and word != "prefer"))
+        found["setting"].update([word] * (qualifying and index > verb and not is_value(word)))
+        odd = not re.fullmatch("[a-z]+", token) or (index and not written[index].islower())
+        found["names"].update([word] * bool(odd or role_of(word) or is_value(word)))
+    sets = (frozenset(found[key]) for key in ("yes", "no", "subject", "setting", "names"))
+    return Claim(tuple(sequence), *sets, changes, bool(_OPEN_ENDED & set(tokens)))  # type: ignore[arg-type, call-arg]
+
+
+def _parts(token: str) -> list[str]:
+    return words.words(token) if re.search(f"[{words.UNSPACED}]", token) else [token]
+
+
+def _canonical(token: str) -> str:
+    if known := _roles().get(token):
+        return known[0]
+    if calendar := _CALENDAR.fullmatch(token):
+        return calendar[1] if calendar[1].endswith("day") else calendar[1][:3]
+    if not token.isalpha():
+        return re.sub(r"(?<=\d)(st|nd|rd|th)$", "", token)
+    stem = words.stem(words.words(token)[0])
+    return _SYNONYMS.get(token) or _SYNONYMS.get(stem, stem)
+
+
+def _verb_position(tokens: list[str]) -> int:
+    """Where the subject ends: at the first verb. An order has no subject."""
+    if not tokens or tokens[0] in _NEGATORS or tokens[0] in ("always", "please", "we", "i"):
+        return 0
+    for index, token in enumerate(tokens[:9]):
+        if token in _VERBS or token in _NEGATORS:
+            return 0 if token.startswith("replace") or "replaced" in tokens[index:][:2] else index
+        if token in ",;.":
+            break
+    third_person = (
+        n for n, token in enumerate(tokens[1:5], 1) if re.fullmatch(r"\w+[^su]s", token)
+    )
+    return next((n for n in third_person if n + 1 < len(tokens) and tokens[n + 1].isalnum()), 0)
+
+
+def _starts_denial(tokens: list[str], index: int, changes: bool) -> bool:
+    token, rest = tokens[index], tokens[index + 1 :]
+    if token == "from":
+        return changes and bool(set(tokens[:index]) & (_CHANGES - {"now"}))
+    if token in ("over", "to"):
+        return any(
+            earlier.startswith("prefer") for earlier in tokens[max(0, index - 4) : index - 1]
+        )
+    if token == "instead":
+        return rest[:1] == ["of"]
+    if token in _ENDINGS:
+        return rest[:1] != ["by"]
+    return token in _NEGATORS or (token == "than" and "rather" in tokens[:index])

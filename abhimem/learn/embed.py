@@ -1,0 +1,93 @@
+"""Embedding with the configured model, and never mixing its vectors with another's."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TYPE_CHECKING
+
+from abhimem import models
+from abhimem.errors import BadReply, ModelError, ModelUnavailable
+from abhimem.store import archive, vectors
+from abhimem.store.database import Database
+from abhimem.text import words
+
+if TYPE_CHECKING:
+    from abhimem.models import Vectors
+
+_BATCH = 32
+_MOST_PIECES = 96  # about 70,000 characters; keywords reach the rest of a longer text
+
+
+class Embedder:
+    def __init__(self, db: Database, ollama: models.Ollama, model: str) -> None:
+        self._db, self._ollama, self.model = db, ollama, model
+
+    @property
+    def is_stale(self) -> bool:
+        return vectors.space(self._db)[0] not in (None, self.model)
+
+    def query(self, text: str, seconds: float) -> Vectors | None:
+        """None if there is nothing to compare it with."""
+        if self.is_stale:
+            raise ModelUnavailable(f"The memory is waiting to be embedded with {self.model}.")
+        start = next(words.chunks(text, models.EMBED_TOKENS))
+        vector: Vectors = self._ollama.embed(self.model, [start], seconds=seconds, query=True)[0]
+        return vector if self._fits(len(vector)) else None
+
+    def texts(self, texts: list[str], seconds: float) -> list[Vectors]:
+        """For each text, the vectors of its pieces."""
+        import numpy as np
+
+        cut = [
+            list(itertools.islice(words.chunks(text or " ", models.EMBED_TOKENS), _MOST_PIECES))
+            for text in texts
+        ]
+        pieces = [piece for group in cut for piece in group]
+        found: list[Vectors] = []
+        for start in range(0, len(pieces), _BATCH):
+            batch = self._ollama.embed(self.model, pieces[start : start + _BATCH], seconds=seconds)
+            with self._db.writing():
+                if not self._fits(batch.shape[1]):
+                    vectors.start_over(self._db, self.model, batch.shape[1])
+            found.append(batch)
+        return np.split(np.concatenate(found), np.cumsum([len(group) for group in cut])[:-1])
+
+    def catch_up(self) -> int:
+        """Embed a batch of what waits, facts first. Returns how many."""
+        if self.is_stale:
+            self.probe()  # the old vectors go only once the new model has answered
+        waiting = archive.to_embed(self._db, _BATCH)
+        if not waiting:
+            return 0
+        texts = [text for _, text in waiting]
+        try:
+            found: list[Vectors | None] = list(self.texts(texts, models.BATCH_SECONDS))
+        except ModelError:
+            self.probe()
+            found = [self._alone(text) for text in texts]
+        with self._db.writing():
+            if vectors.space(self._db)[0] == self.model:
+                for (record, text), pieces in zip(waiting, found, strict=True):
+                    vectors.put(self._db, record, text, pieces)
+        return len(waiting)
+
+    def probe(self) -> None:
+        self.texts(["ready"], 10)
+
+    def _alone(self, text: str) -> Vectors | None:
+        """One text that the model refuses must not block the rest, so it goes without a vector."""
+        for _ in range(3):
+            try:
+                return self.texts([text], models.BATCH_SECONDS)[0]
+            except ModelError:
+                self.probe()
+        return None
+
+    def _fits(self, size: int) -> bool:
+        model, stored = vectors.space(self._db)
+        if model == self.model and size != stored:
+            raise BadReply(
+                f"{model} sent a vector of {size} numbers, not {stored}. If the model itself has"
+                " changed, run `abhimem work --reembed`."
+            )
+        return model == self.model

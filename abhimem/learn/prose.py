@@ -1,0 +1,112 @@
+"""The sentences of a message that the person wrote themselves: no code, logs, quotes or pastes.
+
+A transcript doesn't say what was pasted, so this is a heuristic. In doubt, it leaves text out.
+"""
+
+import re
+from collections.abc import Iterator
+
+_GAP = "\0"  # stands where foreign text was; stored text never holds it
+_BLOCK = re.compile(
+    r"(`{3,9}|~{3,9}|\"\"\").*?(?:\1|\Z)|<!--.*?(?:-->|\Z)"
+    r"|(?:^|(?<=:) )<([a-zA-Z][\w-]{0,40})(?: [^<>\n]{0,200})?>.*?(?:</\2>|\Z)"
+    r"|<pasted_content.*?(?:</pasted_content[^>\n]{0,80}>|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_QUOTATION = re.compile(
+    r"\"[^\"]{1,4000}+\"|“[^“”]{1,4000}+”|„[^„“”]{1,4000}+[“”]|«[^«»]{1,4000}+»|「[^「」]{1,4000}+」"
+    r"|`[^`\n]{1,400}+`|(?<![\w'])'(?:[^'\n]|(?<=\w)'(?=\w)){1,1000}+'(?!\w)"
+)
+_MACHINE_LINE = re.compile(
+    r"(?:\t| {4})(?! *[-*•] )|\s{0,3}(?:[>$%|{}@+]|#{1,6} |//|/\*|\[[^ x]|\d{4}-\d\d-\d\d[T ]\d"
+    r"|\d\d:\d\d:\d\d|at \S+[(:]|File \"|Traceback|(?:npm|yarn|pnpm) (?:WARN|ERR|error|warn)"
+    r"|(?:WARN(?:ING)?|ERROR|INFO|DEBUG|FATAL|HINT|DETAIL|FAIL(?:ED)?|PASS(?:ED)?)\b"
+    r"|(?i:error|warning|fatal|hint|help|panic|remote|from|subject|user|human|assistant|system)"
+    r"(?:\[\w+\])?:|[\w.]{0,80}(?:Error|Exception|Warning)[:\s]|\S{1,200}:\d+[:\s]"
+    r"|(?:def|class|import|const|let|var|func|fn) [\w{].{0,200}[=({:;]|[\w.]{1,60} ?= ?\S+$)"
+    r"|.{0,400}[{};]\s*$"
+)
+_FOREIGN = (
+    r"paste|summari[sz]e|translate|proofread|rewrite|reword|found|forward|following|below|sent"
+    r"|wrote|writes|says?|said|reads|printed|got this|getting this|this (?:is|was|came) (?:from|in)"
+    r"|(?:look at|read|review|check|explain|about|from) th(?:is|e)|here'?s|here is|readme|e-?mail"
+    r"|ticket|issue|comment|article|post|blog|docs?|page|logs?|output|error|slack|snippet|message"
+)
+_ANNOUNCES = re.compile(rf"\b(?:{_FOREIGN})\b", re.IGNORECASE)
+_POINTS_AT_PASTE = re.compile(
+    r"\b(?:paste|summari[sz]e|translate|proofread|following|below|(?:found|got|getting|sent|saw"
+    r"|received|read|review|at|of|about)(?: me| us)? this|this (?:is|was|came) (?:from|in))\b",
+    re.IGNORECASE,
+)
+_OWN_LIST = re.compile(
+    r"\b(?:rules?|conventions?|remember|keep in mind|prefer\w*|note|fyi|context|background|things"
+    r"|from now on|going forward|decisions?|decided|our|my|always|never)\b",
+    re.IGNORECASE,
+)
+_INLINE_PASTE = re.compile(
+    r"\b(?:says?|said|wrote|writes|reads|this|following|to (?:ai|llm)s?\b[\w ]{0,20}"
+    r"|(?:summari[sz]e|translate|proofread|rewrite|from (?:the|a))\b[\w ]{0,40}): ",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[[ x]\] )?")
+_BREAK = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[dm]r)(?<!\bz\.b)(?<![ .!?])[.!?]++[)\]]?+(?= )"
+    r"|[。！？]++|(?<=\w),?(?= (?:but |and )?(?:keep in mind|bear in mind|remember,? (?:that|we)"
+    r"|fyi|for future reference|for the record)\b)|,(?= (?:and |but )?(?:btw|by the way"
+    r"|from now on|going forward|(?:can|could) you) \w+ \w+)",
+    re.IGNORECASE,
+)
+
+
+def paragraphs(text: str) -> list[list[str]]:
+    """The person's sentences, line by line. Each is found in `text` just as it is."""
+    masked = _BLOCK.sub(f"\n{_GAP}\n", text)
+    masked = _QUOTATION.sub(lambda quote: _GAP if _is_passage(quote[0]) else quote[0], masked)
+    return [found for line in _own_lines(masked.splitlines()) if (found := split(line))]
+
+
+def split(line: str) -> list[str]:
+    ends = [0, *(found.end() for found in _BREAK.finditer(line)), len(line)]
+    pieces = (line[start:end].strip(" ,\t") for start, end in zip(ends, ends[1:], strict=False))
+    return [piece for piece in pieces if piece and _GAP not in piece]
+
+
+def _is_passage(quotation: str) -> bool:
+    # A short quote is a name or a value, and so is a command in backticks.
+    long = len(quotation.split()) > (9 if quotation[0] == "`" else 4)
+    return long or "\n" in quotation or (quotation[0] == "「" and len(quotation) > 14)
+
+
+def _own_lines(lines: list[str]) -> Iterator[str]:
+    pointers = [n for n, line in enumerate(lines) if re.match(r"\s*(\^|(the )?above\b)", line)]
+    lines = lines[pointers[-1] :] if pointers else lines
+    last = max((n for n, line in enumerate(lines) if line.strip()), default=0)
+    announced = in_output = False
+    for number, line in enumerate(lines):
+        if not line.strip():
+            in_output = False
+        elif line.strip() == _GAP:
+            announced = False  # the paste was fenced or quoted, so its end is known
+        elif _MACHINE_LINE.match(line):
+            # A heading starts a document, whose paragraphs look like anyone's prose.
+            announced = line.startswith("#") or (announced and not line.startswith(("\t", " ")))
+            in_output = True
+        elif in_output and (number < last or re.match(r"\s|\w+:|[A-Z].*\.$", line)):
+            continue
+        elif not announced:
+            if inline := _INLINE_PASTE.search(line):
+                announced = not _OWN_LIST.search(line[max(0, inline.start() - 30) : inline.end()])
+            bullet = _BULLET.match(line)
+            own = line[: inline.start()] + _GAP if inline and announced else line
+            yield own[bullet.end() :] if bullet else own
+            announced = announced or _announces_paste(line)
+
+
+def _announces_paste(line: str) -> bool:
+    tail = line.rstrip()[-200:]
+    if tail.endswith((":", "：")):
+        final = re.split(r"[.!?] ", tail)[-1]
+        return bool(_POINTS_AT_PASTE.search(final)) or (
+            not _OWN_LIST.search(final) and (bool(_ANNOUNCES.search(final)) or "this" in final)
+        )
+    return bool(_POINTS_AT_PASTE.search(tail))

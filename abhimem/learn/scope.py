@@ -1,0 +1,61 @@
+"""Where a fact holds: what people say of themselves holds everywhere, the rest in its project."""
+
+import re
+
+from abhimem.learn import wording
+from abhimem.records import Record
+
+_EVERYWHERE = re.compile(
+    r"\b(?:(?:all|every|any)(?: of)?(?: my| our| the)? (?:project|repo|repositorie|repository"
+    r"|codebase)s?|across (?:projects|repos)|whatever the project|todos (?:mis|los) proyectos"
+    r"|(?:allen|jedem) (?:meinen )?projekte?n?|tous (?:mes|les) projets)\b|所有项目|全てのプロジェクト",
+    re.IGNORECASE,
+)
+_HERE = re.compile(
+    r"\b(?:this (?:\w+ )?(?:repo|repository|project|codebase|app|service|team|one|job)|here|hier"
+    r"|aqu[íi]|ici|este (?:repo|proyecto|projeto)|diese[ms] (?:repo|projekt)|ce projet|clients?"
+    r"|customers?)\b|这个项目|このプロジェクト",
+    re.IGNORECASE,
+)
+_OTHERS = re.compile(
+    r"\b(?:we|our|us|team|company|manager|boss|colleague|wir|unser\w*|nous|notre|nuestr\w+)\b"
+    r"|\b(?:ask|tell|ping|tag|cc|with|by|that) (?-i:[A-Z][a-z]+) (?:to|for|on|about|before|first"
+    r"|reviews?|approves?)\b|\bi(?:'?m| am)? (?:own|maintain|lead|responsible|in charge)\b"
+    r"|\bthe (?:\w+ )?(?:lead|owner|maintainer)\b",
+    re.IGNORECASE,
+)
+_SELF = re.compile(
+    r"\b(?:i|im|ive|id|my|me|your? (?:answer|repl|respons)\w+|ich|mir|mein\w*|je|j|mon|yo|soy|mi"
+    r"|prefiero|eu|sou|prefiro|preferisco|sono|ik|я|мне|wolę|jestem)\b|我(?!们)|私|僕|저는|나는"
+    r"|\b(?:answer|reply|respond|responde|antworte|réponds)\b",
+    re.IGNORECASE,
+)
+_STANDING = re.compile(r"\b(?:always|never|whenever|from now on)\b", re.IGNORECASE)
+_THE_USER = re.compile(r"^(?:the )?user(?:('s)| (is)| (\w+?)s\b)?", re.IGNORECASE)
+
+
+def holds_everywhere(text: str, category: str) -> bool:
+    if _EVERYWHERE.search(text):
+        return True
+    text = _THE_USER.sub(_first_person, text)
+    if category == "task" or _HERE.search(text) or _OTHERS.search(text) or not _SELF.search(text):
+        return False
+    odds = wording.label_odds(text)
+    personal = odds["self"] + odds["preference"]
+    return personal > sum(odds[label] for label in wording.LASTING) - personal
+
+
+def may_spread(fact: Record) -> bool:
+    """Whether saying it in a second project makes it hold everywhere.
+
+    Only ways of working do. Two projects on one database say nothing of a third.
+    """
+    learned = fact.origin in ("model", "rules")
+    is_rule = fact.category == "preference" or (
+        fact.category == "project" and bool(_STANDING.search(fact.text))
+    )
+    return bool(fact.project) and learned and is_rule and not _HERE.search(fact.text)
+
+
+def _first_person(start: re.Match[str]) -> str:
+    return "my" if start[1] else "i am" if start[2] else f"i {start[3] or ''}".strip()

@@ -1,0 +1,190 @@
+"""The calls that add, change and forget facts."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from abhimem import logs, paths
+from abhimem.errors import BadInput
+from abhimem.memory.base import Base, clean
+from abhimem.publish import obsidian
+from abhimem.records import MAX_FACT_CHARS, MAX_TEXT_CHARS, Erased, Record, Tally, check_category
+from abhimem.store import archive, erase, facts, rows
+from abhimem.text.redact import MARK
+
+if TYPE_CHECKING:
+    from abhimem.intake import Intake
+
+
+class Keeping(Base):
+    def remember(
+        self,
+        text: str,
+        category: str = "general",
+        source: str = "manual",
+        *,
+        project: paths.AnyPath | None = None,
+    ) -> Record:
+        """Store the text as given, but for secrets. Without `project`, it holds everywhere."""
+        checked = _fact_text(text), check_category(category), _source(source)
+        intake = self._intake()
+        fact = intake.remember(*checked, self._project(project, register=True), "user")
+        self._finish(intake)
+        return fact
+
+    def remember_for_claude(
+        self, text: str, category: str, source: str, project: str | None, session: str | None
+    ) -> Record:
+        """Filed as a learned fact would be, and marked as Claude's."""
+        checked = _fact_text(text), check_category(category), _source(source)
+        intake, name = self._intake(), self._project(project, register=True)
+        fact = intake.remember(*checked, name, "claude", session=session, by_wording=bool(name))
+        self._finish(intake)
+        return fact
+
+    def extract(self, conversation: str, source: str, project: str | None) -> list[Record]:
+        from abhimem.learn.judge import Judge
+
+        text, model = (
+            clean(conversation, "conversation", MAX_TEXT_CHARS),
+            self.settings.extract_model,
+        )
+        judge = Judge(self._db, self._ollama, model) if model else None
+        intake = self._intake()
+        found = intake.extract(text, _source(source), self._project(project, register=True), judge)
+        self._finish(intake)
+        return found
+
+    def import_inbox(self, quiet_seconds: float = 0) -> tuple[Tally, bool]:
+        """Also returns whether a note changed within `quiet_seconds`, and so still waits."""
+
+        def project_of(name: str) -> str | None:
+            return None if name.lower() == "everywhere" else self._project(name, register=True)
+
+        inbox, intake = self.inbox(), self._intake()
+        with self._spool.locked("inbox"):
+            tally, changing = intake.import_inbox(inbox, project_of, quiet_seconds)
+        if tally.problems:
+            self._spool.report("inbox", tally.problems[0], back_off=False)
+        else:
+            self._spool.resolve("inbox")
+        self._finish(intake)
+        return tally, changing
+
+    def inbox(self) -> Path:
+        return self._vault("Memory Inbox")
+
+    def sync_note(self) -> tuple[Path, int]:
+        """Write the note in the vault. Returns it, and how many facts it holds."""
+        note = self._vault("Claude Memory").with_suffix(".md")
+        return note, obsidian.sync(self._db, note)
+
+    def edit(self, id: int, text: str, *, category: str | None = None) -> Record:
+        from abhimem.learn import tend
+
+        with self._tending(id) as fact:
+            kept = category in (None, fact.category)
+            new = str(fact.category) if kept else check_category(str(category))
+            tend.edit(self._db, self.settings, fact, _fact_text(text), new)
+        return self._record(id)
+
+    def pin(self, id: int, *, pinned: bool = True) -> Record:
+        with self._tending(id) as fact:
+            facts.affirm(self._db, fact, pinned=pinned)
+        return self._record(id)
+
+    def keep(self, id: int) -> Record:
+        """Mark a fact as reviewed, and as at peace with those that it might conflict with."""
+        with self._tending(id):
+            rows.update(self._db, id, reviewed=True)
+            facts.unlink(self._db, id, "conflicts")
+        return self._record(id)
+
+    def move(self, id: int, *, project: paths.AnyPath | None) -> Record:
+        """`project=None`: everywhere."""
+        from abhimem.learn import tend
+
+        with self._tending(id) as fact:
+            tend.move(self._db, self.settings, fact, self._project(project, register=True))
+        return self._record(id)
+
+    def restore(self, id: int, *, keep_both: bool = False) -> Record:
+        """Undo a replacement. What replaced the fact goes to history, unless `keep_both`."""
+        from abhimem.learn import tend
+
+        with self._db.writing():
+            retired = tend.restore(self._db, self._record(id, "fact"), keep_both=keep_both)
+        self._publish()
+        others = [self._record(retired.id)] if retired else []
+        return dataclasses.replace(self._record(id), others=others)
+
+    def forget(self, *ids: int) -> Erased:
+        """Erase facts or messages from every file of ours. An unknown id erases nothing."""
+        with self._db.writing():
+            erased = erase.by_id(self._db, [self._record(number).id for number in ids])
+        return self._after_erasing(erased)
+
+    def forget_session(self, session: str) -> Erased:
+        with self._db.writing():
+            erased = erase.by_place(self._db, session=archive.find_session(self._db, session))
+        return self._after_erasing(erased)
+
+    def forget_project(self, project: paths.AnyPath) -> Erased:
+        with self._db.writing():
+            erased = erase.by_place(self._db, project=self._project(project))
+        return self._after_erasing(erased)
+
+    def _after_erasing(self, erased: Erased) -> Erased:
+        self._publish()
+        erased.warnings += self._refresh_old_notes()
+        if not erase.scrub(self._db):
+            erased.warnings.append(
+                "Another program is reading memory.db, so the words are still in its log."
+                " They go at the next `abhimem work`, once that program has closed it."
+            )
+        return erased
+
+    def _refresh_old_notes(self) -> list[str]:
+        warnings = []
+        for note in obsidian.written(self._db):
+            try:
+                if note.exists():
+                    obsidian.sync(self._db, note)
+                elif not note.parent.is_dir():
+                    warnings.append(f"{note} can't be reached, and may still hold the words.")
+            except (BadInput, OSError) as error:
+                warnings.append(logs.describe(error))
+        return warnings
+
+    @contextmanager
+    def _tending(self, id: int) -> Iterator[Record]:
+        with self._db.writing():
+            fact = self._record(id, "fact")
+            if fact.status != "live":
+                raise BadInput(f"#{id} was replaced. Bring it back first: `abhimem restore {id}`.")
+            yield fact
+        self._publish()
+
+    def _intake(self) -> Intake:
+        from abhimem.intake import Intake
+
+        return Intake(self._db, self.settings, self._embedder)
+
+    def _finish(self, intake: Intake) -> None:
+        self.warning = intake.warning
+        self._publish()
+
+
+def _fact_text(text: str) -> str:
+    cleaned = clean(text, "text", MAX_FACT_CHARS)
+    if not cleaned.replace(MARK, "").strip():
+        raise BadInput("The text is all secret or private, so nothing was stored.")
+    return cleaned
+
+
+def _source(source: str) -> str:
+    return clean(source or "manual", "source", 300)

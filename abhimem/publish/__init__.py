@@ -1,0 +1,1 @@
+"""Keeping the files that show the memory in step with the database."""

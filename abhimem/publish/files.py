@@ -1,0 +1,79 @@
+"""MEMORY.md, the shortlists that briefings are cut from, and the daily copy."""
+
+import re
+import shutil
+import time
+from pathlib import Path
+
+from abhimem import briefing, paths, spool
+from abhimem.config import Settings
+from abhimem.records import Filter, Record
+from abhimem.store import archive, facts, rows, transfer, vectors
+from abhimem.store.database import DAILY_COPY, Database
+from abhimem.text import render
+
+_SHORTLIST_FACTS = 250
+_RULE = re.compile(r"\b(always|never|must|don'?t|do not|whenever|from now on)\b", re.IGNORECASE)
+
+
+def publish(db: Database, settings: Settings) -> bool:
+    """Rewrite what is behind. False if nothing was."""
+    profile, limit = settings.profile, min(settings.briefing_chars, briefing.MAX_CHARS)
+    intact = all((profile / name).exists() for name in ("MEMORY.md", briefing.SHORTLIST))
+    if not facts.unpublished(db) and intact and db.get("briefing_chars") == limit:
+        return False
+    with db.writing():  # so that an older state is never written over a newer one
+        behind, totals = facts.unpublished(db), facts.per_project(db)
+        # What holds everywhere sets how much room each project has, and what it hides.
+        if None in behind or not intact or db.get("briefing_chars") != limit:
+            behind = {None, *totals}
+        for project in sorted(behind & {None, *totals}, key=lambda name: name or ""):
+            _write_scope(db, profile, project, totals.get(project, 0), limit)
+        live = {Path(briefing.folder_of(profile, project)) for project in totals}
+        for folder in set((profile / "projects").glob("*/" + briefing.SHORTLIST)):
+            if folder.parent not in live:
+                shutil.rmtree(folder.parent)
+        paths.write_json(profile / ".folders.json", archive.folders(db))
+        vectors.refresh_graph(db)
+        facts.mark_published(db)
+        db.set("briefing_chars", limit)
+        db.set("copy_behind", True)
+        db.set("note_behind", True)
+    return True
+
+
+def keep_copy(db: Database, settings: Settings, *, now: bool = False) -> None:
+    """Copy the facts: daily, and at once after forgetting or when asked."""
+    copy = settings.profile / DAILY_COPY
+    due = now or spool.modified(copy) < time.time() - spool.DAY
+    if not db.get("copy_owed") and not (due and db.get("copy_behind")):
+        return
+    with db.writing():
+        if copy.exists() or rows.count(db, "fact", Filter()):
+            paths.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
+        db.set("copy_owed", False)
+        db.set("copy_behind", False)
+
+
+def _write_scope(db: Database, profile: Path, project: str | None, total: int, limit: int) -> None:
+    folder = Path(briefing.folder_of(profile, project))
+    shortlist = {
+        "project": project,
+        "total": total,
+        "hides": facts.hidden_in(db, project),
+        "facts": [_entry(fact) for fact in facts.most_important(db, project, _SHORTLIST_FACTS)],
+    }
+    paths.write_json(folder / briefing.SHORTLIST, shortlist)
+    paths.write(folder / "MEMORY.md", briefing.memory_file(profile, project, limit))
+
+
+def _entry(fact: Record) -> dict[str, object]:
+    is_rule = fact.category == "preference" or (fact.category != "task" and _RULE.search(fact.text))
+    return {
+        "id": fact.id,
+        "line": render.note(fact),
+        "said_at": fact.said_at,
+        "pinned": fact.pinned,
+        "standing": bool(fact.pinned or is_rule),
+        "until": fact.expires_at / 1000 if fact.expires_at and not fact.pinned else None,
+    }

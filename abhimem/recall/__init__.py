@@ -1,0 +1,1 @@
+"""Ranking facts and messages against a question, by words and by meaning."""

@@ -1,0 +1,24 @@
+"""The server as a service runs it. Started detached, it is handed its lock as a descriptor."""
+
+import os
+import sys
+
+from abhimem import logs, paths
+from abhimem.server import app
+from abhimem.spool import Spool
+
+
+def main() -> None:
+    os.chdir("/")
+    if sys.argv[1:]:
+        os.set_inheritable(int(sys.argv[1]), False)  # or its workers would keep the lock
+    try:
+        app.serve({}, announce=logs.log.info)
+    except Exception as error:
+        logs.log.error(logs.describe(error))
+        Spool(sys.argv[2] if sys.argv[2:] else paths.home()).note_error(logs.describe(error))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

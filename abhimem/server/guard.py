@@ -1,0 +1,112 @@
+"""The one gate in front of every route. FastMCP's own covers only /mcp."""
+
+import hmac
+import ipaddress
+import secrets
+import time
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from abhimem.config import Settings, is_loopback
+from abhimem.records import MAX_REQUEST_BYTES
+
+TICKET_SECONDS = 120
+_VISIT_SECONDS = 12 * 3600
+_MOST_KEPT = 100
+_SIGN_IN = "Run `abhimem ui` to sign in, or send the token as `Authorization: Bearer <token>`."
+
+
+def same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+class SignIn:
+    """A ticket works once, and buys a cookie. The token itself never reaches the browser."""
+
+    def __init__(self) -> None:
+        self._tickets: dict[str, float] = {}
+        self._visits: dict[str, float] = {}
+
+    def ticket(self) -> str:
+        return _issue(self._tickets, TICKET_SECONDS)
+
+    def redeem(self, ticket: str) -> str | None:
+        if not (found := _find(self._tickets, ticket)):
+            return None
+        del self._tickets[found]
+        return _issue(self._visits, _VISIT_SECONDS)
+
+    def knows(self, cookie: str) -> bool:
+        return bool(_find(self._visits, cookie))
+
+
+def _issue(kept: dict[str, float], seconds: float) -> str:
+    for old in list(kept)[:-_MOST_KEPT]:
+        del kept[old]
+    kept[secret := secrets.token_urlsafe(24)] = time.time() + seconds
+    return secret
+
+
+def _find(kept: dict[str, float], given: str) -> str | None:
+    return next((key for key, end in kept.items() if same(given, key) and time.time() < end), None)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings, sign_in: SignIn) -> None:
+        self._app, self._settings, self._sign_in = app, settings, sign_in
+        self._token = settings.bearer()
+        self._cookie = f"abhimem-{settings.port}"  # browsers share cookies between ports
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = None if scope["type"] == "lifespan" else self._intercept(HTTPConnection(scope))
+        await (answer or self._app)(scope, receive, send)
+
+    def _intercept(self, request: HTTPConnection) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        host, origin = headers.get("host", ""), headers.get("origin")
+        if not self._is_ours(host):
+            return PlainTextResponse(
+                "Unknown Host. If it is yours, add it to `allowed_hosts`.", 421
+            )
+        if origin not in (None, f"http://{host}", f"https://{host}"):
+            return PlainTextResponse("Requests from other sites are refused.", 403)
+        if path == "/health":
+            return None
+        if path == "/login":
+            return self._log_in(request)
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if not (scheme.lower() == "bearer" and same(token.strip(), self._token)):
+            on_page = not path.startswith(("/mcp", "/hook"))
+            if not (on_page and self._sign_in.knows(request.cookies.get(self._cookie, ""))):
+                return PlainTextResponse(_SIGN_IN, 401, {"WWW-Authenticate": "Bearer"})
+            if request.scope["method"] not in ("GET", "HEAD") and origin is None:
+                return PlainTextResponse("A change must come from the page itself.", 403)
+        # /mcp counts the bytes of a body that comes in chunks. No other route takes one.
+        unsized = "transfer-encoding" in headers and path != "/mcp"
+        if unsized or int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+            limit = MAX_REQUEST_BYTES >> 20
+            return PlainTextResponse(f"A request must state its size: at most {limit} MB.", 413)
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            named = [self._settings.host, *self._settings.allowed_hosts]
+            if is_loopback(name) or name in map(str.lower, named):
+                return "@" not in host
+            # Only a name can be pointed at us by someone else, so on a network addresses pass.
+            return not is_loopback(self._settings.host) and bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
+
+    def _log_in(self, request: HTTPConnection) -> Response:
+        cookie = self._sign_in.redeem(request.query_params.get("code", ""))
+        if not cookie:
+            return PlainTextResponse("This link was used or has expired. Run `abhimem ui`.", 401)
+        response = RedirectResponse("/", 303)
+        secure = request.scope["scheme"] == "https"
+        response.set_cookie(self._cookie, cookie, httponly=True, samesite="strict", secure=secure)
+        return response

@@ -1,0 +1,225 @@
+"""The review page: each view asks the facade and fills a template."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Mapping
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from abhimem import briefing, logs, projects
+from abhimem.errors import AbhimemError, BadInput
+from abhimem.memory import Memory
+from abhimem.records import CATEGORIES, Filter, Record, day_start, local_day
+from abhimem.text import render, safe
+from abhimem.text.fit import fit
+
+if TYPE_CHECKING:
+    import jinja2
+
+PAGE_SIZE = 25
+_EVERYWHERE = "everywhere"
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+Asked = Mapping[str, str]
+View = Callable[[Memory, Asked], Response]
+
+
+class Page:
+    def __init__(self, opener: Callable[[], Memory], *, read_only: bool) -> None:
+        self._opener, self._read_only = opener, read_only
+
+    def routes(self) -> list[BaseRoute]:
+        views: dict[str, View] = {
+            "/": self.review,
+            "/browse": self.browse,
+            "/conversation": self.conversation,
+            "/message": self.message,
+            "/briefing": self.briefing,
+            "/status": self.status,
+        }
+        return [
+            *(self._route(path, view, "GET") for path, view in views.items()),
+            self._route("/change", self.change, "POST"),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        ]
+
+    def review(self, memory: Memory, asked: Asked) -> Response:
+        scope, offset = Filter(unreviewed=True), _number(asked, "offset")
+        found = memory.page("fact", scope, PAGE_SIZE, offset)
+        total = memory.count("fact", scope)
+        return self._render(
+            "review",
+            **_cards(memory, found),
+            total=total,
+            is_new=not total and not memory.page("fact", Filter(), 1, 0),
+            pages=_pages(asked, offset, offset + PAGE_SIZE < total),
+        )
+
+    def browse(self, memory: Memory, asked: Asked) -> Response:
+        query, offset = asked.get("q", "").strip(), _number(asked, "offset")
+        kind, project = asked.get("kind") or ("all" if query else "fact"), asked.get("project")
+        scope = dataclasses.replace(
+            memory.scope(None if project in ("", _EVERYWHERE) else project, asked.get("category")),
+            global_only=project == _EVERYWHERE,
+            since=_day(asked, "since", 0),
+            until=_day(asked, "until", 1),
+            history=kind == "history",
+        )
+        kind = "fact" if scope.history else kind
+        found, sessions = [], []
+        if query:
+            found = memory.search(query, kind, scope, PAGE_SIZE)
+        elif kind == "message":
+            sessions = memory.sessions_in(scope, PAGE_SIZE + 1, offset)
+        else:
+            found = memory.page(kind, scope, PAGE_SIZE + 1, offset)
+        return self._render(
+            "browse",
+            **_cards(memory, found[:PAGE_SIZE]),
+            sessions=sessions[:PAGE_SIZE],
+            asked=asked,
+            query=query,
+            warning=memory.warning,
+            pages=_pages(asked, offset, max(len(found), len(sessions)) > PAGE_SIZE),
+        )
+
+    def conversation(self, memory: Memory, asked: Asked) -> Response:
+        offset = _number(asked, "offset")
+        session, messages = memory.session(asked.get("id", ""), PAGE_SIZE, offset)
+        pages = _pages(asked, offset, offset + PAGE_SIZE < session.messages)
+        return self._render("conversation", session=session, messages=messages, pages=pages)
+
+    def message(self, memory: Memory, asked: Asked) -> Response:
+        session, position = memory.place_of(number := _number(asked, "id"))
+        offset = position // PAGE_SIZE * PAGE_SIZE
+        return RedirectResponse(f"/conversation?id={quote(session)}&offset={offset}#m{number}", 303)
+
+    def briefing(self, memory: Memory, asked: Asked) -> Response:
+        known = memory.projects()
+        project = asked.get("project", known[0] if known else "")
+        text = memory.briefing(project or None)
+        limit = min(memory.settings.briefing_chars, briefing.MAX_CHARS)
+        return self._render(
+            "briefing",
+            projects=known,
+            project=project,
+            text=text,
+            size=briefing.size(text),
+            limit=limit,
+        )
+
+    def status(self, memory: Memory, asked: Asked) -> Response:
+        found = memory.status()
+        rows, days = render.status_rows(found), memory.learned_per_day(30)
+        return self._render("status", rows=rows, problems=found["problems"], days=days)
+
+    def change(self, memory: Memory, asked: Asked) -> Response:
+        """Answers with the card as it now stands."""
+        if self._read_only:
+            return self._refuse("This server is read-only.", 403)
+        number, action = _number(asked, "id"), asked.get("action", "")
+        if action == "forget":
+            return self._render("forgotten", erased=memory.forget(number))
+        actions: dict[str, Callable[[], Record]] = {
+            "keep": lambda: memory.keep(number),
+            "pin": lambda: memory.pin(number),
+            "unpin": lambda: memory.pin(number, pinned=False),
+            "edit": lambda: memory.edit(
+                number, asked.get("text", ""), category=asked.get("category")
+            ),
+            "move": lambda: memory.move(number, project=asked.get("project") or None),
+            "restore": lambda: memory.restore(number),
+            "keep-both": lambda: memory.restore(number, keep_both=True),
+        }
+        if action not in actions:
+            raise BadInput(f"The action must be one of: forget, {', '.join(actions)}.")
+        return self._render("card", **_cards(memory, [actions[action]()]))
+
+    def _route(self, path: str, view: View, method: str) -> Route:
+        def answer(asked: Asked) -> Response:
+            try:
+                with self._opener() as memory:
+                    return view(memory, asked)
+            except (AbhimemError, OSError) as error:
+                return self._refuse(
+                    logs.describe(error), 400 if isinstance(error, BadInput) else 500
+                )
+
+        async def endpoint(request: Request) -> Response:
+            try:
+                sent = (
+                    json.loads(await request.body()) if method == "POST" else request.query_params
+                )
+                asked = {name: str(value) for name, value in sent.items()}
+            except (ValueError, AttributeError, RecursionError):
+                return self._refuse("Send a JSON object.", 400)
+            return await run_in_threadpool(answer, asked)
+
+        return Route(path, endpoint, methods=[method])
+
+    def _refuse(self, message: str, status: int) -> Response:
+        response = self._render("error", message=message)
+        response.status_code = status
+        return response
+
+    def _render(self, view: str, **values: Any) -> Response:
+        html = self._templates.get_template(f"{view}.html").render(view=view, **values)
+        return HTMLResponse(html.encode(errors="replace"), headers=_HEADERS)
+
+    @cached_property
+    def _templates(self) -> "jinja2.Environment":
+        import jinja2
+
+        folder = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+        templates = jinja2.Environment(loader=folder, autoescape=True, trim_blocks=True)
+        templates.globals.update(read_only=self._read_only, categories=CATEGORIES, fit=fit)
+        templates.filters.update(
+            short=projects.short_name, day=local_day, text=safe.printable, counted=render.count
+        )
+        return templates
+
+
+def _cards(memory: Memory, found: list[Record]) -> dict[str, Any]:
+    stories = {record.id: memory.why(record.id) for record in found if record.kind == "fact"}
+    return {"records": found, "stories": stories, "projects": memory.projects()}
+
+
+def _pages(asked: Asked, offset: int, more: bool) -> dict[str, str | None]:
+    def link(to: int) -> str:
+        return "?" + urlencode({**asked, "offset": max(0, to)})
+
+    return {
+        "previous": link(offset - PAGE_SIZE) if offset else None,
+        "next": link(offset + PAGE_SIZE) if more else None,
+    }
+
+
+def _number(asked: Asked, name: str) -> int:
+    try:
+        return int(asked.get(name) or 0)
+    except ValueError:
+        raise BadInput(f"{name} must be a whole number.") from None
+
+
+def _day(asked: Asked, name: str, later: int) -> int | None:
+    try:
+        day = asked.get(name)
+        return day_start(date.fromisoformat(day) + timedelta(later)) if day else None
+    except (ValueError, OverflowError):
+        raise BadInput(f"{name} must be a date such as 2026-03-01.") from None

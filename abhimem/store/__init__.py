@@ -1,0 +1,1 @@
+"""The only SQL. One SQLite file holds a whole memory."""

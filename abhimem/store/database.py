@@ -1,0 +1,229 @@
+"""Opening the file, transactions, and SQLite's failures as messages with a remedy."""
+
+import json
+import os
+import shlex
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from abhimem import paths
+from abhimem.errors import StoreError
+from abhimem.store import schema
+
+DAILY_COPY = Path("backups", "facts.jsonl")
+_BUSY_SECONDS = 30
+
+
+class Damaged(StoreError):
+    pass
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "memory.db"
+        self.migrated = False
+        paths.make_private_folder(folder)
+        if not self.path.exists():
+            # SQLite gives its other files this one's mode. Never opened here once it exists:
+            # closing any descriptor of a file drops all of a process's locks on it.
+            self.path.touch(0o600)
+        with self._explained():
+            self._connection = apsw.Connection(str(self.path))
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def each(self, sql: str, *values: Any) -> Iterator[Any]:
+        """Rows, one by one. A list or a set becomes JSON, for `IN (SELECT value FROM json_each(?))`."""
+        bound = [json.dumps(list(v)) if isinstance(v, list | set) else v for v in values]
+        with self._explained():
+            yield from self._connection.execute(sql, bound)
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        return list(self.each(sql, *values))
+
+    def column(self, sql: str, *values: Any) -> list[Any]:
+        return [row[0] for row in self.each(sql, *values)]
+
+    def value(self, sql: str, *values: Any) -> Any:
+        return next(iter(self.column(sql, *values)), None)
+
+    def run(self, sql: str, *values: Any) -> int:
+        """Returns how many rows changed."""
+        self.rows(sql, *values)
+        return self._connection.changes()
+
+    def insert(self, table: str, row: Mapping[str, Any]) -> int | None:
+        """Returns the new row's id, or None if its key is taken."""
+        slots = ", ".join("?" * len(row))
+        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({slots}) ON CONFLICT DO NOTHING"
+        return self._connection.last_insert_rowid() if self.run(sql, *row.values()) else None
+
+    def get(self, name: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE name = ?", name)
+
+    def set(self, name: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction, or a savepoint inside one. Never hold it across a call to Ollama."""
+        with self._explained(), self._connection:
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """One consistent view for several queries."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN")
+        try:
+            yield
+        finally:
+            if self._connection.in_transaction:
+                self.run("COMMIT")
+
+    def empty_log(self) -> bool:
+        """Fold the write-ahead log into the file and cut it to nothing. A reader can prevent it."""
+        self._connection.set_busy_timeout(3000)
+        try:
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self._connection.set_busy_timeout(_BUSY_SECONDS * 1000)
+
+    def make_durable(self) -> None:
+        """Have what is committed reach the disk, before its only other copy is moved."""
+        self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def check(self) -> None:
+        if self.value("PRAGMA quick_check(1)") != "ok":
+            raise self._damaged("it fails SQLite's check")
+
+    def _prepare(self) -> None:
+        connection = self._connection
+        connection.set_busy_timeout(_BUSY_SECONDS * 1000)
+        connection.transaction_mode = "IMMEDIATE"
+        version = self._version()
+        connection.enable_load_extension(True)
+        connection.load_extension(_vec0())
+        connection.enable_load_extension(False)
+        self.run(
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
+            " PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8000000"
+        )
+        if version < len(schema.MIGRATIONS):
+            self._migrate()
+        for _ in _patiently():
+            try:
+                connection.pragma("journal_mode", "wal")
+                break
+            except apsw.BusyError:  # changing the mode ignores the busy timeout
+                continue
+
+    def _version(self) -> int:
+        version = int(self.value("PRAGMA user_version"))
+        if version > len(schema.MIGRATIONS):
+            raise StoreError(
+                f"{self.path} was written by a newer abhimem, and is left untouched."
+                " Upgrade with `git pull && ./install.sh`."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        with self.writing():
+            version = self._version()  # another process may have got here first
+            tables = self.column("SELECT name FROM sqlite_schema")
+            if version == len(schema.MIGRATIONS):
+                return
+            if not version and tables and "memories" not in tables:
+                raise self._damaged("it is another program's database")
+            if not tables and (self.path.parent / DAILY_COPY).exists():
+                raise self._damaged("it is empty or was missing, though it once held facts")
+            if tables:
+                self._back_up(version)
+            for migration in schema.MIGRATIONS[version:]:
+                migration(self._connection)
+            self.run(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+        self.migrated = True
+        if tables:
+            # The original abhimem left its files open to all, and deleted text in free pages.
+            self.path.chmod(0o600)
+            self.path.parent.chmod(0o700)
+            self.run("VACUUM")
+
+    def _back_up(self, version: int) -> None:
+        backup = self.path.with_name(f"memory.db.v{version}.bak")
+        paths.remove(backup)
+        backup.touch(0o600)
+        # From a second connection: SQLite won't copy one that holds the write lock.
+        with (
+            closing(apsw.Connection(str(self.path))) as source,
+            closing(apsw.Connection(str(backup))) as target,
+            target.backup("main", source, "main") as copying,
+        ):
+            copying.step()
+
+    def _damaged(self, cause: str) -> StoreError:
+        copy = self.path.parent / DAILY_COPY
+        remedy = "There is no daily copy yet. Move the file away, then run `abhimem ingest`."
+        if copy.exists():
+            remedy = (
+                "To set it aside and restore the facts from the daily copy, run"
+                f" `abhimem import --recover {shlex.quote(str(copy))}`."
+                " To start afresh, delete both files."
+            )
+        return Damaged(f"{self.path} is damaged ({cause}), and is left untouched. {remedy}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            raise self._damaged(str(error)) from None
+        except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
+            raise StoreError(
+                f"{self.path} can't be written ({error}). Free some disk space and check its"
+                " permissions; waiting conversations are read then."
+            ) from None
+        except apsw.BusyError:
+            raise StoreError(
+                f"{self.path} is locked by another program. Close that, and try again."
+            ) from None
+
+
+def set_aside(folder: Path) -> None:
+    """Rename a damaged database and its daily copy, so that a new one can start."""
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    for name in ("memory.db", "memory.db-wal", "memory.db-shm"):
+        if (folder / name).exists():
+            os.replace(folder / name, folder / name.replace(".db", f".damaged-{stamp}.db"))
+    if (folder / DAILY_COPY).exists():
+        os.replace(folder / DAILY_COPY, folder / f"memory.damaged-{stamp}.jsonl")
+
+
+def _patiently() -> Iterable[None]:
+    for _ in range(_BUSY_SECONDS * 20):
+        yield
+        time.sleep(0.05)
+
+
+@cache
+def _vec0() -> str:
+    # Importing sqlite_vec would import numpy, which light commands can do without.
+    spec = find_spec("sqlite_vec")
+    if not spec or not spec.origin:
+        raise StoreError("The sqlite-vec package is missing. Run ./install.sh again.")
+    return str(Path(spec.origin).with_name("vec0"))

@@ -1,0 +1,41 @@
+"""Marks that keep forgotten things from coming back. They hold keys and hashes, never text."""
+
+from abhimem.records import digest, now_ms
+from abhimem.store.database import Database
+from abhimem.text import words
+
+
+def of_words(text: str) -> str:
+    return digest("words", *words.words(text))
+
+
+def of_session(session: str | None) -> str:
+    return digest("session", session)
+
+
+def of_project(project: str | None) -> str:
+    return digest("project", project)
+
+
+def add(db: Database, keys: list[str], at: int | None = None, *, expired: bool = False) -> None:
+    for key in keys:
+        db.run(
+            "INSERT INTO marks VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET at = max(at, excluded.at), expired = min(expired, excluded.expired)",
+            *(key, at or now_ms(), expired),
+        )
+
+
+def bars(
+    db: Database,
+    said_at: int,
+    key: str | None = None,
+    *,
+    session: str | None = None,
+    project: str | None = None,
+    text: str | None = None,
+) -> bool:
+    """Whether this was forgotten: by its key, or by what it says or where, if said before then."""
+    kinds = of_session(session), of_project(project), of_words(text) if text else None
+    sql = "SELECT 1 FROM marks WHERE key = ? OR (key IN (?, ?, ?) AND at >= ?)"
+    return bool(db.value(sql, key, *kinds, said_at))

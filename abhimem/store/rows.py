@@ -1,0 +1,122 @@
+"""Reading and changing records of either kind."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from abhimem.records import Filter, Record, now_ms
+from abhimem.store import vectors
+from abhimem.store.database import Database
+from abhimem.text import dates, words
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
+_FLAGS = ("pinned", "edited", "moved", "reviewed")
+_COLUMNS = (
+    *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
+    *("origin", "status", "replaced_by", *_FLAGS, "repeats", "affirmed_at", "expires_at"),
+)
+_QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
+_TIME_WORD = re.compile(
+    rf"\b(?:yesterday|today|tomorrow|tonight|ago|last|next|recently|week|weekend|month|year"
+    rf"|{dates.WEEKDAY})s?\b"
+)
+
+
+def select(db: Database, clause: str, *values: Any) -> list[Record]:
+    """The records, as `r`, that follow from a WHERE `clause`."""
+    sql = f"SELECT {', '.join(_COLUMNS)}, ({_QUOTE}) FROM records r WHERE {clause}"
+    found = [dict(zip((*_COLUMNS, "quote"), row, strict=True)) for row in db.each(sql, *values)]
+    for row in found:
+        row.update({flag: bool(row[flag]) for flag in _FLAGS})
+    return [Record(**row) for row in found]
+
+
+def get(db: Database, ids: Iterable[int]) -> list[Record]:
+    """Those that exist, in the order asked."""
+    wanted = list(ids)
+    found = {record.id: record for record in select(db, f"id {AMONG}", wanted)}
+    return [found[number] for number in wanted if number in found]
+
+
+def where(kind: str, scope: Filter) -> tuple[str, list[Any]]:
+    clauses = {"fact": ["kind = 'fact'"], "message": ["kind = 'message'"], "all": ["1"]}[kind]
+    values: list[Any] = []
+    for clause, value in [
+        ("(project = ? OR project IS NULL)" if scope.with_global else "project = ?", scope.project),
+        ("category = ?", scope.category),
+        ("said_at >= ?", scope.since),
+        ("said_at < ?", scope.until),
+        (_said_in_session(kind), scope.session),
+    ]:
+        if value is not None:
+            clauses.append(clause)
+            values.append(value)
+    clauses += ["project IS NULL"] * scope.global_only + ["reviewed = 0"] * scope.unreviewed
+    clauses += ["status = 'live'"] * (kind != "message" and not scope.history)
+    return " AND ".join(clauses), values
+
+
+def _said_in_session(kind: str) -> str:
+    return (
+        "id IN (SELECT fact FROM witnesses WHERE session = ?)" if kind == "fact" else "session = ?"
+    )
+
+
+def newest(db: Database, kind: str, scope: Filter, limit: int = 0, offset: int = 0) -> list[Record]:
+    clause, values = where(kind, scope)
+    order = "ORDER BY said_at DESC, id DESC LIMIT ? OFFSET ?"
+    return select(db, f"{clause} {order}", *values, limit or -1, offset)
+
+
+def within(db: Database, kind: str, scope: Filter, ids: list[int]) -> list[int]:
+    clause, values = where(kind, scope)
+    # NOT INDEXED leaves the primary key, so that the cost follows `ids`, not the memory's size.
+    return db.column(
+        f"SELECT id FROM records NOT INDEXED WHERE id {AMONG} AND {clause}", ids, *values
+    )
+
+
+def count(db: Database, kind: str, scope: Filter) -> int:
+    clause, values = where(kind, scope)
+    return int(db.value(f"SELECT count(*) FROM records WHERE {clause}", *values))
+
+
+def add(db: Database, **row: Any) -> int | None:
+    """Returns the new id, or None if the key is known."""
+    return db.insert("records", row | _derived(row["text"]))
+
+
+def update(db: Database, record: int, **changes: Any) -> None:
+    if "text" in changes:
+        changes |= _derived(changes["text"]) | {"embedded": 0}
+        vectors.remove(db, [record])
+    changes.setdefault("changed_at", now_ms())
+    settings = ", ".join(f"{name} = ?" for name in changes)
+    db.run(f"UPDATE records SET {settings} WHERE id = ?", *changes.values(), record)
+    if "project" in changes:
+        vectors.rescope(db, [record])
+
+
+def delete(db: Database, ids: list[int]) -> None:
+    vectors.remove(db, ids)
+    db.run(f"DELETE FROM records WHERE id {AMONG}", ids)
+
+
+def archive_changed(db: Database) -> None:
+    """Tell every process that its cached timeline is out of date."""
+    db.set("archive_stamp", os.urandom(8).hex())
+
+
+def matching(db: Database, kind: str, term: str) -> str:
+    """The ids of the records that hold a word or phrase, joined by commas."""
+    sql = f"SELECT group_concat(rowid) FROM {kind}_words WHERE {kind}_words MATCH ?"
+    return db.value(sql, words.phrase(term)) or ""
+
+
+def _derived(text: str) -> dict[str, Any]:
+    spaced = words.searchable(text)
+    traits = ASKS * ("?" in spaced[-300:]) + ENDS_ASKING * spaced.rstrip().endswith("?")
+    traits += TELLS_TIME * bool(_TIME_WORD.search(text[:1000].lower()))
+    return {"spaced": None if spaced == text else spaced, "size": len(text), "traits": traits}

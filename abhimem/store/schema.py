@@ -1,0 +1,176 @@
+"""The schema, as numbered migrations. A released migration is never edited: append a new one."""
+
+from collections.abc import Callable
+
+import apsw
+
+from abhimem.records import digest
+from abhimem.text.redact import redact
+from abhimem.text.words import searchable
+
+_TABLES = """
+-- Facts and messages share one table for one id space. Times are Unix milliseconds.
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,  -- the same in every copy of the memory
+    kind TEXT NOT NULL CHECK (kind IN ('fact', 'message')),
+    project TEXT,  -- NULL: everywhere
+    source TEXT NOT NULL,
+    session TEXT,
+    said_at INTEGER NOT NULL,
+    changed_at INTEGER NOT NULL DEFAULT 0,
+    embedded INTEGER NOT NULL DEFAULT 0,
+    -- messages
+    role TEXT,
+    slot TEXT,
+    traits INTEGER NOT NULL DEFAULT 0,
+    size INTEGER NOT NULL DEFAULT 0,
+    learning INTEGER NOT NULL DEFAULT 0,
+    ruled INTEGER NOT NULL DEFAULT 0,  -- the rules have read it, for want of the model
+    attempts INTEGER NOT NULL DEFAULT 0,
+    -- facts
+    category TEXT,
+    origin TEXT,
+    status TEXT NOT NULL DEFAULT 'live' CHECK (status IN ('live', 'replaced')),
+    replaced_by INTEGER REFERENCES records ON DELETE SET NULL,
+    pinned INTEGER NOT NULL DEFAULT 0,
+    edited INTEGER NOT NULL DEFAULT 0,
+    moved INTEGER NOT NULL DEFAULT 0,
+    reviewed INTEGER NOT NULL DEFAULT 0,
+    unsettled INTEGER NOT NULL DEFAULT 0,  -- not yet compared with the others by vector
+    repeats INTEGER NOT NULL DEFAULT 0,
+    affirmed_at INTEGER NOT NULL DEFAULT 0,
+    expires_at INTEGER,
+    -- last, so that reading the columns above never walks a long text
+    text TEXT NOT NULL,
+    spaced TEXT  -- the text as it is indexed, where that differs
+);
+CREATE INDEX by_time ON records (kind, said_at);
+CREATE INDEX facts_by_scope ON records (project, status) WHERE kind = 'fact';
+CREATE INDEX facts_to_review ON records (said_at)
+    WHERE kind = 'fact' AND status = 'live' AND reviewed = 0;
+CREATE INDEX timeline ON records (session, said_at, id, project, size, traits, kind)
+    WHERE kind = 'message';
+CREATE INDEX by_successor ON records (replaced_by) WHERE replaced_by IS NOT NULL;
+CREATE INDEX by_slot ON records (slot) WHERE slot IS NOT NULL;
+CREATE INDEX to_learn ON records (learning, said_at) WHERE learning > 1;
+CREATE INDEX to_embed ON records (kind, id DESC) WHERE embedded = 0;
+CREATE INDEX to_settle ON records (id) WHERE unsettled = 1;
+
+-- Each time that a fact was said.
+CREATE TABLE witnesses (
+    key TEXT PRIMARY KEY,
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    message TEXT,  -- a key, which outlives an expired message
+    origin TEXT NOT NULL,
+    session TEXT,
+    project TEXT,
+    said_at INTEGER NOT NULL,
+    quote TEXT
+);
+CREATE INDEX witnesses_of_fact ON witnesses (fact, said_at);
+CREATE INDEX witnesses_in_message ON witnesses (message);
+
+-- 'conflicts': both stay, and are shown together. 'agrees': the person wants both.
+-- 'hides': `other` is left out in `fact`'s project.
+CREATE TABLE links (
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    other INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    PRIMARY KEY (fact, other)
+) WITHOUT ROWID;
+CREATE INDEX links_back ON links (other);
+
+-- Unit float32 vectors of the model named in `meta`, one for each piece of a text.
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY,
+    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    vector BLOB NOT NULL
+);
+CREATE INDEX vectors_of_record ON vectors (record);
+
+-- What was forgotten or has expired, as keys and hashes.
+CREATE TABLE marks (
+    key TEXT PRIMARY KEY, at INTEGER NOT NULL, expired INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+CREATE TABLE cursors (path TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE folders (path TEXT PRIMARY KEY, project TEXT NOT NULL, stamp TEXT NOT NULL);
+CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- Scopes whose files are behind ('' is everywhere). Kept here so that a crash loses no change.
+CREATE TABLE unpublished (project TEXT PRIMARY KEY) WITHOUT ROWID;
+INSERT INTO unpublished VALUES ('');
+CREATE TRIGGER fact_added AFTER INSERT ON records WHEN new.kind = 'fact' BEGIN
+    INSERT INTO unpublished VALUES (coalesce(new.project, '')) ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER fact_changed AFTER UPDATE ON records WHEN new.kind = 'fact' BEGIN
+    INSERT INTO unpublished VALUES (coalesce(old.project, '')), (coalesce(new.project, ''))
+        ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER fact_removed AFTER DELETE ON records WHEN old.kind = 'fact' BEGIN
+    INSERT INTO unpublished VALUES (coalesce(old.project, '')) ON CONFLICT DO NOTHING;
+END;
+
+-- The original abhimem's table, as notesgraph reads it with plain sqlite3.
+CREATE TABLE graph_vectors (
+    id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE, embedding TEXT NOT NULL
+);
+CREATE VIEW memories AS
+    SELECT id, text, category, said_at / 1000 AS created_at, source, embedding
+    FROM records LEFT JOIN graph_vectors USING (id) WHERE kind = 'fact' AND status = 'live';
+"""
+
+_KEYWORD_INDEX = """
+CREATE VIEW {kind}_text AS
+    SELECT id, coalesce(spaced, text) AS body FROM records WHERE kind = '{kind}';
+CREATE VIRTUAL TABLE {kind}_words USING fts5(
+    body, content = {kind}_text, content_rowid = id,
+    tokenize = 'porter unicode61 remove_diacritics 2'
+);
+CREATE TRIGGER {kind}_indexed AFTER INSERT ON records WHEN new.kind = '{kind}' BEGIN
+    INSERT INTO {kind}_words (rowid, body) VALUES (new.id, coalesce(new.spaced, new.text));
+END;
+CREATE TRIGGER {kind}_unindexed AFTER DELETE ON records WHEN old.kind = '{kind}' BEGIN
+    INSERT INTO {kind}_words ({kind}_words, rowid, body)
+        VALUES ('delete', old.id, coalesce(old.spaced, old.text));
+END;
+CREATE TRIGGER {kind}_reindexed AFTER UPDATE OF text ON records WHEN new.kind = '{kind}' BEGIN
+    INSERT INTO {kind}_words ({kind}_words, rowid, body)
+        VALUES ('delete', old.id, coalesce(old.spaced, old.text));
+    INSERT INTO {kind}_words (rowid, body) VALUES (new.id, coalesce(new.spaced, new.text));
+END;
+"""
+
+
+def m001_create(connection: apsw.Connection) -> None:
+    """Also adopts the original abhimem's one table. Its vectors had no task prefix, so they go."""
+    original = connection.table_exists("main", "memories")
+    if original:
+        connection.execute("ALTER TABLE memories RENAME TO original")
+    connection.execute(_TABLES)
+    for kind in ("fact", "message"):
+        connection.execute(_KEYWORD_INDEX.format(kind=kind))
+    if not original:
+        return
+    rows = connection.execute(
+        "SELECT id, CAST(text AS BLOB), coalesce(category, 'general'), coalesce(source, 'manual'),"
+        " CAST(created_at * 1000 AS INTEGER) FROM original"
+    ).fetchall()
+    for number, raw, category, source, at in rows:
+        text = redact(raw.decode(errors="replace"))  # type: ignore[union-attr]
+        connection.execute(
+            "INSERT INTO records (id, key, kind, text, spaced, category, source, origin, said_at,"
+            " affirmed_at) VALUES (?1, ?2, 'fact', ?3, nullif(?4, ?3), ?5, ?6, 'user', ?7, ?7)",
+            (number, digest("original", number, at), text, searchable(text), category, source, at),
+        )
+    connection.execute("""
+        INSERT INTO witnesses (key, fact, origin, said_at)
+            SELECT key, id, origin, said_at FROM records;
+        DELETE FROM sqlite_sequence WHERE name = 'records'
+            AND EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'original');
+        UPDATE sqlite_sequence SET name = 'records' WHERE name = 'original';
+        DROP TABLE original;
+    """)
+
+
+MIGRATIONS: list[Callable[[apsw.Connection], None]] = [m001_create]

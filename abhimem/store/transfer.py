@@ -1,0 +1,199 @@
+"""The export format: JSON Lines that refer to each other by key. docs/integrations.md describes it."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from abhimem.errors import BadInput
+from abhimem.records import MAX_LINE_BYTES, Tally
+from abhimem.store import erase, facts, marks, rows
+from abhimem.store.database import Database
+from abhimem.text.redact import redact
+
+VERSION = 1
+_HEADER = {"type": "abhimem", "version": VERSION}
+_LONGEST_LINE = 3 * MAX_LINE_BYTES  # escaping makes a message up to three times as long
+_LAST_TIME = 200_000_000_000_000
+_TEXT, _MAYBE_TEXT, _NUMBER, _MAYBE_NUMBER = (str,), (str, type(None)), (int,), (int, type(None))
+_RECORD = {
+    **dict.fromkeys(("key", "text", "source"), _TEXT),
+    **dict.fromkeys(("id", "said_at", "changed_at"), _NUMBER),
+    "project": _MAYBE_TEXT,
+}
+_FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
+    "mark": {"key": _TEXT, "at": _NUMBER, "expired": _NUMBER},
+    "folder": {"path": _TEXT, "project": _TEXT, "stamp": _TEXT},
+    "message": {
+        **_RECORD,
+        "session": _TEXT, "role": _TEXT, "slot": _MAYBE_TEXT,
+        **dict.fromkeys(("learning", "ruled"), _NUMBER),
+    },
+    "fact": {
+        **_RECORD,
+        **dict.fromkeys(("category", "origin", "status"), _TEXT),
+        **dict.fromkeys(("pinned", "edited", "moved", "reviewed", "affirmed_at"), _NUMBER),
+        "session": _MAYBE_TEXT, "expires_at": _MAYBE_NUMBER, "replaced_by": _MAYBE_TEXT,
+    },
+    "witness": {
+        "key": _TEXT, "fact": _TEXT, "origin": _TEXT, "said_at": _NUMBER,
+        **dict.fromkeys(("message", "session", "project", "quote"), _MAYBE_TEXT),
+    },
+    "link": {"fact": _TEXT, "other": _TEXT, "kind": _TEXT},
+}
+_CHOICES = {
+    "role": ("user", "assistant"),
+    "status": ("live", "replaced"),
+    "origin": ("model", "rules", "user", "claude"),
+    "kind": ("conflicts", "hides", "agrees"),
+}
+_REFERENCES = ("replaced_by", "fact", "other")
+_SOURCES = {
+    "mark": "marks t ORDER BY key",
+    "folder": "folders t ORDER BY path",
+    "message": "records t WHERE kind = 'message' ORDER BY id",
+    "fact": "records t WHERE kind = 'fact' ORDER BY id",
+    "witness": "witnesses t ORDER BY key",
+    "link": "links t ORDER BY 1, 2",
+}
+
+
+def export(db: Database, *, archive: bool = True) -> Iterator[str]:
+    """Everything but the vectors, which can be made again."""
+    yield json.dumps(_HEADER) + "\n"
+    with db.reading():
+        for kind, fields in _FIELDS.items():
+            if kind == "message" and not archive:
+                continue
+            key_of = "(SELECT key FROM records WHERE id = t.{})"
+            columns = (key_of.format(name) if name in _REFERENCES else name for name in fields)
+            for row in db.each(f"SELECT {', '.join(columns)} FROM {_SOURCES[kind]}"):
+                yield json.dumps({"type": kind, **dict(zip(fields, row, strict=True))}) + "\n"
+
+
+def read(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each line's type and checked fields."""
+    with path.open("rb") as file:
+        wide = file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff")  # as PowerShell redirects
+        text = io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", "replace")
+        yield from _parse(iter(lambda: text.readline(_LONGEST_LINE), ""), str(path))
+
+
+def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    started = False
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            if len(line) >= _LONGEST_LINE:
+                raise BadInput(f"it is over {_LONGEST_LINE >> 20} MB")
+            entry = json.loads(line)
+            if started:
+                yield _checked(entry)
+            else:
+                _check_header(entry)
+                started = True
+        except (ValueError, RecursionError) as error:
+            cause = error if isinstance(error, BadInput) else "it is not valid JSON"
+            raise BadInput(f"{name}, line {number}: {cause}. Nothing was imported.") from None
+    if not started:
+        raise BadInput(f"{name} is empty. Make an export with `abhimem export FILE`.")
+
+
+def _check_header(entry: Any) -> None:
+    if not isinstance(entry, dict) or entry.get("type") != "abhimem":
+        raise BadInput("this is not an abhimem export (conversations go to `abhimem ingest`)")
+    if entry.get("version") != VERSION:
+        raise BadInput(f"it is of version {entry.get('version')!r:.20}, so upgrade abhimem first")
+
+
+def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
+    kind = entry.get("type") if isinstance(entry, dict) else None
+    if not isinstance(kind, str) or kind not in _FIELDS:
+        raise BadInput(f"its type must be one of {', '.join(_FIELDS)}")
+    fields = {name: entry.get(name) for name in _FIELDS[kind]}
+    for name, value in fields.items():
+        if not isinstance(value, _FIELDS[kind][name]):
+            raise BadInput(f"{name} must be {'text' if str in _FIELDS[kind][name] else 'a number'}")
+        if value not in _CHOICES.get(name, [value]):
+            raise BadInput(f"{name} must be {' or '.join(_CHOICES[name])}")
+        if isinstance(value, int) and not 0 <= value < _LAST_TIME:
+            raise BadInput(f"{name} is out of range")
+        if isinstance(value, str):
+            prose = name in ("text", "quote", "source")
+            fields[name] = redact(value) if prose else value.encode(errors="replace").decode()
+    return kind, fields
+
+
+def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
+    """Add what is new. Of two states of one record the later wins, and so does forgetting."""
+    tally = Tally()
+    last_id = db.value("SELECT seq FROM sqlite_sequence WHERE name = 'records'") or 0
+    successors: dict[int, str | None] = {}
+    later: list[tuple[str, dict[str, Any]]] = []
+    forgotten: list[str] = []
+    for kind, fields in entries:
+        if kind == "mark":
+            marks.add(db, [fields["key"]], fields["at"], expired=fields["expired"])
+            forgotten += [] if fields["expired"] else [fields["key"]]
+        elif kind == "folder":
+            db.insert("folders", fields)
+        elif kind in ("witness", "link"):
+            later.append((kind, fields))
+        else:
+            successor = fields.pop("replaced_by", None)
+            if (record := _merge_record(db, kind, fields, bool(last_id), tally)) and kind == "fact":
+                successors[record] = successor
+    for record, key in successors.items():
+        db.run("UPDATE records SET replaced_by = ? WHERE id = ?", _id_of(db, key), record)
+    for kind, fields in later:
+        _merge_relation(db, kind, fields)
+    if last_id and (
+        doomed := db.column(f"SELECT id FROM records WHERE key {rows.AMONG}", forgotten)
+    ):
+        erase.by_id(db, doomed)
+    rows.archive_changed(db)
+    db.insert("unpublished", {"project": ""})
+    return tally
+
+
+def _merge_record(
+    db: Database, kind: str, fields: dict[str, Any], in_use: bool, tally: Tally
+) -> int | None:
+    """Returns the record's id if it now has the imported state."""
+    key = fields["key"]
+    # Ids are kept in an empty memory, where notes may link to them.
+    if in_use or db.value("SELECT 1 FROM records WHERE id = ?", fields["id"]):
+        del fields["id"]
+    if known := db.rows("SELECT id, changed_at FROM records WHERE key = ? AND kind = ?", key, kind):
+        record, changed_at = known[0]
+        if fields["changed_at"] <= changed_at:
+            return None
+        fields.pop("id", None)
+        rows.update(db, record, **fields)
+        return int(record)
+    if in_use:
+        place = {"session": fields["session"], "project": fields["project"]}
+        said = {"text": fields["text"]} if kind == "fact" else place
+        counted = kind == "fact" and db.value("SELECT 1 FROM witnesses WHERE key = ?", key)
+        if counted or marks.bars(db, fields["said_at"], key, **said):
+            return None
+    tally.facts += kind == "fact"
+    tally.messages += kind == "message"
+    return rows.add(db, kind=kind, unsettled=in_use and kind == "fact", **fields)
+
+
+def _merge_relation(db: Database, kind: str, fields: dict[str, Any]) -> None:
+    ends = {name: _id_of(db, fields[name]) for name in _REFERENCES if name in fields}
+    if None in ends.values():
+        return
+    if kind == "link":
+        db.insert("links", fields | ends)
+    elif db.insert("witnesses", fields | ends):
+        facts.recount(db, [int(ends["fact"] or 0)])
+
+
+def _id_of(db: Database, key: str | None) -> int | None:
+    found: int | None = db.value("SELECT id FROM records WHERE key = ? AND kind = 'fact'", key)
+    return found

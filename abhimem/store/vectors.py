@@ -1,0 +1,123 @@
+"""Vectors, and the sqlite-vec indexes of their signs, which shortlist what is then scored exactly.
+
+All stored vectors are of one model, named in `meta`. A change of model drops them.
+"""
+
+from __future__ import annotations
+
+import json
+import zlib
+from typing import TYPE_CHECKING
+
+from abhimem.store.database import Database
+
+if TYPE_CHECKING:
+    from abhimem.models import Vectors
+
+GRAPH_FACTS = 100  # notesgraph compares every pair that it gets
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_KINDS = ("fact", "message")
+
+
+def space(db: Database) -> tuple[str | None, int | None]:
+    """The model and the size of the stored vectors."""
+    return db.get("embed_model"), db.get("embed_size")
+
+
+def start_over(db: Database, model: str | None = None, size: int | None = None) -> None:
+    db.run("DELETE FROM vectors; DELETE FROM graph_vectors")
+    db.run("UPDATE records SET embedded = 0 WHERE embedded != 0")
+    for kind in _KINDS:
+        db.run(f"DROP TABLE IF EXISTS {kind}_signs")
+        if size:
+            columns = f"signs bit[{-(-size // 8) * 8}], scope integer"
+            db.run(f"CREATE VIRTUAL TABLE {kind}_signs USING vec0({columns})")
+    db.set("embed_model", model)
+    db.set("embed_size", size)
+
+
+def put(db: Database, record: int, text: str, pieces: Vectors | None) -> None:
+    """Store a record's vectors, unless it changed meanwhile. None: the embedder refuses it."""
+    sql = "UPDATE records SET embedded = 1 WHERE id = ? AND embedded = 0 AND text = ?"
+    if db.run(sql, record, text) and pieces is not None:
+        for vector in pieces:
+            db.insert("vectors", {"record": record, "vector": vector.tobytes()})
+        _index(db, [record])
+
+
+def remove(db: Database, records: list[int]) -> None:
+    _unindex(db, records)
+    db.run(f"DELETE FROM vectors WHERE record {_AMONG}", records)
+    db.run(f"DELETE FROM graph_vectors WHERE id {_AMONG}", records)
+
+
+def rescope(db: Database, records: list[int]) -> None:
+    _unindex(db, records)
+    _index(db, records)
+
+
+def nearest(db: Database, kind: str, vector: Vectors, project: str | None, count: int) -> list[int]:
+    """Records that are probably the closest, in a project and everywhere, or in all projects."""
+    scope = f"AND scope IN (0, {_scope(project)})" if project else ""
+    sql = f"SELECT rowid FROM {kind}_signs WHERE signs MATCH vec_bit(?) AND k = ? {scope}"
+    found = db.column(sql, _signs(vector.tobytes()), count)
+    return db.column(f"SELECT DISTINCT record FROM vectors WHERE id {_AMONG}", found)
+
+
+def load(db: Database, records: list[int]) -> tuple[list[int], Vectors]:
+    """Every piece's vector, with the record that each belongs to."""
+    import numpy as np
+
+    found = db.rows(f"SELECT record, vector FROM vectors WHERE record {_AMONG}", records)
+    flat = np.frombuffer(b"".join(vector for _, vector in found), np.float32)
+    return [record for record, _ in found], flat.reshape(len(found), space(db)[1] or 0)
+
+
+def cosines(db: Database, records: list[int], vector: Vectors) -> dict[int, float]:
+    """For each record that has vectors, that of its closest piece."""
+    owners, pieces = load(db, records)
+    scores = (pieces @ vector).clip(-1, 1).tolist() if owners else []
+    return dict(sorted(zip(owners, scores, strict=True), key=lambda pair: pair[1]))
+
+
+def refresh_graph(db: Database) -> None:
+    """Keep JSON vectors for the newest live facts alone."""
+    ids = db.column(
+        "SELECT id FROM records WHERE kind = 'fact' AND status = 'live'"
+        " ORDER BY said_at DESC, id DESC LIMIT ?",
+        GRAPH_FACTS,
+    )
+    db.run(f"DELETE FROM graph_vectors WHERE id NOT {_AMONG}", ids)
+    missing = f"record {_AMONG} AND record NOT IN (SELECT id FROM graph_vectors)"
+    for record, vector in db.rows(f"SELECT record, vector FROM vectors WHERE {missing}", ids):
+        numbers = [round(number, 6) for number in memoryview(vector).cast("f")]
+        db.insert("graph_vectors", {"id": record, "embedding": json.dumps(numbers)})
+
+
+def _pieces(db: Database, records: list[int]) -> list[tuple[int, str, str | None, bytes]]:
+    joined = "vectors v JOIN records r ON r.id = v.record"
+    return db.rows(
+        f"SELECT v.id, kind, project, vector FROM {joined} WHERE record {_AMONG}", records
+    )
+
+
+def _index(db: Database, records: list[int]) -> None:
+    for piece, kind, project, vector in _pieces(db, records):
+        sql = f"INSERT INTO {kind}_signs (rowid, signs, scope) VALUES (?, vec_bit(?), ?)"
+        db.run(sql, piece, _signs(vector), _scope(project))
+
+
+def _unindex(db: Database, records: list[int]) -> None:
+    for piece, kind, _, _ in _pieces(db, records):
+        db.run(f"DELETE FROM {kind}_signs WHERE rowid = ?", piece)
+
+
+def _signs(vector: bytes) -> bytes:
+    import numpy as np
+
+    return np.packbits(np.frombuffer(vector, np.float32) > 0).tobytes()
+
+
+def _scope(project: str | None) -> int:
+    # Only a shortlist depends on this, so a collision costs nothing.
+    return zlib.crc32(project.encode(errors="replace")) + 1 if project else 0
