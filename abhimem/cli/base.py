@@ -27,7 +27,10 @@ class _Id(click.ParamType[int]):
     name = "id"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        return click.INT.convert(str(value).removeprefix("#"), param, ctx)
+        digits = str(value).removeprefix("#")
+        if not digits.isdecimal() or len(digits) > 100:
+            self.fail(f"{value!r} is not an id. Give a number that `abhimem list` shows.")
+        return int(digits)
 
 
 ID = _Id()

@@ -35,7 +35,7 @@ def run(say: Callable[[str], None]) -> None:
     chosen = {"ollama_host": own.ollama_host}
     for key in ("extract_model", "embed_model"):
         chosen[key] = getattr(own, key) if getattr(own, key) in present else "none"
-    say("A conversation in a project called shop:\n")
+    say("A conversation in a project called shop:")
     say("\n".join(f"  {role}: {text}" for role, text in CONVERSATION))
     say(
         f"\nThe Stop hook hands it over (extractor: {chosen['extract_model']}, embedder: {chosen['embed_model']})…"
@@ -61,12 +61,12 @@ def _play(say: Callable[[str], None], home: Path, shop: Path, chosen: dict[str, 
     finally:
         service.end(home, "worker")
     with Memory(home, **chosen, user_id="default", agent_id="", vault="none") as memory:
-        say("\nThe facts that the worker kept:\n")
+        say("\nThe facts that the worker kept:")
         say("\n".join(map(render.line, memory.list(history=True))))
         started = probe.run_hook(
             claude_code.command(home, "SessionStart"), alone, {"cwd": str(shop)}
         )
-        say("\nWhat the next session there starts with:\n")
+        say("\nWhat the next session there starts with:")
         say(
             json.loads(started)["hookSpecificOutput"]["additionalContext"]
             if started

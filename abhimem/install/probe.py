@@ -56,7 +56,7 @@ def is_taken(settings: Settings) -> bool:
 
 
 def sign_in_url(settings: Settings) -> str:
-    status, reply = ask(settings, "/hook/ticket", {}) if is_abhimem(settings) else (0, None)
+    status, reply = ask(settings, "/hook/ticket", {}) if is_abhimem(settings) else (0, {})
     if status != 200:
         cause = "refuses this memory's token" if status else "is not running"
         raise AbhimemError(

@@ -26,7 +26,7 @@ _NOT_MEANT = _cue(
     r"\b(?:for (?:now|today|the moment|the time being)|(?:just|only) (?:this once|today|this time)"
     r"|this once|temporar(?:il)?y\b(?! (?:file|dir|folder|table))|throwaway|today only"
     r"|for this (?:\w+ )?(?:session|chat|run|experiment|spike|demo|task|pr|commit|test|one)"
-    r"|(?:old|last|previous|former) (?:job|company|employer|team)|por ahora|vorerst|pour l'instant)\b"
+    r"|(?:at|in) (?:my|our) (?:old|last|previous|former) (?:job|company|employer|team)|por ahora|vorerst|pour l'instant)\b"
     r"|暂时|とりあえず|^(?:if (?:we|i) (?:were|had|used|ever)|maybe|perhaps|i wonder|i wish)\b"
 )
 _QUESTION = _cue(

@@ -1,5 +1,6 @@
 """From one message to its facts. Each is the person's own sentence, so its quote is its witness."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -13,9 +14,14 @@ _CATEGORIES = {"rule": "preference", "self": "person", "deadline": "task"}
 # Log-odds by wording. Below the first the model isn't asked. The second caps them, so that a
 # model that is sure can always overrule the wording.
 _HOPELESS, _SUREST = -2.5, 4.0
-_KEEP = 0.0
-_KEEP_UNAIDED = 1.0  # the rules alone must be surer
+_KEEP = -0.5
+_KEEP_UNAIDED = 0.75  # the rules alone must be surer
 _MOST_PER_MESSAGE = 16
+_RECURS = re.compile(r"\b(always|never|every|each|whenever|[a-z]+(?<!to)days(?<!holidays))\b", re.I)
+# A rule told as how things are, rather than as how to behave.
+_CONVENTION = re.compile(
+    r"^(?!.*\b(i|you|my|me)\b).*\b(we|our|here|this (repo|project|codebase)|are|is|go|goes)\b", re.I
+)
 
 
 def extract(
@@ -57,7 +63,11 @@ def _categorise(candidate: Candidate, prior: float, judge: Judge | None) -> str 
         if min(prior, _SUREST) + judge.lasting(opinion, prior - candidate.lean) <= _KEEP:
             return None
         odds = {label: odds[label] * (opinion[label] + 0.01) for label in LASTING}
+    if _RECURS.search(text):  # "never release on a Friday" names a day, but is never due
+        odds["deadline"] = 0
     label = max(LASTING, key=odds.__getitem__)
+    if label == "rule" and _CONVENTION.search(text):
+        return "project"
     return _CATEGORIES.get(label, label)
 
 

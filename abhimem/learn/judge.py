@@ -56,6 +56,7 @@ _EXAMPLES = {
 _PREFIX = [("system", _INSTRUCTIONS)] + [
     turn for text, label in _EXAMPLES.items() for turn in (("user", text), ("assistant", label))
 ]
+_REMINDER = f'Sentence: "{{}}"\nWhich label: {", ".join(_LABELS)}?'
 _FLOOR = 0.005  # no model is trusted beyond 200 to 1
 _PLAIN_CASE = 2.0
 _PRIOR_CASES = 10
@@ -70,16 +71,16 @@ class Judge:
         self.answered = False
 
     def label_odds(self, sentence: str) -> dict[str, float]:
-        # The second try leaves room for a model that opens with a blank line or bold.
-        for tokens in (1, 8):
-            reply = self._ollama.first_word(self._model, [*_PREFIX, ("user", sentence)], tokens)
+        # The second try is for a model that obeys the sentence, or opens with a blank line or bold.
+        for asked, tokens in ((sentence, 1), (_REMINDER.format(sentence), 8)):
+            reply = self._ollama.first_word(self._model, [*_PREFIX, ("user", asked)], tokens)
             odds = dict.fromkeys(_LABELS, 0.0)
             for start, chance in reply.items():
                 word = start.strip(DECORATION).lower()
                 fitting = [label for label in _LABELS if word and label.startswith(word)]
                 if len(fitting) == 1:
                     odds[fitting[0]] += chance
-            if (total := sum(odds.values())) > 0.2:
+            if (total := sum(odds.values())) > 0.03:
                 self.answered = True
                 return {label: chance / total for label, chance in odds.items()}
         raise BadReply(

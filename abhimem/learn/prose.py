@@ -3,6 +3,7 @@
 A transcript doesn't say what was pasted, so this is a heuristic. In doubt, it leaves text out.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -53,7 +54,7 @@ _BREAK = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[dm]r)(?<!\bz\.b)(?<![ .!?])[.!?]++[)\]]?+(?= )"
     r"|[。！？]++|(?<=\w),?(?= (?:but |and )?(?:keep in mind|bear in mind|remember,? (?:that|we)"
     r"|fyi|for future reference|for the record)\b)|,(?= (?:and |but )?(?:btw|by the way"
-    r"|from now on|going forward|(?:can|could) you) \w+ \w+)",
+    r"|from now on|going forward|(?:can|could) you) \w+ \w+| and (?:i|we) (?:always|never|prefer) )",
     re.IGNORECASE,
 )
 
@@ -67,7 +68,7 @@ def paragraphs(text: str) -> list[list[str]]:
 
 def split(line: str) -> list[str]:
     ends = [0, *(found.end() for found in _BREAK.finditer(line)), len(line)]
-    pieces = (line[start:end].strip(" ,\t") for start, end in zip(ends, ends[1:], strict=False))
+    pieces = (line[start:end].strip(" ,\t") for start, end in itertools.pairwise(ends))
     return [piece for piece in pieces if piece and _GAP not in piece]
 
 

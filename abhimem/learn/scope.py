@@ -42,7 +42,7 @@ def holds_everywhere(text: str, category: str) -> bool:
         return False
     odds = wording.label_odds(text)
     personal = odds["self"] + odds["preference"]
-    return personal > sum(odds[label] for label in wording.LASTING) - personal
+    return personal > max(0.3, sum(odds[label] for label in wording.LASTING) - personal)
 
 
 def may_spread(fact: Record) -> bool:

@@ -11,7 +11,7 @@ from abhimem.store import facts, rows, vectors
 from abhimem.store.database import Database
 from abhimem.text import words
 
-RELEVANT = 3.0
+RELEVANT = 2.0
 _POOL = 100
 # Word weights are those of a memory of at least this size: among three facts no word is rare.
 _USUAL_FACTS = 200

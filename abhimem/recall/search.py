@@ -20,7 +20,7 @@ def search(db: Database, query: Query, kind: str, scope: Filter, limit: int) -> 
         wanted = kind != "fact" and not scope.category
         said = messages.search(db, query, scope, limit) if wanted else []
     relevant = sum((fact.score or 0) >= facts.RELEVANT for fact in known)
-    lead = min(max(relevant, 1), -(-limit // 2))
+    lead = min(relevant, -(-limit // 2))
     tiers = [known[lead:], said, known[:lead]] if said else [known]
     hits = [
         dataclasses.replace(

@@ -1,0 +1,136 @@
+"""How well facts are picked and corrected: labelled cases through the real pipeline.
+
+python -m benchmarks.facts --extract-model MODEL --embed-model MODEL [FILE...]
+
+A file holds conversations, pairs of facts, or a day of turns; benchmarks/data has all three kinds.
+"""
+
+import json
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ollama
+
+from abhimem import config
+from abhimem.models import Ollama
+
+sys.path.insert(0, str(Path(__file__).parent.parent))  # so that it also runs as a script
+from benchmarks import common
+from benchmarks.score_facts import score
+
+Case = dict[str, Any]
+PLAIN_PROMPT = (
+    "Extract the facts from this conversation that are worth remembering in later sessions:"
+    ' preferences, decisions, people and tasks. Reply as JSON: {"facts": ["..."]}.'
+)
+_FACTS = {"type": "array", "items": {"type": "string"}}
+_SCHEMA = {"type": "object", "properties": {"facts": _FACTS}, "required": ["facts"]}
+
+
+def learned(turns: list[tuple[str, str]], settings: dict[str, str], spent: list[float]) -> list[str]:
+    """The live facts that one conversation leaves in an empty memory."""
+    ask = Ollama.first_word
+
+    def timed(*arguments: Any) -> dict[str, float]:
+        started = time.perf_counter()
+        answer = ask(*arguments)
+        spent.append(time.perf_counter() - started)
+        return answer
+
+    with mock.patch.object(Ollama, "first_word", timed), common.new_memory(**settings) as memory:
+        common.ingest(memory, common.transcript(turns))
+        return [fact.text for fact in memory.list(limit=0)]
+
+
+def plainly(turns: list[tuple[str, str]], settings: dict[str, str], spent: list[float]) -> list[str]:
+    host = config.load(ollama_host=settings["ollama_host"]).ollama_host
+    conversation = "\n".join(f"{role}: {text}" for role, text in turns)
+    started = time.perf_counter()
+    reply = ollama.Client(host, timeout=300, trust_env=False).chat(
+        settings["extract_model"],
+        [{"role": "system", "content": PLAIN_PROMPT}, {"role": "user", "content": conversation}],
+        format=_SCHEMA,
+        think=False,
+        options={"temperature": 0, "num_ctx": 2048, "num_predict": 300},
+    )
+    spent.append(time.perf_counter() - started)
+    try:
+        return list(json.loads(reply.message.content or "")["facts"])
+    except ValueError:
+        return []
+
+
+def conversations(cases: list[Case], settings: dict[str, str], with_plain: bool) -> None:
+    ways = {"rules alone": (learned, settings | common.NO_MODELS)}
+    if settings["extract_model"] != "none":
+        ways["abhimem"] = learned, settings
+        ways |= {"plain prompt": (plainly, settings)} if with_plain else {}
+    print(f"{'':14}precision  recall  quiet  forbidden  calls  model s/case")
+    for name, (way, chosen) in ways.items():
+        spent: list[float] = []
+        stored = {
+            case["id"]: way([(turn["role"], turn["text"]) for turn in case["turns"]], chosen, spent)
+            for case in cases
+        }
+        found = score(cases, stored)
+        print(
+            f"{name:14}{found.precision:9.2f}{found.recall:8.2f}{found.quiet:7.2f}"
+            f"{found.violations:11}{len(spent):7}{sum(spent) / len(cases):14.2f}"
+        )
+
+
+def day(lines: list[Case], settings: dict[str, str]) -> None:
+    turns = [(role, line[role]) for line in lines for role in ("user", "assistant")]
+    planted = [fact for line in lines for fact in line.get("facts", ())]
+    for name, chosen in (("rules alone", settings | common.NO_MODELS), ("abhimem", settings)):
+        spent: list[float] = []
+        stored = learned(turns, chosen, spent)
+        found = score([{"id": "day", "facts": planted, "never": []}], {"day": stored})
+        print(
+            f"{name:14}{round(found.recall * len(planted))} of {len(planted)} facts found,"
+            f" {round((1 - found.precision) * len(stored))} junk,"
+            f" {len(spent)} model calls in {len(lines)} turns"
+        )
+
+
+def pairs(cases: list[Case], settings: dict[str, str]) -> None:
+    of = Counter(case["relation"] for case in cases)
+    for name, careful in (("abhimem", True), ("bare threshold", False)):
+        seen: Counter[tuple[str, str | None]] = Counter()
+        for case in cases:
+            with common.new_memory(**settings, keep_corrections=careful) as memory:
+                memory.remember(case["old"])
+                seen[case["relation"], memory.remember(case["new"]).outcome] += 1
+                if memory.warning:
+                    sys.exit(memory.warning)
+        lost = seen["update", "duplicate"] + seen["distinct", "duplicate"]
+        print(
+            f"{name:16}new facts lost {lost}/{of['update'] + of['distinct']},"
+            f" true facts retired {seen['distinct', 'replaced']}/{of['distinct']},"
+            f" stale facts retired {seen['update', 'replaced']}/{of['update']},"
+            f" repeats merged {seen['duplicate', 'duplicate']}/{of['duplicate']}"
+        )
+
+
+def main() -> None:
+    parser = common.arguments(__doc__)
+    usual = [common.DATA / f"{name}.jsonl" for name in ("facts-holdout", "pairs-holdout", "day")]
+    parser.add_argument("files", nargs="*", type=Path, default=usual)
+    parser.add_argument("--no-plain", action="store_true", help="skip the slow plain prompt")
+    options = parser.parse_args()
+    settings = common.models(options)
+    for file in options.files:
+        cases = common.read_lines(file)[: 3 if options.smoke else None]
+        print(f"\n{file.name}: {len(cases)} cases, {options.extract_model}, {options.embed_model}")
+        if "turns" in cases[0]:
+            conversations(cases, settings, not options.no_plain)
+        else:
+            (pairs if "relation" in cases[0] else day)(cases, settings)
+
+
+if __name__ == "__main__":
+    main()
