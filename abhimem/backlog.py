@@ -70,7 +70,7 @@ class Backlog:
         if not self.background:
             archive.retry_all(self.db)
         backfill = self._backfill() if learn else iter(())
-        whole = archive.backlog(self.db)
+        to_learn, to_embed = archive.backlog(self.db)["to_learn"], archive.count_unembedded(self.db)
         steps = {"Learning": 0, "Embedding": 0}
         while True:
             if self.spool.handed_over():
@@ -81,10 +81,10 @@ class Backlog:
                 continue
             elif count := self._embed():
                 steps["Embedding"] += count
-                progress("Embedding", steps["Embedding"], whole["to_embed"])
+                progress("Embedding", steps["Embedding"], to_embed)
             elif learn and not self._saves_power() and self._learn(Learning.BACKLOG):
                 steps["Learning"] += 1
-                progress("Learning", steps["Learning"], whole["to_learn"])
+                progress("Learning", steps["Learning"], to_learn)
             elif not (learn and self._apply_rules()):
                 break
         self.tidy()
@@ -104,7 +104,7 @@ class Backlog:
         learnable = waiting["to_learn"] > waiting["given_up"]
         if learnable and self._extractor and (waiting["live"] or not self._saves_power()):
             wanted.add(self._extractor)
-        if self._embedder and (waiting["to_embed"] or self._embedder.is_stale):
+        if self._embedder and (archive.to_embed(self.db, 1) or self._embedder.is_stale):
             wanted.add(self._embedder.model)
         try:
             return bool(wanted and wanted & self.ollama.installed())

@@ -23,13 +23,13 @@ def status(db: Database, settings: Settings) -> dict[str, Any]:
     return {
         "home": str(settings.profile),
         "facts": sum(live.values()),
-        "replaced": facts.count_replaced(db),
+        "replaced": facts.count(db, "replaced"),
         "projects": len(live.keys() - {None}),
         "messages": rows.count(db, "message", Filter()),
         "backlog": {
             "to_learn": waiting["to_learn"],
             "given_up": waiting["given_up"],
-            "to_embed": waiting["to_embed"] if settings.embed_model else 0,
+            "to_embed": archive.count_unembedded(db) if settings.embed_model else 0,
         },
         "extract_model": settings.extract_model,
         "embed_model": settings.embed_model,

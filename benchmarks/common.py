@@ -77,7 +77,11 @@ def transcript(
     path.parent.mkdir(exist_ok=True)
     with path.open("w") as file:
         for number, (role, text) in enumerate(turns):
-            row = {"type": role, "message": {"role": role, "content": text}, "cwd": "/home/dev/shop"}
+            row = {
+                "type": role,
+                "message": {"role": role, "content": text},
+                "cwd": "/home/dev/shop",
+            }
             at = (start + timedelta(seconds=number)).isoformat()
             row |= {"uuid": f"{session}-{number}", "sessionId": session, "timestamp": at}
             print(json.dumps(row), file=file)

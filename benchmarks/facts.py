@@ -31,7 +31,9 @@ _FACTS = {"type": "array", "items": {"type": "string"}}
 _SCHEMA = {"type": "object", "properties": {"facts": _FACTS}, "required": ["facts"]}
 
 
-def learned(turns: list[tuple[str, str]], settings: dict[str, str], spent: list[float]) -> list[str]:
+def learned(
+    turns: list[tuple[str, str]], settings: dict[str, str], spent: list[float]
+) -> list[str]:
     """The live facts that one conversation leaves in an empty memory."""
     ask = Ollama.first_word
 
@@ -46,7 +48,9 @@ def learned(turns: list[tuple[str, str]], settings: dict[str, str], spent: list[
         return [fact.text for fact in memory.list(limit=0)]
 
 
-def plainly(turns: list[tuple[str, str]], settings: dict[str, str], spent: list[float]) -> list[str]:
+def plainly(
+    turns: list[tuple[str, str]], settings: dict[str, str], spent: list[float]
+) -> list[str]:
     host = config.load(ollama_host=settings["ollama_host"]).ollama_host
     conversation = "\n".join(f"{role}: {text}" for role, text in turns)
     started = time.perf_counter()

@@ -12,9 +12,10 @@ from abhimem.install.steps import RECORD
 
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.
 _OURS = (
-    "memory.db* memory.damaged-* MEMORY.md .config.json .folders.json .shortlist.json config.toml token projects/*-????????"
-    " profiles spool kept-out backups/facts.jsonl logs/worker.log* logs/server.log*"
+    "memory.db* memory.damaged-* MEMORY.md .config.json .folders.json .shortlist.json config.toml"
+    " token spool kept-out backups/facts.jsonl logs/worker.log* logs/server.log*"
 )
+_OUR_FOLDERS = ("projects/*/.shortlist.json", "profiles/*/memory.db", "profiles/*/spool")
 
 
 def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
@@ -43,12 +44,13 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
     if not purge:
         say(f"Uninstalled. Your memory stays in {home}; `abhimem uninstall --purge` deletes it.")
         return
-    for path in [path for pattern in _OURS.split() for path in home.glob(pattern)]:
+    folders = {found.parent for pattern in _OUR_FOLDERS for found in home.glob(pattern)}
+    for path in [*folders, *(path for pattern in _OURS.split() for path in home.glob(pattern))]:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
             path.unlink()
-    _remove_if_empty(home / "projects", home / "backups", home / "logs", home)
+    _remove_if_empty(*(home / name for name in ("projects", "profiles", "backups", "logs", "")))
     _remove_program()
     say("Uninstalled, and the memory is deleted. Ollama's models and any Obsidian note remain.")
 

@@ -49,9 +49,29 @@ _LEAD_IN = _cue(
 )
 _DANGLING = _cue(
     r"^(?:it|its|it's|that|thats|that's|they|he|she|those|these|this(?= is| was| goes| applies))\b"
-    r"|^(?:\w+'?\w* ){1,5}(?:that|it|this|them|those)(?: (?:again|please|ever|anymore|every time"
+    r"|^(?:[\w']++ ){1,5}(?:that|it|this|them|those)(?: (?:again|please|ever|anymore|every time"
     r"|from now on|a lot|way))*\W*$"
 )
+# A few words give the wording classifier little to go on, yet the plainest facts are that short.
+_LEANS = [
+    (_cue(r"^[!-~]+(?: [!-~]+){0,2}$"), -1.2),  # a fragment, unless a cue below makes up for it
+    (_cue(r"^(?:\w+\W+)?(?:remember|note|don'?t forget)(?: that|[:,]| (?:i|we|my|our)\b)"), 2.5),
+    (_cue(r"\b(?:in mind|fyi|btw|for future reference|for the record)\b"), 0.7),
+    (
+        _cue(
+            r"^(?:\w+,? )?(?:(?:always|never) (?!mind|the |seen )\w+|(?:we|i) (?:use|prefer|decided))"
+            r" (?!this|that|it\b)|\b(?:from now on|going forward|(?:in|for) this (?:repo|project"
+            r"|codebase)|(?:this|the|our) (?:repo|project|codebase|team) uses)\b"
+        ),
+        1.5,
+    ),
+    (
+        _cue(
+            r"^(?!.*\b(?:this|that|it|still|again)\b|.*\wing\b)(?:\S+ ){1,4}(?:is|are|uses?|go(?:es)?|owns|on)(?: \S+){1,4}$"
+        ),
+        0.9,
+    ),
+]
 _CLAUSE = _cue(
     r"(?:,|;|:| -+| —) +(?:and |but |then )?| \(|\) ?| (?:and|but) (?=note |i |we |our )"
 )
@@ -94,10 +114,10 @@ def takes_back(correction: str, earlier: str) -> bool:
 
 
 def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
+    if len(sentence) > 3 * MAX_CHARS:
+        return None
     text = _LEAD_IN.sub("", sentence)
-    lean = (
-        1.0 if re.search(r"(?i)remember|in mind|fyi|btw|reference", sentence[: -len(text)]) else 0
-    )
+    lean = sum(weight for cue, weight in _LEANS if cue.search(sentence))
     if _NOT_MEANT.search(text) or (_QUESTION.search(text) and not _NAGGING.search(text)):
         return None
     if _DANGLING.search(text) and not re.match(r"(?i)this is the \w+ time", text):
@@ -106,10 +126,8 @@ def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
         both = message[message.find(previous) : end]
         if not previous or len(both) > len(previous + sentence) + 3 or _NOT_MEANT.search(both):
             return None
-        if (
-            (_QUESTION.search(previous)
-            and not _NAGGING.search(previous))
-            or _DANGLING.search(previous)
+        if (_QUESTION.search(previous) and not _NAGGING.search(previous)) or _DANGLING.search(
+            previous
         ):
             return None
         sentence, text = both, _LEAD_IN.sub("", both)
@@ -125,7 +143,7 @@ def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
 
 def _core(sentence: str) -> str:
     """The clauses that state something lasting, where the sentence around them is a request."""
-    if len(sentence) > 3 * MAX_CHARS or not _CLAUSE.search(sentence):
+    if not _CLAUSE.search(sentence):
         return sentence
     whole = wording.lasting(sentence)
     if whole > 1 and len(sentence) <= MAX_CHARS:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from abhimem.text import dates, words
 
-_TOKEN = re.compile(r"[^\W_]+(?:[_./:'-][^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£]")
+_TOKEN = re.compile(r"[^\W_]+(?:[_./:'-][^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£#]")
 _CONTRACTED = re.compile(
     r"\b(?:(do|does|did|is|are|was|should|must|has|have)n'?t|can'?t|cannot|won'?t)\b", re.I
 )
@@ -42,6 +42,10 @@ _OPEN_ENDED = frozenset(
     "also too additionally another know knows speak speaks support supports include includes like "
     "likes love loves accept accepts offer offers add added learning".split()
 )
+_LABELS = frozenset(
+    "( # number fact note item memory entry rule step ticket issue pr task case topic module "
+    "service server worker shard customer user team room floor rack row batch".split()
+)
 _QUALIFIERS = frozenset(("for", "in", "on", "when", "during", "inside", "under"))
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _SYNONYMS = {
@@ -50,12 +54,20 @@ _SYNONYMS = {
     **dict.fromkeys(("requir",), "need"),
     **dict.fromkeys(("repl", "respons"), "answer"),
     **dict.fromkeys(("deadlin",), "due"),
-    "db": "databas", "prod": "product", "production": "product", "dep": "dependenc",
-    "docs": "document", "doc": "document", "app": "applic", "config": "configur",
+    "db": "databas",
+    "prod": "product",
+    "production": "product",
+    "dep": "dependenc",
+    "docs": "document",
+    "doc": "document",
+    "app": "applic",
+    "config": "configur",
 }
 _UNITS = r"(?:second|minute|hour|day|week|month|year)s?|[kmgt]b|ms|am|pm|noon|midnight|[<>=%$€£]"
 _CALENDAR = re.compile(f"({dates.MONTH}|{dates.WEEKDAY})s?")
-_VALUE = re.compile(rf".*\d.*|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\w+day|{_UNITS}")
+_VALUE = re.compile(
+    rf"v?\d.*|[a-z]{{2}}-[a-z]+-?\d|q[1-4]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\w+day|{_UNITS}"
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,7 @@ def role_of(word: str) -> tuple[int, bool] | None:
 
 def rivals_of(claim: Claim) -> list[str]:
     roles = {role_of(word) for word in claim.content}
-    return [name for name in _roles() if role_of(name) in roles]
+    return [name for name, known in _roles().items() if known[1:] in roles] if any(roles) else []
 
 
 def is_value(word: str) -> bool:
@@ -116,7 +128,7 @@ def parse(text: str) -> Claim:
     denying, qualifying = False, False
     for index, token in enumerate(tokens):
         following = tokens[index + 1 : index + 2]
-        if token in ",;.!?()。，" or token in ("but", "because", "since", "so"):
+        if token in ",;.!?()。，#" or token in ("but", "because", "since", "so"):
             denying = qualifying = False
             continue
         if _starts_denial(tokens, index, changes):
@@ -124,6 +136,8 @@ def parse(text: str) -> Claim:
         elif denying and changes and token in ("to", "with", "for", "as"):
             denying = False
         qualifying = qualifying or token in _QUALIFIERS
+        # "In this repo we use…": the setting is over where the statement starts.
+        qualifying = qualifying and token not in ("we", "i", "use", "uses", "is", "are")
         word = _canonical(token)
         if token not in ("the", "a", "an") or (index and written[index] == "A"):
             sequence.append(word)
@@ -133,6 +147,9 @@ def parse(text: str) -> Claim:
         if (skipped or (token == "over" and denying)) and not is_letter and word != "prefer":
             continue
         found["no" if denying else "yes"].add(word)
+        # In "ticket 12" or "(12)" the number says which thing is meant, not how much of it.
+        is_label = token[0].isdigit() and tokens[index - 1 : index] and tokens[index - 1] in _LABELS
+        found["subject"].update([word] * bool(is_label))
         found["subject"].update([word] * (index < verb and word != "prefer"))
         found["setting"].update([word] * (qualifying and index > verb and not is_value(word)))
         odd = not re.fullmatch("[a-z]+", token) or (index and not written[index].islower())
@@ -166,7 +183,7 @@ def _verb_position(tokens: list[str]) -> int:
         if token in ",;.":
             break
     third_person = (
-        n for n, token in enumerate(tokens[1:5], 1) if re.fullmatch(r"\w+[^su]s", token)
+        n for n, token in enumerate(tokens[1:8], 1) if re.fullmatch(r"\w+[^su]s", token)
     )
     return next((n for n in third_person if n + 1 < len(tokens) and tokens[n + 1].isalnum()), 0)
 

@@ -4,6 +4,7 @@ Cosine alone can't say: "tabs, not spaces" and its opposite score 0.98. So the w
 differs, and a fact is replaced only on a clear sign. In doubt, both stay.
 """
 
+import itertools
 import re
 from enum import Enum
 
@@ -156,6 +157,8 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     old_values, new_values = ({w for w in words if is_value(w)} for words in (lost, gained))
     if old_values and new_values and not (old_values & old.subject) and shared:
         others = (lost - old_values, gained - new_values)
+        if not new.changes and min(_runs(old, old_values), _runs(new, new_values)) > 1:
+            return Relation.APART  # with several values changed, one of them may name the thing
         if not any(others) or (new.changes and len(others[0]) <= 1 and not others[1] & new.setting):
             return Relation.UPDATE
         if all(others) or others[1] & new.setting or others[0] & (old.subject | old.setting):
@@ -170,6 +173,12 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     if new.changes and same_subject and not unlike and len(lost) <= 2 and len(shared) > 1:
         return Relation.UPDATE if said_of_it and not lost & old.denied else Relation.DOUBT
     return Relation.APART
+
+
+def _runs(claim: Claim, chosen: set[str]) -> int:
+    """In how many separate places the chosen words stand."""
+    places = itertools.groupby(claim.sequence, lambda word: is_value(word) or word in ("at", "to"))
+    return sum(is_run and bool(chosen.intersection(run)) for is_run, run in places)
 
 
 def _after_new_choice(

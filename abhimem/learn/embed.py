@@ -72,7 +72,7 @@ class Embedder:
         return len(waiting)
 
     def probe(self) -> None:
-        self.texts(["ready"], 10)
+        self.texts(["ready"], 3 * models.WAITING_SECONDS)
 
     def _alone(self, text: str) -> Vectors | None:
         """One text that the model refuses must not block the rest, so it goes without a vector."""

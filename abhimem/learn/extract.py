@@ -15,9 +15,9 @@ _CATEGORIES = {"rule": "preference", "self": "person", "deadline": "task"}
 # model that is sure can always overrule the wording.
 _HOPELESS, _SUREST = -2.5, 4.0
 _KEEP = -0.5
-_KEEP_UNAIDED = 0.75  # the rules alone must be surer
+_KEEP_UNAIDED = 0.5  # the rules alone must be surer
 _MOST_PER_MESSAGE = 16
-_RECURS = re.compile(r"\b(always|never|every|each|whenever|[a-z]+(?<!to)days(?<!holidays))\b", re.I)
+_RECURS = re.compile(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b", re.I)
 # A rule told as how things are, rather than as how to behave.
 _CONVENTION = re.compile(
     r"^(?!.*\b(i|you|my|me)\b).*\b(we|our|here|this (repo|project|codebase)|are|is|go|goes)\b", re.I
@@ -56,7 +56,7 @@ def _categorise(candidate: Candidate, prior: float, judge: Judge | None) -> str 
     if prior < (_HOPELESS if judge else _KEEP_UNAIDED):
         return None
     text = candidate.text.removeprefix("Agreed: ")
-    odds = wording.label_odds(text)
+    odds = dict(wording.label_odds(text))
     odds["person"] += odds["self"]
     if judge:
         opinion = judge.label_odds(text)

@@ -4,6 +4,7 @@ import re
 
 from abhimem.learn import wording
 from abhimem.records import Record
+from abhimem.text.examples import LASTING
 
 _EVERYWHERE = re.compile(
     r"\b(?:(?:all|every|any)(?: of)?(?: my| our| the)? (?:project|repo|repositorie|repository"
@@ -42,7 +43,7 @@ def holds_everywhere(text: str, category: str) -> bool:
         return False
     odds = wording.label_odds(text)
     personal = odds["self"] + odds["preference"]
-    return personal > max(0.3, sum(odds[label] for label in wording.LASTING) - personal)
+    return personal > max(0.3, sum(odds[label] for label in LASTING) - personal)
 
 
 def may_spread(fact: Record) -> bool:

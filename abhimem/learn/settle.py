@@ -28,6 +28,11 @@ def file(
             marks.bars(db, said.said_at, text=text) for text in (said.text, said.quote)
         ):
             return None
+        if facts.is_heard(db, said):
+            return None
+        if twin := facts.twin_of(db, said):  # word for word: there is nothing to weigh
+            facts.add_repeat(db, said, twin)
+            return dataclasses.replace(rows.get(db, [twin.id])[0], outcome="duplicate")
         if (number := facts.add(db, said)) is None:
             return None
         if pieces is not None and vectors.space(db) == (settings.embed_model, pieces.shape[1]):

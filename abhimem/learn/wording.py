@@ -1,21 +1,23 @@
 """How lasting a sentence sounds, from its wording alone: the rules that need no model.
 
-The weights are learned at first use from sentences.tsv (model-labelled), since cue lists written
+The weights are learned at first use from the bundled examples, since cue lists written
 by hand miss most new wording.
 """
 
 import itertools
 import math
 import re
-from functools import cache
-from pathlib import Path
+import zlib
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 
 import numpy as np
 
 from abhimem.text import dates, words
+from abhimem.text.examples import LASTING, labelled
 
-LASTING = ("preference", "rule", "project", "person", "self", "deadline")
-_RATE = 0.25
+_RATE, _PASSES = 0.25, 4
+_STRIDE = 104_729  # a prime, which mixes the labels
 _CUES = {
     "standing": r"\b(always|never|every|whenever|from now on|going forward|in future|no more|only"
     r"|siempre|nunca|immer|nie(mals)?|toujours|jamais|sempre|mai|altijd|nooit|zawsze|nigdy|всегда"
@@ -40,13 +42,14 @@ def features(sentence: str) -> set[str]:
     found |= {f"{n}s" for n, word in enumerate(said[:4]) if word.endswith("s")}
     found |= {f"{n}={word}" for n, word in enumerate(said[:3])}
     found |= {f"<{name}>" for name, cue in _CUE_PATTERNS if cue.search(lower)}
-    return found | {"", f"length {min(len(said) // 3, 5)}"}
+    return found | {""}
 
 
-def label_odds(sentence: str) -> dict[str, float]:
+@lru_cache(256)
+def label_odds(sentence: str) -> Mapping[str, float]:
     """The probability of each label."""
-    labels, columns, weights, _ = _trained()
-    scores = weights[[columns[name] for name in features(sentence) if name in columns]].sum(axis=0)
+    labels, _, weights = _trained()
+    scores = weights[_known(features(sentence))].sum(axis=0)
     odds = np.exp(scores - scores.max())
     return dict(zip(labels, (odds / odds.sum()).tolist(), strict=True))
 
@@ -54,33 +57,44 @@ def label_odds(sentence: str) -> dict[str, float]:
 def lasting(sentence: str) -> float:
     """The log-odds that it will still matter next month."""
     odds = label_odds(sentence)
-    chance = sum(odds[label] for label in LASTING)
+    chance = min(1, sum(odds[label] for label in LASTING))
     return math.log((chance + 1e-6) / (1 - chance + 1e-6))
 
 
 def familiarity(sentence: str) -> float:
     """The share of its words that the examples hold. Low in a language that they lack."""
     said = words.words(re.sub("['’]", "", sentence))
-    return sum(word in _trained()[3] for word in said) / max(1, len(said))
+    return len(_known(said)) / max(1, len(said))
+
+
+def _hashed(names: Iterable[str]) -> np.ndarray:
+    # Forty thousand strings would add a quarter to the server's memory.
+    return np.array(sorted(zlib.crc32(name.encode()) for name in names), np.uint32)
+
+
+def _known(names: Iterable[str]) -> np.ndarray:
+    """The rows of weights for those that have one."""
+    keys, hashes = _trained()[1], _hashed(names)
+    rows = np.searchsorted(keys, hashes) % len(keys)
+    known: np.ndarray = rows[keys[rows] == hashes]
+    return known
 
 
 @cache
-def _trained() -> tuple[list[str], dict[str, int], np.ndarray, set[str]]:
-    """Softmax regression by AdaGrad, in about a quarter of a second."""
-    lines = Path(__file__).with_name("sentences.tsv").read_text(encoding="utf-8").splitlines()
-    examples = [(label, features(text)) for label, text in (line.split("\t") for line in lines)]
+def _trained() -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Labels, features and weights: softmax regression by AdaGrad, in about half a second."""
+    examples = [(label, _hashed(features(text))) for label, text in labelled()]
     labels = sorted({label for label, _ in examples})
-    names = sorted(set().union(*(found for _, found in examples)))
-    columns = {name: column for column, name in enumerate(names)}
-    rows = [np.array(sorted(columns[name] for name in found)) for _, found in examples]
-    answers = [labels.index(label) for label, _ in examples]
-    weights = np.zeros((len(names), len(labels)))
-    travelled = np.full((len(names), 1), 0.5)
-    for index in np.random.RandomState(0).permutation(4 * len(rows)) % len(rows):
-        row = rows[index]
-        error = np.exp(weights[row].sum(axis=0))
+    keys = np.unique(np.concatenate([hashes for _, hashes in examples]))
+    weights = np.zeros((len(keys), len(labels)), np.float32)
+    travelled = np.full((len(keys), 1), 0.5, np.float32)
+    examples = [(label, np.searchsorted(keys, hashes)) for label, hashes in examples]
+    for step in range(_PASSES * len(examples)):
+        label, rows = examples[step * _STRIDE % len(examples)]
+        own, gone = weights.take(rows, axis=0), travelled.take(rows, axis=0)
+        error = np.exp(own.sum(axis=0))
         error /= error.sum()
-        error[answers[index]] -= 1
-        travelled[row] += error @ error
-        weights[row] -= _RATE * error / np.sqrt(travelled[row])
-    return labels, columns, weights, set(names)
+        error[labels.index(label)] -= 1
+        travelled[rows] = gone = gone + error @ error
+        weights[rows] = own - _RATE * error / np.sqrt(gone)
+    return labels, keys, weights

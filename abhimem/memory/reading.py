@@ -24,7 +24,7 @@ from abhimem.records import (
     now_ms,
 )
 from abhimem.store import archive, facts, rows
-from abhimem.text import render
+from abhimem.text import examples, render
 from abhimem.text.fit import fit
 
 if TYPE_CHECKING:
@@ -117,6 +117,9 @@ class Reading(Base):
     def count(self, kind: str, scope: Filter) -> int:
         return rows.count(self._db, kind, scope)
 
+    def count_unreviewed(self) -> int:
+        return facts.count(self._db, "unreviewed")
+
     def why(self, id: int) -> Story:
         return facts.story(self._db, self._record(id, "fact"))
 
@@ -200,6 +203,7 @@ class Reading(Base):
         """Load what a search needs, so that the first prompt doesn't wait for it."""
         for module in ("abhimem.recall.search", "ollama", "httpcore"):
             importlib.import_module(module)
+        examples.everyday_stems()
 
     @staticmethod
     def fit(text: str, budget: int, query: str = "") -> str:

@@ -62,7 +62,7 @@ class Page:
     def review(self, memory: Memory, asked: Asked) -> Response:
         scope, offset = Filter(unreviewed=True), _number(asked, "offset")
         found = memory.page("fact", scope, PAGE_SIZE, offset)
-        total = memory.count("fact", scope)
+        total = memory.count_unreviewed()
         return self._render(
             "review",
             **_cards(memory, found),

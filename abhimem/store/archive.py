@@ -118,8 +118,11 @@ def to_embed(db: Database, count: int) -> list[tuple[int, str]]:
 def backlog(db: Database) -> dict[str, int]:
     totals = f"count(*), total(attempts >= {MAX_ATTEMPTS}), total(NOT ruled), total(learning = 3)"
     counts = db.rows(f"SELECT {totals} FROM records WHERE {_WAITING}")[0]
-    found = dict(zip(("to_learn", "given_up", "unread", "live"), map(int, counts), strict=True))
-    return found | {"to_embed": db.value("SELECT count(*) FROM records WHERE embedded = 0")}
+    return dict(zip(("to_learn", "given_up", "unread", "live"), map(int, counts), strict=True))
+
+
+def count_unembedded(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM records WHERE embedded = 0"))
 
 
 def timeline(db: Database, scope: Filter) -> Iterator[tuple[int, str, int, int, int]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Literal
 
 from abhimem.records import DAY_MS, Record, Statement, Story, Witness, digest, now_ms
 from abhimem.store import rows
@@ -10,6 +10,7 @@ from abhimem.store.database import Database
 from abhimem.store.rows import AMONG
 from abhimem.text import words
 
+_SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"
 # One repeat is worth about as much as being half a year newer.
 _IMPORTANCE = f"""
     CASE category WHEN 'preference' THEN 3 WHEN 'project' THEN 2.6 WHEN 'task' THEN 2.6
@@ -19,45 +20,63 @@ _IMPORTANCE = f"""
 """
 
 
+def is_heard(db: Database, said: Statement) -> bool:
+    """Whether this very saying of it is stored already."""
+    return bool(db.value("SELECT 1 FROM witnesses WHERE key = ?", _key(said)))
+
+
+def twin_of(db: Database, said: Statement) -> Record | None:
+    found = rows.get(db, with_text(db, said.text))
+    return next((f for f in found if f.project == said.project and f.status == "live"), None)
+
+
 def add(db: Database, said: Statement) -> int | None:
-    """Store a statement as a new fact. None if this very saying of it is stored already."""
-    saying = digest(said.message, said.quote) if said.message else None
-    key = saying or os.urandom(16).hex()
-    if db.value("SELECT 1 FROM witnesses WHERE key = ?", key):
-        return None
-    shared = {"key": key, "origin": said.origin, "session": said.session, "said_at": said.said_at}
-    fact = rows.add(
-        db,
-        kind="fact",
-        text=said.text,
-        category=said.category,
-        project=said.project,
-        source=said.source,
-        affirmed_at=said.said_at,
-        expires_at=said.expires_at,
-        unsettled=1,
-        **shared,
-    )
+    kept = ("text", "category", "project", "source", "origin", "session", "said_at", "expires_at")
+    key, fields = _key(said), {name: getattr(said, name) for name in kept}
+    fact = rows.add(db, key=key, kind="fact", affirmed_at=said.said_at, unsettled=1, **fields)
     if fact is not None:
-        heard = {"fact": fact, "message": said.message, "quote": said.quote}
-        db.insert("witnesses", shared | heard | {"project": said.said_in})
+        _witness(db, said, key, fact)
     return fact
+
+
+def add_repeat(db: Database, said: Statement, fact: Record) -> None:
+    if said.origin != "claude":  # what Claude repeats is no new evidence
+        _witness(db, said, _key(said), fact.id)
+        _refresh(db, fact, said.said_at, said.expires_at, said.origin)
 
 
 def merge(db: Database, repeat: Record, into: Record) -> None:
     """Count one fact as a repeat of another, and drop it."""
-    if repeat.origin != "claude":  # what Claude repeats is no new evidence
+    if repeat.origin != "claude":
         db.run("UPDATE witnesses SET fact = ? WHERE fact = ?", into.id, repeat.id)
-        changes: dict[str, Any] = {"affirmed_at": max(into.affirmed_at, repeat.affirmed_at)}
-        if repeat.expires_at and into.expires_at:
-            changes["expires_at"] = max(into.expires_at, repeat.expires_at)
-        if into.origin == "claude":
-            changes["origin"] = repeat.origin
-        rows.update(db, into.id, **changes)
-        recount(db, [into.id])
+        _refresh(db, into, repeat.affirmed_at, repeat.expires_at, repeat.origin)
     db.run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", into.id, repeat.id)
     db.run("UPDATE records SET replaced_by = NULL WHERE id = ?1 AND replaced_by = ?1", into.id)
     rows.delete(db, [repeat.id])
+
+
+def _key(said: Statement) -> str:
+    return digest(said.message, said.quote) if said.message else os.urandom(16).hex()
+
+
+def _witness(db: Database, said: Statement, key: str, fact: int) -> None:
+    kept = ("message", "origin", "session", "said_at", "quote")
+    fields = {name: getattr(said, name) for name in kept}
+    db.insert("witnesses", {"key": key, "fact": fact, "project": said.said_in, **fields})
+
+
+def _refresh(
+    db: Database, fact: Record, at: int, expires_at: int | None, origin: str | None
+) -> None:
+    """The person has said it again."""
+    rows.update(
+        db,
+        fact.id,
+        affirmed_at=max(fact.affirmed_at, at),
+        expires_at=fact.expires_at and max(fact.expires_at, expires_at or 0),
+        origin=origin if fact.origin == "claude" else fact.origin,
+    )
+    recount(db, [fact.id])
 
 
 def recount(db: Database, facts: list[int]) -> None:
@@ -109,7 +128,7 @@ def sharing_words(db: Database, terms: Iterable[str], project: str | None, count
 
 
 def with_text(db: Database, text: str) -> list[int]:
-    return db.column("SELECT id FROM records WHERE kind = 'fact' AND text = ?", text)
+    return db.column(f"SELECT id FROM records INDEXED BY facts_by_text WHERE {_SAME_TEXT}", text)
 
 
 def from_source(db: Database, source: str, project: str | None) -> list[Record]:
@@ -199,8 +218,11 @@ def most_important(db: Database, project: str | None, count: int) -> list[Record
 
 def per_project(db: Database) -> dict[str | None, int]:
     """How many live facts each scope has."""
-    sql = "SELECT project, count(*) FROM records INDEXED BY facts_by_scope"
-    return dict(db.rows(f"{sql} WHERE kind = 'fact' AND status = 'live' GROUP BY project"))
+    return dict(db.rows("SELECT nullif(project, ''), live FROM tallies WHERE live > 0"))
+
+
+def count(db: Database, tally: Literal["live + replaced", "replaced", "unreviewed"]) -> int:
+    return int(db.value(f"SELECT total({tally}) FROM tallies"))
 
 
 def unpublished(db: Database) -> set[str | None]:
@@ -211,6 +233,13 @@ def mark_published(db: Database) -> None:
     db.run("DELETE FROM unpublished")
 
 
-def count_replaced(db: Database) -> int:
-    sql = "SELECT count(*) FROM records INDEXED BY facts_by_scope"
-    return int(db.value(f"{sql} WHERE kind = 'fact' AND status = 'replaced'"))
+def sample(db: Database, size: int) -> list[int]:
+    """Facts from all over the memory, the same each time. The keyword index has a small row for each."""
+    first, last = db.rows(
+        "SELECT (SELECT min(id) FROM fact_words_docsize), (SELECT max(id) FROM fact_words_docsize)"
+    )[0]
+    if count(db, "live + replaced") <= 5 * size:
+        return db.column("SELECT id FROM fact_words_docsize")
+    starts = [first + (last - first) * step // size for step in range(size)]
+    after = "SELECT min(id) FROM fact_words_docsize WHERE id >= value"
+    return db.column(f"SELECT DISTINCT ({after}) FROM json_each(?)", starts)

@@ -47,6 +47,7 @@ CREATE TABLE records (
 );
 CREATE INDEX by_time ON records (kind, said_at);
 CREATE INDEX facts_by_scope ON records (project, status) WHERE kind = 'fact';
+CREATE INDEX facts_by_text ON records (substr(text, 1, 40)) WHERE kind = 'fact';
 CREATE INDEX facts_to_review ON records (said_at)
     WHERE kind = 'fact' AND status = 'live' AND reviewed = 0;
 CREATE INDEX timeline ON records (session, said_at, id, project, size, traits, kind)
@@ -68,7 +69,7 @@ CREATE TABLE witnesses (
     said_at INTEGER NOT NULL,
     quote TEXT
 );
-CREATE INDEX witnesses_of_fact ON witnesses (fact, said_at);
+CREATE INDEX witnesses_of_fact ON witnesses (fact, said_at, origin);
 CREATE INDEX witnesses_in_message ON witnesses (message);
 
 -- 'conflicts': both stay, and are shown together. 'agrees': the person wants both.
@@ -100,16 +101,13 @@ CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 -- Scopes whose files are behind ('' is everywhere). Kept here so that a crash loses no change.
 CREATE TABLE unpublished (project TEXT PRIMARY KEY) WITHOUT ROWID;
 INSERT INTO unpublished VALUES ('');
-CREATE TRIGGER fact_added AFTER INSERT ON records WHEN new.kind = 'fact' BEGIN
-    INSERT INTO unpublished VALUES (coalesce(new.project, '')) ON CONFLICT DO NOTHING;
-END;
-CREATE TRIGGER fact_changed AFTER UPDATE ON records WHEN new.kind = 'fact' BEGIN
-    INSERT INTO unpublished VALUES (coalesce(old.project, '')), (coalesce(new.project, ''))
-        ON CONFLICT DO NOTHING;
-END;
-CREATE TRIGGER fact_removed AFTER DELETE ON records WHEN old.kind = 'fact' BEGIN
-    INSERT INTO unpublished VALUES (coalesce(old.project, '')) ON CONFLICT DO NOTHING;
-END;
+-- Counts for each scope, so that no view has to go through all the facts.
+CREATE TABLE tallies (
+    project TEXT PRIMARY KEY, live INTEGER, replaced INTEGER, unreviewed INTEGER
+) WITHOUT ROWID;
+CREATE TRIGGER fact_added AFTER INSERT ON records WHEN new.kind = 'fact' BEGIN {new} END;
+CREATE TRIGGER fact_changed AFTER UPDATE ON records WHEN new.kind = 'fact' BEGIN {old} {new} END;
+CREATE TRIGGER fact_removed AFTER DELETE ON records WHEN old.kind = 'fact' BEGIN {old} END;
 
 -- The original abhimem's table, as notesgraph reads it with plain sqlite3.
 CREATE TABLE graph_vectors (
@@ -118,6 +116,16 @@ CREATE TABLE graph_vectors (
 CREATE VIEW memories AS
     SELECT id, text, category, said_at / 1000 AS created_at, source, embedding
     FROM records LEFT JOIN graph_vectors USING (id) WHERE kind = 'fact' AND status = 'live';
+"""
+
+_ON_CHANGE = """
+    INSERT INTO unpublished VALUES (coalesce({row}.project, '')) ON CONFLICT DO NOTHING;
+    INSERT INTO tallies VALUES (coalesce({row}.project, ''), 0, 0, 0) ON CONFLICT DO NOTHING;
+    UPDATE tallies SET
+        live = live {sign} ({row}.status = 'live'),
+        replaced = replaced {sign} ({row}.status = 'replaced'),
+        unreviewed = unreviewed {sign} ({row}.status = 'live' AND NOT {row}.reviewed)
+    WHERE project = coalesce({row}.project, '');
 """
 
 _KEYWORD_INDEX = """
@@ -147,7 +155,8 @@ def m001_create(connection: apsw.Connection) -> None:
     original = connection.table_exists("main", "memories")
     if original:
         connection.execute("ALTER TABLE memories RENAME TO original")
-    connection.execute(_TABLES)
+    old, new = _ON_CHANGE.format(row="old", sign="-"), _ON_CHANGE.format(row="new", sign="+")
+    connection.execute(_TABLES.format(old=old, new=new))
     for kind in ("fact", "message"):
         connection.execute(_KEYWORD_INDEX.format(kind=kind))
     if not original:

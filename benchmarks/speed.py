@@ -1,0 +1,267 @@
+"""Speed and memory, each beside a baseline from the same run. The memory figures need Linux.
+
+python -m benchmarks.speed [hooks] [idle] [recall] [ingest] [page] [--peer PYTHON]
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import httpx
+import numpy as np
+
+from abhimem import Memory
+from abhimem.install import claude_code, probe, service
+from abhimem.models import Ollama
+from abhimem.text import examples
+from benchmarks import common
+from benchmarks.common import SCRATCH, megabytes, seconds
+
+SAMPLES = Path(__file__).parent.parent / "tests" / "data" / "transcripts"
+SENTENCES = [text for _, text in examples.labelled()]
+QUESTIONS = [text for label, text in examples.labelled() if label == "question"][:30]
+_PEER = """
+import json, statistics, sys, time
+from llmslim.memory import Memory
+sessions, questions = json.load(sys.stdin)
+memory, times = Memory("peer.db"), []
+for number, turns in enumerate(sessions):
+    memory.add([{"role": r, "content": t} for r, t in turns], user_id="u", run_id=str(number))
+for question in questions:
+    started = time.perf_counter()
+    memory.search(question, user_id="u")
+    times.append(time.perf_counter() - started)
+print(statistics.median(times))
+"""
+_INGEST = """
+import sys, time
+from pathlib import Path
+from abhimem import Memory
+started = time.perf_counter()
+with Memory(sys.argv[1]) as memory:
+    memory.ingest(sys.argv[2], extract=sys.argv[3] == "True")
+peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+print(time.perf_counter() - started, int(peak) * 1024 / 1e6)
+"""
+
+
+@cache
+def bare_python() -> float:
+    return seconds(partial(subprocess.run, [sys.executable, "-c", "pass"]), 40)
+
+
+def report(what: str, took: float, baseline: float, name: str = "python -c pass") -> None:
+    print(
+        f"{what}: {took * 1000:.1f} ms, {took / baseline:.2f} x {name} ({baseline * 1000:.1f} ms)"
+    )
+
+
+def run_hook(memory: Memory, event: str, **payload: str) -> str:
+    command = claude_code.command(memory.settings.home, event)
+    return probe.run_hook(command, {}, {"session_id": str(random.random()), **payload})
+
+
+def add_facts(memory: Memory, count: int) -> None:
+    """Through an import, which is much quicker than remembering each."""
+    export, chance = SCRATCH / "facts.jsonl", random.Random(count)
+    shared = {"type": "fact", "source": "manual", "origin": "user", "status": "live"}
+    shared |= dict.fromkeys(("pinned", "edited", "moved", "reviewed", "changed_at"), 0)
+    rows: list[dict[str, Any]] = [{"type": "abhimem", "version": 1}]
+    for number in range(1, count + 1):
+        at = int(time.time() - chance.random() * 3e7) * 1000
+        project = chance.choice([None, "/home/dev/shop", "/home/dev/blog"])
+        text = f"{chance.choice(SENTENCES)} ({number})"
+        fact = {"id": number, "key": f"k{number}", "text": text, "project": project}
+        rows.append(shared | fact | {"category": "project", "said_at": at, "affirmed_at": at})
+    export.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    memory.import_file(export)
+
+
+def conversations(messages: int) -> Iterator[list[tuple[str, str]]]:
+    chance = random.Random(0)
+    for _ in range(messages // 50):
+        roles = ("user", "assistant") * 25
+        yield [(role, ". ".join(chance.sample(SENTENCES, chance.randint(1, 4)))) for role in roles]
+
+
+def add_messages(memory: Memory, count: int) -> None:
+    folder = SCRATCH / f"sessions-{memory.settings.home.name}"
+    for number, turns in enumerate(conversations(count)):
+        common.transcript(turns, datetime.now(UTC) - timedelta(hours=number + 1), folder)
+    common.ingest(memory, folder, extract=False)
+
+
+def made_up_vectors(size: int) -> Any:
+    """In the embedder's place, where it would take hours and its time is left out anyway."""
+
+    def embed(_: Ollama, model: str, texts: list[str], **__: Any) -> np.ndarray:
+        seeds = (zlib.crc32(text.encode()) for text in texts)
+        found = np.array(
+            [np.random.default_rng(seed).standard_normal(size, "f4") for seed in seeds]
+        )
+        return found / np.linalg.norm(found, axis=1, keepdims=True)
+
+    return mock.patch.object(Ollama, "embed", embed)
+
+
+def real_transcripts(size: float) -> Path:
+    """The client's own rows, over and over under new ids, with 20 KB more of each tool's output."""
+    path, copy = SCRATCH / f"real-{size}.jsonl", 0
+    rows = [row for file in sorted(SAMPLES.glob("*.jsonl")) for row in common.read_lines(file)]
+    for row in rows:
+        if "toolUseResult" in row:
+            row["message"]["content"][0]["content"] = "tests/test_total.py::test_sum PASSED\n" * 550
+    with path.open("w") as file:
+        while file.tell() < size * 1e6:
+            copy += 1
+            for row in rows:
+                fresh = {key: f"{copy}-{row[key]}" for key in ("uuid", "sessionId") if key in row}
+                print(json.dumps(row | fresh), file=file)
+    return path
+
+
+def hooks(options: Any, scale: float) -> None:
+    with common.new_memory(**common.NO_MODELS) as memory:
+        add_facts(memory, int(5000 * scale))
+        profile, empty = memory.settings.profile, SCRATCH / "empty.jsonl"
+        empty.touch()
+        # Holding the lock keeps a worker from competing with the next run for the cores.
+        with probe.Spool(profile).locked("worker"):
+            for name, file in (("empty", empty), ("100 MB", real_transcripts(100 * scale))):
+                stop = partial(run_hook, memory, "Stop", transcript_path=str(file), cwd="/")
+                report(f"Stop hook, {name} transcript", seconds(stop, 30, 0.08), bare_python())
+        start = partial(run_hook, memory, "SessionStart", cwd="/home/dev/shop")
+        if "This project" not in start():
+            sys.exit("SessionStart gave no briefing.")
+        report("SessionStart hook, 5,000 facts", seconds(start, 30), bare_python())
+        service.end(profile, "worker")
+    command = [str(Path(sys.executable).with_name("abhimem")), "--help"]
+    usage = partial(subprocess.run, command, capture_output=True, check=True)
+    report("abhimem --help", seconds(usage, 20), bare_python())
+
+
+def idle(options: Any, scale: float) -> None:
+    def cpu(process: int) -> float:
+        ticks = Path(f"/proc/{process}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+    with common.new_memory(**common.models(options)) as memory, common.served(memory) as server:
+        memory.remember("Deploys go out on Thursdays.")
+        time.sleep(15 * scale)
+        run_hook(memory, "UserPromptSubmit", prompt="when do deploys go out?", cwd="/")
+        before, span = cpu(server.pid), 60 * scale
+        time.sleep(span)
+        share = (cpu(server.pid) - before) / span
+        print(f"Idle server: {megabytes(server.pid, 'VmRSS'):.0f} MB, {share:.2%} of a core")
+
+
+def recall(options: Any, scale: float) -> None:
+    size = len(
+        Ollama(f"http://{options.ollama_host.removeprefix('http://')}").embed(
+            options.embed_model, ["size"], seconds=60
+        )[0]
+    )
+    settings, times = common.models(options) | {"extract_model": "none"}, []
+    for count in (int(10_000 * scale), int(100_000 * scale)):
+        with common.new_memory(**settings) as memory:
+            with made_up_vectors(size):
+                add_facts(memory, 200)
+                add_messages(memory, count)
+                asked = iter(QUESTIONS)
+                search = partial(memory.recall, limit=10, project="/home/dev/shop")
+                times.append(seconds(lambda: search(next(asked)), len(QUESTIONS)))  # noqa: B023
+            report(f"Recall, {count:,} messages", times[-1], times[0], "that at the fewest")
+            _through_the_server(memory, count)
+    if options.peer:
+        given = json.dumps([list(conversations(int(10_000 * scale))), QUESTIONS[:7]])
+        took = subprocess.check_output(
+            [options.peer, "-c", _PEER], input=given.encode(), cwd=SCRATCH
+        )
+        report("llmslim, at the fewest", float(took), times[0], "ours")
+
+
+def _through_the_server(memory: Memory, count: int) -> None:
+    with common.served(memory) as server:
+        for question in QUESTIONS:
+            call = {"name": "recall", "arguments": {"query": question}}
+            request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+            if "hits shown" not in str(probe.ask(memory.settings, "/mcp", request)):
+                sys.exit("The server's recall failed.")
+        prompt = memory.list(limit=1, project="/")[0].text
+        hook = partial(run_hook, memory, "UserPromptSubmit", prompt=prompt, cwd="/home/dev/shop")
+        report(f"  prompt hook, {count:,} messages", seconds(hook, 30), bare_python())
+        print(f"  it adds a fact: {bool(hook())}")
+        print(f"  server: {megabytes(server.pid, 'RssAnon'):.0f} MB of anonymous memory")
+
+
+def ingest(options: Any, scale: float) -> None:
+    def parse(path: Path) -> None:
+        with path.open("rb") as lines:
+            for line in lines:
+                json.loads(line)
+
+    for size, extract in ((10 * scale, True), (100 * scale, True), (100 * scale, False)):
+        path = real_transcripts(size)
+        with common.new_memory(**common.NO_MODELS) as memory:
+            command = [
+                sys.executable,
+                "-c",
+                _INGEST,
+                str(memory.settings.home),
+                str(path),
+                str(extract),
+            ]
+            took, peak = map(float, subprocess.check_output(command).split())
+            how = "with the rules" if extract else "--no-extract"
+            what = f"Ingest, {size:g} MB, {how}, {memory.status()['messages']:,} messages, peak {peak:.0f} MB"
+        report(what, took, seconds(partial(parse, path), 3), "json.loads")
+
+
+def page(options: Any, scale: float) -> None:
+    views = (
+        "/",
+        "/browse",
+        "/browse?q=database+tests",
+        "/browse?kind=message",
+        "/briefing",
+        "/status",
+    )
+    times: dict[str, list[float]] = {view: [] for view in views}
+    for count in (100, int(10_000 * scale)):
+        with common.new_memory(**common.NO_MODELS) as memory, common.served(memory):
+            add_facts(memory, count)
+            add_messages(memory, 500)
+            headers = {"Authorization": f"Bearer {memory.settings.bearer()}"}
+            with httpx.Client(base_url=memory.settings.url, headers=headers) as client:
+                time.sleep(2)
+                for view in views:
+                    client.get(view).raise_for_status()
+                    times[view].append(seconds(partial(client.get, view), 30))
+    for view, (few, many) in times.items():
+        report(f"Page {view}, {count:,} facts", many, few, "that at 100")
+
+
+def main() -> None:
+    parts: dict[str, Callable[[Any, float], None]] = {
+        part.__name__: part for part in (hooks, idle, recall, ingest, page)
+    }
+    parser = common.arguments(__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--peer", help="a Python that has llmslim 0.11.2")
+    options = parser.parse_args()
+    for name in options.parts:
+        parts[name](options, 0.02 if options.smoke else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,241 @@
+"""Secrets reach no file and no model, forget means gone, and nothing phones home."""
+
+import json
+import os
+import re
+import site
+import sqlite3
+import subprocess
+import sys
+import uuid
+import venv
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abhimem import Memory, paths
+from abhimem.errors import ModelUnavailable
+from abhimem.models import Ollama
+from abhimem.text.redact import MARK, SECRETS, redact
+from tests import fake_ollama
+from tests.helpers import PNPM, files_holding, run, say, texts
+
+CORE = "zq7x4k9w2m8v5b3n"  # in pieces below, so that no scanner takes this file for a leak
+SAMPLES = {
+    "private key": [f"-----BEGIN RSA PRIVATE {'KEY'}-----\n{CORE}\n-----END RSA PRIVATE KEY-----"],
+    "provider key": [f"sk-ant-api03-{CORE}", f"ghp_{CORE}", f"xoxb-1-{CORE}", f"hf_{CORE * 2}"],
+    "webhook": [f"https://hooks.slack.com/services/T0/B0/{CORE}"],
+    "JWT": [f"eyJhbGciOi.{CORE}.sig"],
+    "password in a URL": [f"postgres://app:{CORE}@db/shop", f"redis://:p@{CORE}/x@db:6379"],
+    "token in a URL": [f"https://{CORE}abcd@host/repo"],
+    "header": [f"Authorization: Basic {CORE}", f'"authorization": "{CORE}"', f"Cookie: sid={CORE}"],
+    "bearer token": [f"Bearer {CORE}"],
+    "assignment": [f"DB_PASSWORD={CORE}", f'"api_key": "{CORE}"', f"password: 'a b {CORE}'"],
+    "password flag": [f"--password {CORE}", f"mysql -u root -p{CORE}", f"curl -u me:{CORE}"],
+    "spoken password": [f"my password is {CORE}", f"the password for the db is {CORE}"],
+    "spoken key": [f"the api key is {CORE}"],
+    "long random string": [f"aB3dE6gH9jK2mN5pQ8sT1vW4{CORE}"],
+}
+ALL_SAMPLES = [text for group in SAMPLES.values() for text in group]
+ALL_SAMPLES += [f"<private>a <private>b</private>\n\n{CORE}</private>"]
+WORDS = "Our zanzibar cluster always runs on quokka hardware."
+
+
+def test_each_kind_of_secret_has_samples_that_its_pattern_matches():
+    assert SAMPLES.keys() == SECRETS.keys()
+    for name, samples in SAMPLES.items():
+        for text in samples:
+            assert CORE in re.search(SECRETS[name].pattern, text)["it"] and CORE not in redact(text)
+
+
+@given(st.text(), st.sampled_from(ALL_SAMPLES), st.text())
+def test_a_secret_is_redacted_whatever_surrounds_it(before, secret, after):
+    assert CORE not in redact(f"{before}\n{secret}\n{after}")
+
+
+def test_a_passphrase_and_an_unclosed_private_tag_go_whole():
+    assert redact("my password is correct horse battery, ok") == f"my password is {MARK}, ok"
+    assert redact("a <PRIVATE>b\nc") == f"a {MARK}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        str(uuid.UUID(int=2**127 // 3)),
+        "/Users/dev/Projects/Shop2024/src/components/CheckoutFormV2/index.tsx",
+        "src/main/java/com/acme/AbstractSingletonProxyFactoryBean2",
+        "http://localhost:8080/users/@me and git@github.com:acme/shop.git",
+        "max_tokens=4096, token: str, password = input(), PASSWORD=$DB_PASSWORD, PWD=/home/dev",
+        "the password is stored as a hash; use sk-learn and task-runner-config",
+    ],
+)
+def test_hashes_ids_paths_and_code_are_left_alone(text):
+    assert redact(text) == text
+
+
+def test_redaction_finishes_on_input_made_to_backtrack():
+    """Anything quadratic would take hours on these."""
+    units = [
+        "a",
+        "a ",
+        "://",
+        "://a:",
+        "eyJ",
+        "sk-",
+        "<private>",
+        "password=",
+        "password is ",
+        "key is a",
+    ]
+    units += [
+        'pass="',
+        "-----BEGIN PRIVATE KEY",
+        "mysql ",
+        "curl ",
+        "bearer ",
+        "cookie:",
+        "A1-",
+        "token=a.",
+    ]
+    script = (
+        f"from abhimem.text.redact import redact\nfor u in {units}: redact(u * (300_000 // len(u)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
+def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama, home, shop):
+    text = f"We always deploy with care. DB_PASSWORD={CORE} <private>{CORE}</private>"
+    memory.ingest(say(shop, text, text))
+    memory.edit(memory.remember(text, source=f"ghp_{CORE}").id, f"Now {text}")
+    memory.remember_for_claude(f"Also {text}", "general", "claude", None, None)
+    memory.extract(text, "conversation", None)
+    memory.recall(text)
+    memory.for_prompt(text, "/", ())
+    (vault / "Memory Inbox" / "n.md").write_text(f"A note.\n\n{ALL_SAMPLES[-1]}")
+    memory.import_inbox()
+    (home / "e").write_text("".join(memory.export()).replace(MARK, CORE))
+    with Memory(user_id="second") as second:
+        second.import_file(home / "e")
+    memory.work()
+    assert not files_holding(home / ".abhimem", CORE) and CORE not in json.dumps(ollama.requests)
+    assert CORE not in (vault / "Claude Memory.md").read_text()
+
+
+def test_forget_leaves_no_bytes_in_any_file_of_ours(vault, memory, home, shop):
+    path = say(
+        shop, f"Fix the build. {WORDS}", "Done.", *(f"filler {n}" for n in range(300)), days_ago=1
+    )
+    memory.ingest(path)
+    (fact,) = memory.list()
+    memory.edit(fact.id, "The zanzibar cluster is ours.")
+    memory.remember(PNPM)
+    memory.work()
+    unit = np.array(fake_ollama.vector("The zanzibar cluster is ours."), "f4")
+    traces = ["anzibar", "uokka", (unit / np.linalg.norm(unit)).tobytes()]
+    assert all(files_holding(home / ".abhimem", trace) for trace in traces)
+    assert memory.forget(fact.id).facts == 2
+    for trace in traces:
+        assert files_holding(home / ".abhimem", trace) == files_holding(vault, trace) == []
+    assert memory.recall("build", kind="message")[0].text == "Fix the build. [forgotten]"
+    memory.ingest(path.rename(home / "again.jsonl"), say(shop, WORDS, days_ago=3))
+    assert texts(memory.list()) == [PNPM]
+    memory.ingest(say(shop, WORDS))
+    assert texts(memory.list()) == [WORDS, PNPM]
+
+
+def test_forget_erases_the_signs_of_a_vector_too(memory, ollama, home):
+    signs = np.random.default_rng(0).standard_normal(256)
+    ollama.vector = lambda _: signs.tolist()
+    fact, packed = memory.remember(WORDS), np.packbits(signs > 0).tobytes()
+    assert files_holding(home / ".abhimem", packed)
+    memory.forget(fact.id)
+    assert not files_holding(home / ".abhimem", packed)
+
+
+def test_forget_lists_what_still_holds_the_words_and_spares_other_facts(memory, home, shop):
+    memory.ingest(say(shop, f"{WORDS} {PNPM}", f"Noted: {WORDS.lower()}"))
+    kept, fact = memory.list()
+    assert "no memory #999" in run("forget", fact.id, 999, code=1).stderr
+    (echo,) = memory.forget(fact.id).still_in
+    assert echo.role == "assistant" and memory.why(kept.id).witnesses[0].quote == PNPM
+    memory.forget(echo.id)
+    assert not files_holding(home / ".abhimem", "anzibar")
+
+
+def test_a_reader_in_the_way_is_told_of_and_the_erasing_is_finished_later(offline, home):
+    fact = offline.remember(WORDS)
+    script = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN');"
+    script += "print(c.execute('SELECT count(*) FROM memories').fetchone(), flush=True); input()"
+    command = [sys.executable, "-c", script, offline.settings.home / "memory.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+        reader.stdout.readline()
+        assert "still in its log" in offline.forget(fact.id).warnings[0]
+        reader.communicate(b"\n")
+    offline.work()
+    assert not files_holding(home / ".abhimem", "anzibar")
+
+
+@pytest.mark.parametrize("what", ["session", "project"])
+def test_a_session_or_a_project_can_be_forgotten(memory, home, shop, blog, what):
+    path = say(shop, WORDS, "Zanzibar it is.", "I prefer short answers.", days_ago=1)
+    memory.ingest(path, say(blog, PNPM))
+    run("forget", f"--{what}", path.stem[:8] if what == "session" else shop)
+    memory.ingest(
+        say(shop, "zanzibar, written late", path=path.rename(home / path.name), days_ago=1)
+    )
+    assert texts(memory.list(kind="all")) == [PNPM, PNPM]
+    assert not files_holding(home / ".abhimem", "anzibar")
+
+
+@pytest.mark.parametrize(("days", "left"), [(0, 0), (30, 1)])
+def test_conversations_expire_once_learned_and_facts_keep_their_quotes(
+    ollama, home, shop, days, left
+):
+    with Memory(archive_days=days) as memory:
+        say(shop, PNPM, "An aside on quokkas.", days_ago=40)
+        say(shop, "hello")
+        memory.ingest()
+        assert len(memory.list(kind="message")) == left and memory.list()[0].quote == PNPM
+    assert not files_holding(home / ".abhimem", "uokka")
+
+
+def test_a_whole_run_connects_only_to_ollama_and_its_own_port(ollama, home, shop, tmp_path):
+    """In a copy of our environment whose every Python, the worker too, logs its connections."""
+    venv.create(tmp_path / "env", symlinks=True)
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    log, events = (
+        tmp_path / "connections",
+        ("socket.connect", "socket.getaddrinfo", "socket.sendto"),
+    )
+    (packages / "watch.pth").write_text(
+        f"import site; site.addsitedir({site.getsitepackages()[0]!r})\n"
+        f"import sys; sys.addaudithook(lambda e, a: e in {events} and print(sys.orig_argv[1:5],"
+        f" '|', *(a[:2] if 'addr' in e else a[1][:2]), file=open({str(log)!r}, 'a'), flush=True))\n"
+    )
+    with closing(fake_ollama.FakeOllama()) as proxy:
+        for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
+            os.environ[name] = os.environ[name.lower()] = f"http://{proxy.host}"
+        say(shop, PNPM)
+        for command in ("install", "work", "recall pnpm", "doctor", "ui --no-browser", "uninstall"):
+            python = tmp_path / "env" / "bin" / "python"
+            subprocess.run(
+                [python, "-m", "abhimem", *command.split()], check=True, capture_output=True
+            )
+        assert not proxy.requests
+    reached = {line.split("| ")[1] for line in log.read_text().splitlines()}
+    assert reached == {f"127.0.0.1 {ollama.server_port}", f"127.0.0.1 {os.environ['ABHIMEM_PORT']}"}
+    with closing(sqlite3.connect(os.path.join(paths.home(), "memory.db"))) as plain:
+        assert plain.execute("SELECT count(embedding) FROM memories").fetchone() == (1,)
+
+
+def test_doctor_warns_of_text_leaving_the_machine(monkeypatch):
+    def never_asked(*_):
+        raise ModelUnavailable("Not asked.")
+
+    monkeypatch.setattr(Ollama, "_call", never_asked)
+    os.environ.update(OLLAMA_HOST="gpu.invalid", ABHIMEM_EXTRACT_MODEL="gpt-oss:120b-cloud")
+    assert run("doctor", code=1).stdout.count("sent off this machine") == 2

@@ -1,0 +1,173 @@
+"""The database: other readers, export and import, older and newer files, and damage."""
+
+import json
+import shlex
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from abhimem import Memory
+from abhimem.store import schema
+from tests.helpers import DATA, PNPM, run, run_json, say, texts
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as plain:
+        return plain.execute(sql).fetchall()
+
+
+@pytest.fixture
+def file(home):
+    (home / ".abhimem").mkdir(exist_ok=True)
+    return home / ".abhimem" / "memory.db"
+
+
+@pytest.fixture
+def full(memory, shop):
+    memory.ingest(
+        say(shop, f"{PNPM} We use Postgres.", "Noted.", "Priya owns the auth service.", days_ago=2)
+    )
+    priya, _, pnpm = memory.list()
+    memory.remember("We moved to MySQL.", project=shop)
+    memory.edit(memory.pin(pnpm.id).id, "Always pnpm.")
+    memory.forget(priya.id)
+    return memory
+
+
+def test_notesgraph_reads_live_facts_and_the_newest_vectors_with_plain_sqlite(memory, file):
+    for number in range(103):
+        memory.remember(f"alpha{number} beta{number}")
+    memory.remember("We use Postgres.")
+    newest = memory.remember("We moved to MySQL.")
+    nodes = query(
+        file,
+        "SELECT id, text, category, created_at FROM memories ORDER BY created_at DESC, id DESC",
+    )
+    assert len(nodes) == 104 and nodes[0] == (
+        newest.id,
+        newest.text,
+        "general",
+        newest.said_at // 1000,
+    )
+    edges = dict(query(file, "SELECT id, embedding FROM memories WHERE embedding IS NOT NULL"))
+    assert set(edges) == {node[0] for node in nodes[:100]}
+    assert sum(x * x for x in json.loads(edges[newest.id])) == pytest.approx(1, abs=1e-3)
+
+
+def test_export_import_export_gives_the_same_and_twice_adds_nothing(full, home):
+    run("export", home / "all.jsonl")
+    with Memory(home / "second") as second:
+        second.import_file(home / "all.jsonl")
+        assert second.import_file(home / "all.jsonl").facts == 0
+        second.ingest()
+        assert "".join(second.export()) == (home / "all.jsonl").read_text()
+        assert second.list(kind="all", history=True) == full.list(kind="all", history=True)
+    assert "Priya" not in (home / "all.jsonl").read_text()
+
+
+def test_importing_into_a_memory_in_use_merges(full, home, shop):
+    run("export", home / "all.jsonl")
+    with Memory(home / "second") as second:
+        second.remember("Always pnpm.", project=shop)
+        second.remember("Logs rotate weekly.")
+        second.ingest()
+        second.import_file(home / "all.jsonl")
+        merged = second.list(kind="all", history=True)
+        second.import_file(home / "all.jsonl")
+        assert second.list(kind="all", history=True) == merged
+        assert set(texts(second.list())) == {
+            "Always pnpm.",
+            "Logs rotate weekly.",
+            "We moved to MySQL.",
+        }
+        assert "Priya" not in "".join(second.export())
+
+
+@pytest.mark.parametrize(
+    "bad", ["{", '{"type": "fact", "key": 5}', "[" * 99_999, '{"type": []}'], ids=range(4)
+)
+def test_a_bad_line_is_named_and_nothing_is_half_imported(full, home, bad):
+    lines = [*full.export(), bad]
+    (home / "bad.jsonl").write_text("".join(lines))
+    with Memory(home / "second") as second, pytest.raises(ValueError, match=f"line {len(lines)}:"):
+        second.import_file(home / "bad.jsonl")
+    with Memory(home / "second") as second:
+        assert len(list(second.export())) == 1
+
+
+def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
+    old = [
+        (3, "Uses tabs", "extracted", 1_700_000_000, "session:abc"),
+        (7, "Uses tabs", "task", 5, "manual"),
+    ]
+    with closing(sqlite3.connect(file, isolation_level=None)) as plain:
+        plain.execute(
+            "CREATE TABLE memories (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL,"
+            " category TEXT, created_at INTEGER NOT NULL, source TEXT, embedding TEXT)"
+        )
+        plain.executemany(
+            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, '[1]')", [*old, (9, "x", "", 1, "")]
+        )
+        plain.execute("DELETE FROM memories WHERE id = 9")
+    run("work")
+    columns = "SELECT id, text, category, created_at, source FROM memories ORDER BY id"
+    assert query(file, columns) == query(file.with_name("memory.db.v0.bak"), columns) == old
+    assert run_json("remember", "New")["id"] == 10
+    assert (
+        run_json("recall", "tabs")[0]["similarity"]
+        and len(run_json("list", "--category", "extracted")) == 1
+    )
+    assert "Uses tabs" in file.with_name("MEMORY.md").read_text()
+
+
+def test_a_database_of_format_1_opens_whole(file, offline):
+    offline.close()
+    file.write_bytes((DATA / "format-1" / "memory.db").read_bytes())
+    with Memory() as memory:
+        kept = [json.loads(line) for line in (DATA / "format-1" / "export.jsonl").open()]
+        assert {"fact", "message", "witness", "mark", "link", "folder"} < {
+            row["type"] for row in kept
+        }
+        now = [json.loads(line) for line in memory.export()]
+        assert all(any(row.items() <= other.items() for other in now) for row in kept[1:])
+        assert texts(memory.recall("数据", kind="fact")) == ["数据库是 MySQL"]
+        assert memory.remember("Logs rotate weekly.").outcome == "stored"
+    with Memory(file.parent / "second") as second:
+        assert second.import_file(DATA / "format-1" / "export.jsonl").facts > 5
+
+
+def test_a_failing_migration_changes_nothing_and_leaves_a_backup(file, monkeypatch):
+    def half_done(connection):
+        connection.execute("DELETE FROM records")
+        raise RuntimeError
+
+    run("remember", PNPM)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, half_done])
+    with pytest.raises(RuntimeError):
+        Memory()
+    for path in (file, file.with_name("memory.db.v1.bak")):
+        assert query(path, "SELECT text FROM memories") == [(PNPM,)]
+
+
+def test_a_file_from_a_newer_version_is_refused_untouched(file):
+    run("remember", PNPM)
+    query(file, "PRAGMA user_version = 99")
+    before = file.read_bytes()
+    assert "newer abhimem" in run("remember", "More", code=1).stderr
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda d: b"junk" * 999, lambda d: d[:8192], lambda d: b""], ids=range(3)
+)
+def test_a_damaged_database_is_left_alone_and_the_message_restores_it(file, damage):
+    for text in (PNPM, "Logs rotate weekly."):
+        run("remember", text)
+    run("work")
+    file.write_bytes(broken := damage(file.read_bytes()))
+    message = run("remember", "More", code=1).stderr
+    assert "FAIL  database" in run("doctor", code=1).stdout and file.read_bytes() == broken
+    run(*shlex.split(message.split("`")[1])[1:])
+    assert len(run_json("list")) == 2
+    assert [path.read_bytes() for path in file.parent.glob("memory.damaged-*.db")] == [broken]
