@@ -232,6 +232,7 @@ def port_taken(settings: Settings) -> str:
 def check_exposure(settings: Settings) -> None:
     if not is_loopback(settings.host) and not settings.token:
         raise BadInput(
-            f"Binding to {settings.host} opens the memory to other machines, so it needs a token that"
+            f"Binding to {settings.host} opens the memory to other machines,"
+            " so it needs a token that"
             f" you set: `token` in {settings.file}, or ABHIMEM_TOKEN. Put TLS in front of it too."
         )

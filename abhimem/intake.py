@@ -45,7 +45,7 @@ class Intake:
         session: str | None = None,
         by_wording: bool = False,
     ) -> Record:
-        """`by_wording` files it as a learned fact would be: everywhere, if it is about the person."""
+        """`by_wording`: it holds everywhere if it is about the person, as a learned fact would."""
         holds_in = None if by_wording and scope.holds_everywhere(text, category) else project
         (pieces,) = self._embed([text])
         with self.db.writing():

@@ -223,7 +223,10 @@ def ingest(options: Any, scale: float) -> None:
             ]
             took, peak = map(float, subprocess.check_output(command).split())
             how = "with the rules" if extract else "--no-extract"
-            what = f"Ingest, {size:g} MB, {how}, {memory.status()['messages']:,} messages, peak {peak:.0f} MB"
+            what = (
+                f"Ingest, {size:g} MB, {how}, {memory.status()['messages']:,}"
+                f" messages, peak {peak:.0f} MB"
+            )
         report(what, took, seconds(partial(parse, path), 3), "json.loads")
 
 

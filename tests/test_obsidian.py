@@ -9,7 +9,10 @@ from abhimem import Memory
 from abhimem.records import MAX_NOTE_BYTES
 from tests.helpers import PNPM, eventually, run, texts
 
-NOTE = "---\ncategory: Project\n---\n# Café\n\n- Opens at [[Hours|nine]]\n- Serves tea\n\nThe rent is\npaid in €.\n"
+NOTE = (
+    "---\ncategory: Project\n---\n# Café\n\n- Opens at [[Hours|nine]]\n- Serves"
+    " tea\n\nThe rent is\npaid in €.\n"
+)
 MEMORIES = ["Café: Opens at nine", "Café: Serves tea", "Café: The rent is paid in €."]
 
 

@@ -117,7 +117,7 @@ def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama,
     memory.for_prompt(text, "/", ())
     (vault / "Memory Inbox" / "n.md").write_text(f"A note.\n\n{ALL_SAMPLES[-1]}")
     memory.import_inbox()
-    (home / "e").write_text("".join(memory.export()).replace(MARK, CORE))
+    (home / "e").write_text("".join(memory.export()).replace(f"={MARK}", f"={CORE}"))
     with Memory(user_id="second") as second:
         second.import_file(home / "e")
     memory.work()

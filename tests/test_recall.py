@@ -84,7 +84,7 @@ def test_dates_are_read_as_ranges(text, first, last):
 )
 def test_no_query_is_a_syntax_error(offline, shop, query):
     if not offline.list():
-        offline.ingest(say(shop, "Our anchor is always NEAR the quay."))
+        offline.ingest(say(shop, offline.remember("The anchor is NEAR the quay.").text))
     assert offline.recall(f"{query} anchor AND OR NOT")[0].kind == "fact"
 
 

@@ -46,7 +46,8 @@ class File:
             _check_shape(data)
         except (ValueError, RecursionError) as error:
             raise BadInput(
-                f"{path} can't be read ({error}), and is left untouched. Mend it, and run this again."
+                f"{path} can't be read ({error}), and is left untouched. Mend"
+                " it, and run this again."
             ) from None
         return cls(path, text, data, copy.deepcopy(data))
 
@@ -139,10 +140,10 @@ def inventory(file: File) -> Json:
 
 def remove_ours(file: File, before: Json) -> None:
     data, had = file.data, before.get("had", [])
-    for event in EVENTS:
-        _remove_hooks(data, event, _SCRIPT)
-    allowed = data.get("permissions", {}).get("allow", [])
-    allowed[:] = [rule for rule in allowed if rule not in ALLOWED or rule in had]
+    hooked = [event for event in EVENTS if _remove_hooks(data, event, _SCRIPT)]
+    if hooked or before:  # otherwise we are not installed, and any such rule is the user's
+        allowed = data.get("permissions", {}).get("allow", [])
+        allowed[:] = [rule for rule in allowed if rule not in ALLOWED or rule in had]
     data.get("mcpServers", {}).pop("abhimem", None)
     for place in reversed(_CONTAINERS) if file.changed else ():
         parent = _parent(data, place)

@@ -38,7 +38,8 @@ def run(say: Callable[[str], None]) -> None:
     say("A conversation in a project called shop:")
     say("\n".join(f"  {role}: {text}" for role, text in CONVERSATION))
     say(
-        f"\nThe Stop hook hands it over (extractor: {chosen['extract_model']}, embedder: {chosen['embed_model']})…"
+        f"\nThe Stop hook hands it over (extractor: {chosen['extract_model']},"
+        f" embedder: {chosen['embed_model']})…"
     )
     with tempfile.TemporaryDirectory(prefix="abhimem-demo-") as scratch:
         home, shop = Path(scratch, "memory"), Path(scratch, "shop")

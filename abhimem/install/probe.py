@@ -19,7 +19,7 @@ from abhimem.spool import Spool
 def ask(settings: Settings, path: str, body: object = None) -> tuple[int, Any]:
     """The status and the JSON reply. Status 0: nothing that speaks HTTP and JSON is there."""
     connection = http.client.HTTPConnection(
-        paths.reachable(settings.host), settings.port, timeout=5
+        paths.reachable(settings.host), settings.port, timeout=3
     )
     try:
         if body is None:
@@ -60,7 +60,8 @@ def sign_in_url(settings: Settings) -> str:
     if status != 200:
         cause = "refuses this memory's token" if status else "is not running"
         raise AbhimemError(
-            f"The server at {settings.url} {cause}. Start it with `abhimem install` or `abhimem serve`."
+            f"The server at {settings.url} {cause}. Start it with `abhimem"
+            " install` or `abhimem serve`."
         )
     return f"{settings.url}/login?code={reply['code']}"
 

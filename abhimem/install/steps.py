@@ -56,7 +56,8 @@ class Installer:
         with Memory(**self.given) as memory:
             memory.briefing()
             self.say(
-                f"Your conversations will be archived in {memory.settings.profile}, with secrets redacted."
+                f"Your conversations will be archived in {memory.settings.profile},"
+                " with secrets redacted."
             )
             self._get_models(pull)
             serving = self._serve() if service else True
@@ -163,7 +164,8 @@ class Installer:
         if present is None:
             commands = " and ".join(f"`ollama pull {model}`" for model in wanted)
             self.say(
-                f"Ollama: not found at {self.settings.ollama_host}, so rules pick the facts and recall"
+                f"Ollama: not found at {self.settings.ollama_host}, so rules"
+                " pick the facts and recall"
                 f" uses keywords.\n  For more, get it from https://ollama.com and run {commands}."
                 " abhimem then catches up by itself."
             )
@@ -200,7 +202,7 @@ class Installer:
         settings = self.settings
         if not self._is_current():
             service.stop(self.record.get("service"), settings.profile)
-            _wait(lambda: not probe.is_taken(settings), 3)
+            _wait(lambda: not probe.is_taken(settings), 3 if self.record.get("service") else 0.5)
             if probe.is_taken(settings) and not probe.is_ours(settings):
                 self.say(f"Server: not started. {config.port_taken(settings)}")
                 return False

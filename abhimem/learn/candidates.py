@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from abhimem.learn import prose, wording
 from abhimem.text import words
-from abhimem.text.redact import MARK
+from abhimem.text.redact import GAP, MARK
 
 MAX_CHARS = 400
 _MAX_SENTENCES = 200
@@ -26,7 +26,8 @@ _NOT_MEANT = _cue(
     r"\b(?:for (?:now|today|the moment|the time being)|(?:just|only) (?:this once|today|this time)"
     r"|this once|temporar(?:il)?y\b(?! (?:file|dir|folder|table))|throwaway|today only"
     r"|for this (?:\w+ )?(?:session|chat|run|experiment|spike|demo|task|pr|commit|test|one)"
-    r"|(?:at|in) (?:my|our) (?:old|last|previous|former) (?:job|company|employer|team)|por ahora|vorerst|pour l'instant)\b"
+    r"|(?:at|in) (?:my|our) (?:old|last|previous|former) (?:job|company|employer|team)"
+    r"|por ahora|vorerst|pour l'instant)\b"
     r"|暂时|とりあえず|^(?:if (?:we|i) (?:were|had|used|ever)|maybe|perhaps|i wonder|i wish)\b"
 )
 _QUESTION = _cue(
@@ -59,7 +60,8 @@ _LEANS = [
     (_cue(r"\b(?:in mind|fyi|btw|for future reference|for the record)\b"), 0.7),
     (
         _cue(
-            r"^(?:\w+,? )?(?:(?:always|never) (?!mind|the |seen )\w+|(?:we|i) (?:use|prefer|decided))"
+            r"^(?:\w+,? )?(?:(?:always|never) (?!mind|the |seen )\w+|(?:we"
+            r"|i) (?:use|prefer|decided))"
             r" (?!this|that|it\b)|\b(?:from now on|going forward|(?:in|for) this (?:repo|project"
             r"|codebase)|(?:this|the|our) (?:repo|project|codebase|team) uses)\b"
         ),
@@ -67,7 +69,8 @@ _LEANS = [
     ),
     (
         _cue(
-            r"^(?!.*\b(?:this|that|it|still|again)\b|.*\wing\b)(?:\S+ ){1,4}(?:is|are|uses?|go(?:es)?|owns|on)(?: \S+){1,4}$"
+            r"^(?!.*\b(?:this|that|it|still|again)\b|.*\wing\b)(?:\S+ ){1,4}(?:is|are|uses?"
+            r"|go(?:es)?|owns|on)(?: \S+){1,4}$"
         ),
         0.9,
     ),
@@ -87,9 +90,9 @@ class Candidate:
 
 def find(message: str) -> list[Candidate]:
     found: list[Candidate] = []
-    sentences = ((n, s) for n, line in enumerate(prose.paragraphs(message)) for s in line)
+    sentences = itertools.chain.from_iterable(prose.paragraphs(message))
     previous, retracting = "", False
-    for _, sentence in itertools.islice(sentences, _MAX_SENTENCES):
+    for sentence in itertools.islice(sentences, _MAX_SENTENCES):
         if _IMAGINING.search(sentence):
             break  # all that follows may belong to the story
         if halves := _MID_RETRACTION.split(sentence, 1)[1:]:
@@ -118,27 +121,28 @@ def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
         return None
     text = _LEAD_IN.sub("", sentence)
     lean = sum(weight for cue, weight in _LEANS if cue.search(sentence))
-    if _NOT_MEANT.search(text) or (_QUESTION.search(text) and not _NAGGING.search(text)):
+    if not _is_meant(text):
         return None
     if _DANGLING.search(text) and not re.match(r"(?i)this is the \w+ time", text):
         # It stands only together with the sentence that it points at.
-        end = message.find(sentence, message.find(previous) + len(previous)) + len(sentence)
-        both = message[message.find(previous) : end]
-        if not previous or len(both) > len(previous + sentence) + 3 or _NOT_MEANT.search(both):
+        both = re.search(f"{re.escape(previous)}\\s*{re.escape(sentence)}", message)
+        if not previous or not both or not _is_meant(previous) or _DANGLING.search(previous):
             return None
-        if (_QUESTION.search(previous) and not _NAGGING.search(previous)) or _DANGLING.search(
-            previous
-        ):
-            return None
-        sentence, text = both, _LEAD_IN.sub("", both)
+        sentence, text = both[0], _LEAD_IN.sub("", both[0])
     elif (core := _core(text)) != text:
-        sentence = text = core
-        text = _LEAD_IN.sub("", text)
-    is_secret = MARK in text and f"{MARK}@" not in text
-    if is_secret or "[forgotten]" in text or len(text) > MAX_CHARS or len(words.stems(text)) < 2:
-        is_short_fact = len(words.words(text)) > 2 and len(words.stems(text)) == 1
-        return Candidate(text, sentence, lean - 1) if is_short_fact and not is_secret else None
-    return Candidate(text, sentence, lean)
+        sentence, text = core, _LEAD_IN.sub("", core)
+    # A password inside a URL leaves the address worth keeping. Otherwise the secret was the point.
+    has_gap = GAP in text or (MARK in text and f"{MARK}@" not in text)
+    spoken = [word for word in words.words(text) if not word.isdigit()]
+    if has_gap or len(text) > MAX_CHARS or len(spoken) < 2:
+        return None
+    return Candidate(text, sentence, lean) if words.stems(text) else None
+
+
+def _is_meant(text: str) -> bool:
+    """Neither a passing measure nor a question, unless the question is a complaint."""
+    asks = _QUESTION.search(text) and not _NAGGING.search(text)
+    return not asks and not _NOT_MEANT.search(text)
 
 
 def _core(sentence: str) -> str:

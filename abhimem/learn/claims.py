@@ -1,4 +1,4 @@
-"""A fact's text, taken apart for comparing: what it is about, what it affirms and what it denies."""
+"""A fact's text, taken apart for comparing: its subject, and what it affirms and denies."""
 
 import re
 import unicodedata
@@ -35,7 +35,8 @@ _CHANGES = _ENDINGS | frozenset(
     "slipped increased reduced ahora jetzt maintenant agora теперь".split()
 )
 _VERBS = _CHANGES | frozenset(
-    "is are was were has have had do does will must should can uses use run runs need needs go goes "
+    "is are was were has have had do does will must should can uses use run"
+    " runs need needs go goes "
     "live lives get gets got".split()
 )
 _OPEN_ENDED = frozenset(

@@ -33,7 +33,7 @@ class Relation(Enum):
 
 
 def relate(earlier: str, later: str, *, close: bool, loosely: bool = True) -> Relation:
-    """`close`: their cosine is above the threshold. `loosely`: the same words may repeat below it."""
+    """`close`: the cosine is above the threshold. `loosely`: the same words repeat even below."""
     old, new = parse(earlier), parse(later)
     if (old.sequence == new.sequence and old.sequence) or earlier == later:
         return Relation.REPEAT

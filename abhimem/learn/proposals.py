@@ -8,13 +8,15 @@ from abhimem.learn.candidates import MAX_CHARS, Candidate
 _ACCEPTS = re.compile(
     r"(?:(?:ok(?:ay)?|great|perfect|cool|alright|right|fine)\W+)*(?:yes|yeah|yep|yup|sure|agreed?"
     r"|i agree|approved|deal|absolutely|definitely|sounds (?:good|great|right|fine|like a plan)"
-    r"|good (?:idea|call|plan)|makes sense|works for me|fine by me|i like (?:it|that)|lgtm|\+1|do (?:it|that)"
+    r"|good (?:idea|call|plan)|makes sense|works for me|fine by me|i like (?:it"
+    r"|that)|lgtm|\+1|do (?:it|that)"
     r"|go (?:with|for|ahead)|let'?s (?:do|go|adopt)|make (?:that|it) (?:the|a|our)|please do"
     r"|that works|s[íi]|vale|de acuerdo|ja|einverstanden|oui|d'accord|sim|да)\b|好的|可以|はい",
     re.IGNORECASE,
 )
 _HEDGES = re.compile(
-    r"\b(?:but|maybe|later|not|no|wait|hold|instead|first|unless|though|for now|just this|this once)\b",
+    r"\b(?:but|maybe|later|not|no|wait|hold|instead|first|unless|though"
+    r"|for now|just this|this once)\b",
     re.IGNORECASE,
 )
 _OFFER = re.compile(

@@ -54,7 +54,8 @@ _BREAK = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[dm]r)(?<!\bz\.b)(?<![ .!?])[.!?]++[)\]]?+(?= )"
     r"|[。！？]++|(?<=\w),?(?= (?:but |and )?(?:keep in mind|bear in mind|remember,? (?:that|we)"
     r"|fyi|for future reference|for the record)\b)|,(?= (?:and |but )?(?:btw|by the way"
-    r"|from now on|going forward|(?:can|could) you) \w+ \w+| and (?:i|we) (?:always|never|prefer) )",
+    r"|from now on|going forward|(?:can|could) you) \w+ \w+| and (?:i"
+    r"|we) (?:always|never|prefer) )",
     re.IGNORECASE,
 )
 

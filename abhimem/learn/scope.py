@@ -9,7 +9,8 @@ from abhimem.text.examples import LASTING
 _EVERYWHERE = re.compile(
     r"\b(?:(?:all|every|any)(?: of)?(?: my| our| the)? (?:project|repo|repositorie|repository"
     r"|codebase)s?|across (?:projects|repos)|whatever the project|todos (?:mis|los) proyectos"
-    r"|(?:allen|jedem) (?:meinen )?projekte?n?|tous (?:mes|les) projets)\b|所有项目|全てのプロジェクト",
+    r"|(?:allen|jedem) (?:meinen )?projekte?n?|tous (?:mes"
+    r"|les) projets)\b|所有项目|全てのプロジェクト",
     re.IGNORECASE,
 )
 _HERE = re.compile(

@@ -10,7 +10,7 @@ from abhimem.store.database import Database
 
 
 def edit(db: Database, settings: Settings, fact: Record, text: str, category: str) -> None:
-    """The fact keeps its id. Its old wording joins its history, where repeats of it are absorbed."""
+    """The fact keeps its id. Its old wording joins its history, and absorbs repeats there."""
     expires_at = expiry(text, category, now_ms())
     if text == fact.text:
         same = category == fact.category

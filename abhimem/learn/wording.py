@@ -63,8 +63,8 @@ def lasting(sentence: str) -> float:
 
 def familiarity(sentence: str) -> float:
     """The share of its words that the examples hold. Low in a language that they lack."""
-    said = words.words(re.sub("['’]", "", sentence))
-    return len(_known(said)) / max(1, len(said))
+    said = [word for word in words.words(re.sub("['’]", "", sentence)) if word.isalpha()]
+    return len(_known(said)) / len(said) if said else 1
 
 
 def _hashed(names: Iterable[str]) -> np.ndarray:

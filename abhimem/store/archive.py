@@ -82,7 +82,10 @@ def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
 
 def to_rule(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
     """Waiting messages that the rules have not read, or any waiting ones if `again`."""
-    sql = f"SELECT id FROM records INDEXED BY to_learn WHERE {_WAITING} AND learning >= ? AND ruled <= ?"
+    sql = (
+        f"SELECT id FROM records INDEXED BY to_learn WHERE {_WAITING} AND"
+        " learning >= ? AND ruled <= ?"
+    )
     return rows.get(db, db.column(f"{sql} ORDER BY learning, said_at LIMIT ?", least, again, count))
 
 

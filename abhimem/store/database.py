@@ -46,7 +46,7 @@ class Database:
         self._connection.close()
 
     def each(self, sql: str, *values: Any) -> Iterator[Any]:
-        """Rows, one by one. A list or a set becomes JSON, for `IN (SELECT value FROM json_each(?))`."""
+        """Rows, one by one. A list or a set is bound as JSON, for `json_each(?)`."""
         bound = [json.dumps(list(v)) if isinstance(v, list | set) else v for v in values]
         with self._explained():
             yield from self._connection.execute(sql, bound)

@@ -5,8 +5,8 @@ from abhimem.store import facts, marks, rows
 from abhimem.store.database import Database
 from abhimem.store.rows import AMONG
 from abhimem.text import words
+from abhimem.text.redact import GAP
 
-GAP = "[forgotten]"
 _LISTED = 50
 _WAIT_FOR_MODEL_DAYS = 7
 _WITH_HISTORY = """id IN (

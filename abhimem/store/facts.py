@@ -234,7 +234,7 @@ def mark_published(db: Database) -> None:
 
 
 def sample(db: Database, size: int) -> list[int]:
-    """Facts from all over the memory, the same each time. The keyword index has a small row for each."""
+    """Facts from all over the memory, read off the keyword index's small row for each."""
     first, last = db.rows(
         "SELECT (SELECT min(id) FROM fact_words_docsize), (SELECT max(id) FROM fact_words_docsize)"
     )[0]

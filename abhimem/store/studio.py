@@ -11,7 +11,7 @@ from abhimem.errors import BadInput
 
 
 def messages(path: Path) -> Iterator[tuple[Any, ...]]:
-    """(id, thread, pair, role, content, time, folder), oldest first. Nothing if it isn't Studio's."""
+    """(id, thread, pair, role, content, time, folder), oldest first; none if not Studio's."""
     try:
         with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as studio:
             studio.set_busy_timeout(5000)

@@ -1,4 +1,4 @@
-"""The export format: JSON Lines that refer to each other by key. docs/integrations.md describes it."""
+"""The export format: JSON Lines that refer to each other by key. See docs/integrations.md."""
 
 import io
 import json

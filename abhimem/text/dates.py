@@ -35,7 +35,8 @@ _UNIT = "(?:day|week|month|year)"
 _ON_WEEKDAY = rf"(?:{WEEKDAY},? (?:the )?)?"
 _FORMS = {
     "iso": rf"{_YEAR}-\d\d-\d\d",
-    "day": rf"{_ON_WEEKDAY}(?:\d\d?{_ORDINAL}? (?:of )?{MONTH}|{MONTH}\.? (?:the )?\d\d?{_ORDINAL}?)"
+    "day": rf"{_ON_WEEKDAY}(?:\d\d?{_ORDINAL}? (?:of )?{MONTH}"
+    rf"|{MONTH}\.? (?:the )?\d\d?{_ORDINAL}?)"
     rf"(?:(?:, ?| ){_YEAR})?",
     "month": rf"{MONTH},? {_YEAR}|(?:in|during|until|by|since|last|of) {MONTH}(?!\.?,? \d)",
     "year": rf"(?:in|during) {_YEAR}",

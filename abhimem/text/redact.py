@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 MARK = "[redacted]"
+GAP = "[forgotten]"  # where `forget` took words out of a message
 _QUOTED = r"""\\?"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|`[^`\n]{1,500}+`|“[^”\n]{1,500}+”"""
 _PASSWORD = r"pass(?:word|wd|phrase|code)|passwort|kennwort|contraseña|senha|mot de passe|пароль"
 _KEY = r"(?:api|access|secret|private|auth|signing|encryption|license|master|account)[ _-]?key"
@@ -110,7 +111,8 @@ SECRETS = {
         r"(?: (?:is|was|ist|lautet|es|est|é)|['’]s):? {1,9}(?:now |still |set to )?"
         r"|(?:set|changed?|reset) (?:\w{1,20} ){1,3}password to |密码是 ?|パスワードは ?)"
         # Plain words may be a passphrase, which runs to the end of the clause.
-        rf"(?P<it>{_QUOTED}|[a-z]++(?: (?!and |but |so |for |if )[a-z]++){{0,7}}(?=[.,;!?]?(?:\s|$))"
+        rf"(?P<it>{_QUOTED}|[a-z]++(?: (?!and |but |so |for "
+        rf"|if )[a-z]++){{0,7}}(?=[.,;!?]?(?:\s|$))"
         r"|[^\s。，]++)",
         _is_spoken_password,
     ),

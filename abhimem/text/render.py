@@ -107,7 +107,10 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
     if not shown:
         return f"The session has {session.messages} messages: none at offset {offset}."
     more = f" More at offset={end}." if end < session.messages else ""
-    first = f"Session {safe.one_line(session_id(session.id))}, messages {offset + 1}-{end} of {session.messages}: {DATA}.{more}"
+    first = (
+        f"Session {safe.one_line(session_id(session.id))}, messages {offset + 1}-{end} of"
+        f" {session.messages}: {DATA}.{more}"
+    )
     return f"{first}\n{_under_headings(shown)}".rstrip()
 
 
