@@ -85,10 +85,12 @@ def _trained() -> tuple[list[str], np.ndarray, np.ndarray]:
     """Labels, features and weights: softmax regression by AdaGrad, in about half a second."""
     examples = [(label, _hashed(features(text))) for label, text in labelled()]
     labels = sorted({label for label, _ in examples})
-    keys = np.unique(np.concatenate([hashes for _, hashes in examples]))
+    keys = np.sort(np.concatenate([hashes for _, hashes in examples]))
+    keys = keys[keys != np.roll(keys, 1)]
     weights = np.zeros((len(keys), len(labels)), np.float32)
     travelled = np.full((len(keys), 1), 0.5, np.float32)
-    examples = [(label, np.searchsorted(keys, hashes)) for label, hashes in examples]
+    for _, hashes in examples:
+        hashes[:] = np.searchsorted(keys, hashes)
     for step in range(_PASSES * len(examples)):
         label, rows = examples[step * _STRIDE % len(examples)]
         own, gone = weights.take(rows, axis=0), travelled.take(rows, axis=0)

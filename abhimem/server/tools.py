@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
@@ -21,15 +21,35 @@ _MOST_LISTED = 200
 Projects = Annotated[str, '"all" for every project']
 
 
+class _NoState:
+    async def get(self, key: str) -> None:
+        return None
+
+
+class _Stateless(FastMCP):
+    """We keep nothing for a session, and FastMCP's store for that would load 8 MB of modules."""
+
+    _state_store = _NoState()  # type: ignore[assignment]
+
+
 def build(opener: Callable[[], Memory], *, read_only: bool, folder: str | None = None) -> FastMCP:
     """`folder` stands in for the caller's where no hook tells it."""
-    mcp = FastMCP("abhimem", _INSTRUCTIONS, mask_error_details=True)
+    mcp = _Stateless("abhimem", _INSTRUCTIONS, mask_error_details=True)
 
-    def tool(*, writes: bool = False, always: bool = False) -> Callable[[Callable[..., str]], Any]:
-        if writes and read_only:
-            return lambda function: function
-        meta = {"anthropic/alwaysLoad": True} if always else None
-        return mcp.tool(output_schema=None, meta=meta, annotations={"readOnlyHint": not writes})
+    def tool(*, writes: bool = False, always: bool = False) -> Callable[[Callable[..., str]], None]:
+        def offer(function: Callable[..., str]) -> None:
+            # Handed over as it is: FastMCP would load a 4 MB parser to read a docstring.
+            description, function.__doc__ = function.__doc__, None
+            if not (writes and read_only):
+                mcp.tool(
+                    function,
+                    description=description,
+                    output_schema=None,
+                    meta={"anthropic/alwaysLoad": True} if always else None,
+                    annotations={"readOnlyHint": not writes},
+                )
+
+        return offer
 
     @contextmanager
     def opened(cwd: str = "", caller: str = "") -> Iterator[Memory]:
