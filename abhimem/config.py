@@ -200,7 +200,11 @@ def set_excluded(folder: str, *, excluded: bool) -> str:
     settings, path = load(), projects.real(folder)
     saved = _check("exclude", paths.read_config(settings.home).get("exclude", []), "")
     others = [entry for entry in saved if projects.real(entry) != path]
-    if excluded and not os.path.isdir(path) and not os.path.isabs(os.path.expanduser(folder)):
+    if (
+        excluded
+        and not (folder and os.path.isdir(path))
+        and not os.path.isabs(os.path.expanduser(folder))
+    ):
         raise BadInput(f"There is no folder {path}. Check the path, or give it in full.")
     if not excluded and len(others) == len(saved):
         raise BadInput(f"{path} is not excluded. These are: {', '.join(saved) or 'none'}.")

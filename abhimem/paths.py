@@ -12,7 +12,8 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterator
+    from typing import Any, BinaryIO
 
     AnyPath = str | os.PathLike[str]
 
@@ -54,16 +55,22 @@ def make_private_folder(path: AnyPath) -> None:
         os.makedirs(path, 0o700, exist_ok=True)
 
 
-def write(path: AnyPath, content: str | bytes, *, durable: bool = False) -> bool:
-    """Replace a file atomically, through symlinks and keeping its mode. False if it is the same."""
+def write(path: AnyPath, content: str | bytes, *, durable: bool = False) -> None:
+    """Replace a file, unless it already holds just this."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    path = os.path.realpath(path)
-    folder, name = os.path.split(path)
-    mode = 0o600
     with contextlib.suppress(FileNotFoundError), open(path, "rb") as old:
         if old.read() == data:
-            return False
-        mode = os.fstat(old.fileno()).st_mode & 0o777
+            return
+    with replacing(path, durable=durable) as new:
+        new.write(data)
+
+
+@contextlib.contextmanager
+def replacing(path: AnyPath, *, durable: bool) -> Iterator[BinaryIO]:
+    """Write a file atomically, through symlinks and keeping its mode."""
+    path = os.path.realpath(path)
+    folder, name = os.path.split(path)
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o600
     make_private_folder(folder)
     # One draft name under a lock: a killed writer leaves no stray copy past the next write.
     draft = os.path.join(folder, f".{name}.tmp")
@@ -71,8 +78,9 @@ def write(path: AnyPath, content: str | bytes, *, durable: bool = False) -> bool
     try:
         with contextlib.suppress(OSError):  # some network disks can't lock a folder
             fcntl.flock(guard, fcntl.LOCK_EX)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as new:
-            new.write(data)
+        remove(draft)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as new:
+            yield new
             new.flush()
             os.fchmod(new.fileno(), mode)
             if durable:
@@ -83,7 +91,6 @@ def write(path: AnyPath, content: str | bytes, *, durable: bool = False) -> bool
         raise
     finally:
         os.close(guard)
-    return True
 
 
 def remove(path: AnyPath) -> None:

@@ -83,7 +83,7 @@ def add_facts(memory: Memory, count: int) -> None:
         text = f"{chance.choice(SENTENCES)} ({number})"
         fact = {"id": number, "key": f"k{number}", "text": text, "project": project}
         rows.append(shared | fact | {"category": "project", "said_at": at, "affirmed_at": at})
-    export.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    export.write_text("".join(json.dumps(row) + "\n" for row in [*rows, {"type": "end"}]))
     memory.import_file(export)
 
 

@@ -48,6 +48,7 @@ def test_words_typed_at_a_rejected_call_or_a_question_are_kept(offline, home):
             row(result, userFeedback="not that file"),
             row(result, toolUseResult={"answers": {"Which database?": "SQLite"}}),
             row("<system-reminder>injected</system-reminder>my words"),
+            row("why a <system-reminder>\nhere?"),
             row("<task-notification>done</task-notification>"),
             row("<bash-stdout>printed</bash-stdout>"),
             row("from an agent", origin={"kind": "peer"}),
@@ -56,7 +57,12 @@ def test_words_typed_at_a_rejected_call_or_a_question_are_kept(offline, home):
             {"type": "unheard-of", "role": "user", "content": "no"},
         )
     )
-    assert archived(offline) == ["not that file", "SQLite", "my words"]
+    assert archived(offline) == [
+        "not that file",
+        "SQLite",
+        "my words",
+        "why a <system-reminder>\nhere?",
+    ]
     assert archived(offline, "assistant") == ["Which database?"]
 
 

@@ -31,6 +31,15 @@ def all_alike(ollama):
         ("Backups of shard 7 go to tape.", "Backups of shard 8 go to tape.", "stored"),
         ("Reboot kiosk1 nightly.", "Reboot kiosk2 nightly.", "stored"),
         ("Map lane 1 to gate 5.", "Map lane 2 to gate 6.", "stored"),
+        (POSTGRES, "We moved the database to MySQL.", "replaced"),
+        ("The beta flag is on.", "The beta flag is off.", "replaced"),
+        ("I work at Initech.", "I work at Hooli now.", "replaced"),
+        (POSTGRES, "We moved analytics to MySQL.", "stored"),
+        (POSTGRES, "We might switch to MySQL.", "stored"),
+        ("Ana is my colleague.", "Bo is my colleague.", "stored"),
+        ("CI runs the tests.", "CI now runs the linter.", "stored"),
+        ("Never commit secrets.", "Never commit secrets or binaries.", "stored"),
+        ("Never log passwords.", "Never log email addresses.", "stored"),
         ("Never deploy on Fridays.", "Never deploy on Mondays.", "stored"),
         ("We support Python 3.11.", "We also support Python 3.12.", "stored"),
         ("Lint the inbound hooks nightly.", "Lint the outbound hooks nightly.", "stored"),
@@ -84,6 +93,20 @@ def test_what_was_said_later_wins_in_any_order_of_reading(memory, shop, order, l
     for number in order:
         memory.ingest(paths[number])
     assert texts(memory.list()) == [last]
+
+
+def test_a_change_that_could_mean_several_facts_retires_none(memory):
+    for text in ("We use Postgres for orders.", "We use SQLite for tests.", MYSQL):
+        newest = memory.remember(text)
+    assert len(memory.list()) == 3 and len(memory.why(newest.id).conflicts) == 2
+
+
+def test_restoring_one_victim_spares_the_other(memory):
+    victims = [memory.remember(f"We use Redis for {job}.") for job in ("queues", "sessions")]
+    assert len(memory.remember("We dropped Redis.").others) == 2
+    for victim in victims:
+        memory.restore(victim.id)
+    assert texts(memory.list()) == texts(victims)[::-1]
 
 
 def test_restore_undoes_a_replacement_for_good(memory, shop):

@@ -246,11 +246,13 @@ def test_a_flag_beats_the_environment_which_beats_the_file_however_it_is_saved(h
         (["list", "--limit", "-1"], 2, "--limit"),
         (["ingest", "/no/such/file"], 1, "does not exist"),
         (["import", "/no/such/file"], 1, "No such file"),
-        (["export", "/no/such/folder/file"], 1, "No such file"),
+        (["export", "/no/such/folder/file"], 1, "no folder"),
         (["sessions", "\udcff"], 1, "no session"),
+        (["list", "--category", "\udcff"], 1, "not a category"),
+        (["forget", "--project", "/no/such"], 1, "Nothing is stored"),
         (["ui"], 1, "not running"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_an_ordinary_mistake_gets_a_message(arguments, code, told):
     assert told in run(*arguments, code=code).stderr

@@ -84,7 +84,7 @@ def test_the_briefing_fits_however_many_facts_there_are(offline, home, shop, lim
         | {"project": "github.com/acme/shop" if n % 2 else None}
         for n in range(1, 5001)
     ]
-    (home / "many").write_text("\n".join(map(json.dumps, rows)))
+    (home / "many").write_text("\n".join(map(json.dumps, [*rows, {"type": "end"}])))
     offline.import_file(home / "many")
     offline.pin(7)
     os.environ["ABHIMEM_BRIEFING_CHARS"] = str(limit)

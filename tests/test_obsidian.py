@@ -43,6 +43,13 @@ def test_the_note_follows_every_change_and_keeps_what_the_user_wrote(vault, offl
     assert b"pnpm" not in note.read_bytes()
 
 
+def test_forget_reaches_a_note_that_lost_a_marker(vault, offline):
+    fact, note = offline.remember(PNPM), vault / "Claude Memory.md"
+    note.write_text(note.read_text().replace("<!-- abhimem:end -->", "mine"))
+    offline.forget(fact.id)
+    assert "pnpm" not in note.read_text() and "mine" in note.read_text()
+
+
 def test_a_missing_vault_is_told_of_and_never_made(home):
     os.environ["ABHIMEM_VAULT"] = str(home / "unplugged")
     assert "no Obsidian vault" in run("remember", PNPM).stderr
@@ -117,6 +124,8 @@ def test_a_note_that_is_still_being_typed_loses_nothing(vault, offline):
         assert offline.import_inbox(quiet_seconds=60)[1] and not offline.list()
         offline.import_inbox()
         offline.forget(offline.list()[1].id)
+        (moved,) = vault.glob("*/processed/*")
+        moved.rename(moved.with_name("renamed.md"))
         print(" tape\n- Logs rotate", file=editor, flush=True)
     offline.import_inbox()
     assert texts(offline.list()) == ["Logs rotate", "The backups go to tape"]

@@ -74,6 +74,14 @@ def test_plain_conversations(offline, home, content):
     assert said(offline) == [PNPM, "Noted."]
 
 
+def test_a_plain_conversation_that_drops_its_oldest_turn_doubles_nothing(offline, home):
+    turns = [{"role": "user", "content": text} for text in ("hi", "yes", PNPM, "yes")]
+    for start in (0, 1):
+        (home / "chat.json").write_text(json.dumps(turns[start:]))
+        offline.ingest(home / "chat.json")
+    assert said(offline) == ["hi", "yes", PNPM, "yes"]
+
+
 def test_unsloth_studio_with_forks_and_rewrites(offline, home):
     def put(number, thread, role, text, at):
         parts = json.dumps([{"type": "reasoning", "text": "hmm"}, {"type": "text", "text": text}])

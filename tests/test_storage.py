@@ -93,7 +93,29 @@ def test_a_bad_line_is_named_and_nothing_is_half_imported(full, home, bad):
     with Memory(home / "second") as second, pytest.raises(ValueError, match=f"line {len(lines)}:"):
         second.import_file(home / "bad.jsonl")
     with Memory(home / "second") as second:
-        assert len(list(second.export())) == 1
+        assert len(list(second.export())) == 2
+
+
+def test_a_failed_export_keeps_the_last_one_and_a_cut_one_is_refused(full, home, monkeypatch):
+    def failing(_):
+        yield "the start"
+        raise OSError(28, "No space left on device")
+
+    run("export", file := home / "all.jsonl")
+    whole = file.read_text()
+    monkeypatch.setattr(Memory, "export", failing)
+    run("export", file, code=1)
+    assert file.read_text() == whole and not list(home.glob(".*.tmp"))
+    file.write_text("".join(whole.splitlines(keepends=True)[:-2]))
+    assert "cut short" in run("import", file, code=1).stderr
+
+
+def test_forgotten_words_stay_out_when_the_archive_is_read_in_again(full, home):
+    with Memory(home / "second") as second:
+        second.import_file(full.settings.home / "backups" / "facts.jsonl")
+        second.ingest()
+        assert "[forgotten]" in texts(second.list(kind="message"))
+        assert "Priya" not in "".join(second.export())
 
 
 def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):

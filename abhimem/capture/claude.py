@@ -12,8 +12,7 @@ _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _INJECTED = re.compile(
     r"<(system-reminder|remembered-notes|task-notification|teammate-message|user-prompt-submit-hook"
     r"|local-command-\w{1,20}|bash-(?:input|stdout|stderr|exit-code)|ide_\w{1,20}"
-    r"|command-(?:name|message))(?: [^<>]{0,300})?>(?:.*?</\1>|(?=\n).*)?",
-    re.DOTALL,
+    r"|command-(?:name|message))(?: [^<>]{0,300})?>"
 )
 _TYPED = re.compile(r"</?(?:command-args|user-memory-input)>")
 
@@ -66,5 +65,18 @@ def _is_person(row: dict[str, Any]) -> bool:
 
 
 def _typed(content: object) -> str:
-    parts = (_TYPED.sub("", _INJECTED.sub("", text)).strip() for text in texts(content))
+    parts = (_TYPED.sub("", _without_injected(text)).strip() for text in texts(content))
     return "\n\n".join(part for part in parts if part and not part.startswith("[Request interrupt"))
+
+
+def _without_injected(text: str) -> str:
+    """A tag that is never closed is the person mentioning it, unless it opens the text."""
+    closings = {closing[1]: closing.start() for closing in re.finditer(r"</([\w-]{1,40})>", text)}
+    kept, position = [], 0
+    for tag in _INJECTED.finditer(text):
+        if tag.start() >= position and closings.get(tag[1], 0) > tag.start():
+            kept.append(text[position : tag.start()])
+            position = text.index(f"</{tag[1]}>", tag.start()) + len(tag[1]) + 3
+        elif not tag.start():
+            return ""
+    return "".join(kept) + text[position:]

@@ -84,8 +84,8 @@ def _whole(path: Path, file: IO[bytes], skipped: list[str]) -> Iterator[Any]:
         yield json.loads(text)
     except (ValueError, RecursionError) as error:
         if not re.search(r"(?m)^\{.*\}\s*$", text):
-            cause = "is nested too deeply" if isinstance(error, RecursionError) else f"({error})"
-            raise BadInput(f"{path} is JSON that can't be read: it {cause}. Mend it.") from None
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            raise BadInput(f"{path} is not valid JSON ({cause}). Mend it.") from None
         yield from _lines(io.BytesIO(text.encode()), {}, skipped)
 
 

@@ -14,7 +14,8 @@ from abhimem.text.redact import redact
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?P<keys>.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.M)
 _LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,300})(?:\|([^\[\]\n]{1,300}))?\]\]")
 _CHECKBOX = re.compile(r"^\[(.)\](?:\s+|$)")
-_NOT_TEXT = re.compile(r"%%.{0,5000}?%%|<!--.{0,5000}?-->|^\[!\w+\][+-]?| \^[\w-]+$", re.DOTALL)
+_COMMENT = re.compile(r"%%(?:(?!%%).){0,5000}+%%|<!--(?:(?!-->|<!--).){0,5000}+-->", re.DOTALL)
+_NOT_TEXT = re.compile(r"^\[!\w+\][+-]?| \^[\w-]+$")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def read(path: Path) -> Note:
         raise BadInput("it is a binary file, not text. Save it as Markdown")
     keys, body = _split(text.replace("\xa0", " ").lstrip())
     # Before it is cut up: a key or a private passage may span paragraphs.
+    body = _COMMENT.sub("", body)
     found = (piece for memory in _memories(redact(body)) for piece in _within_limit(memory))
     category = keys.get("category")
     return Note(list(dict.fromkeys(found)), category and category.lower(), keys.get("project"))

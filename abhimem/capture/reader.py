@@ -25,14 +25,15 @@ def texts(content: object, kinds: tuple[str, ...] = ("text",)) -> list[str]:
     """The text parts of a message's content, which is a string or a list of parts."""
     parts = content if isinstance(content, list) else [content]
     found = (
-        part.get("text") if isinstance(part, dict) and part.get("type") in kinds else part
+        part.get("text") if isinstance(part, dict) and part.get("type", "text") in kinds else part
         for part in parts
     )
     return [text for text in found if isinstance(text, str)]
 
 
 def string(value: object) -> str | None:
-    return value.encode(errors="replace").decode() if isinstance(value, str) and value else None
+    usable = isinstance(value, str) and value and "\0" not in value
+    return str(value).encode(errors="replace").decode() if usable else None
 
 
 def moment(value: object, state: State) -> int:

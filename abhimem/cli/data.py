@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from abhimem import paths
 from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
 
 if TYPE_CHECKING:
@@ -21,14 +22,14 @@ def _added(tally: Tally) -> str:
 
 
 @click.command()
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("sources", metavar="[PATH]...", nargs=-1)
 @click.option("--no-extract", is_flag=True, help="Archive and embed, but learn no facts.")
 @as_json
-def ingest(paths: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
+def ingest(sources: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
     """Read conversations; with no path, all of Claude Code's."""
     try:
         with opened() as memory, progress() as update:
-            tally = memory.ingest(*paths, extract=not no_extract, progress=update)
+            tally = memory.ingest(*sources, extract=not no_extract, progress=update)
     except KeyboardInterrupt:
         raise click.ClickException("Stopped. Run it again to go on from here.") from None
     conclude(as_json, tally, _added(tally))
@@ -57,11 +58,14 @@ def export(file: str) -> None:
             os.path.realpath(memory.settings.profile / "memory.db")
         ):
             raise click.UsageError("That is the memory itself. Export to another file.")
-        os.umask(0o077)
-        # A device or a pipe can't be replaced, only written to.
-        replaceable = os.path.isfile(file) or not os.path.exists(file)
-        with click.open_file(file, "w", "utf-8", atomic=replaceable) as target:
-            target.writelines(memory.export())
+        if os.path.exists(file) and not os.path.isfile(file):  # a device or a pipe
+            with open(file, "w") as target:
+                target.writelines(memory.export())
+            return
+        if not os.path.isdir(os.path.dirname(file) or "."):
+            raise click.ClickException(f"There is no folder for {file}. Make it first.")
+        with paths.replacing(file, durable=True) as draft:  # a failure keeps the last export
+            draft.writelines(line.encode() for line in memory.export())
     warn(f"Wrote {file}. `abhimem forget` does not reach it.")
 
 

@@ -128,7 +128,7 @@ def add_server(state: Json, settings: Settings) -> None:
 
 
 def retire_original(settings: Json) -> bool:
-    return _remove_hooks(settings, "Stop", "extract-memories.py")
+    return _remove_hooks(settings, "Stop", ".claude/hooks/extract-memories.py")
 
 
 def inventory(file: File) -> Json:

@@ -21,17 +21,26 @@ _IMAGINING = _cue(
     r"(?:^|[:,] |\b(?:just|now|ok|so|lets|let's) )(?:imagine|pretend|suppose|assume|assuming"
     r"|role.?play)\b|\b(?:hypothetical(?:ly)?|thought experiment|let'?s say|what if|say we"
     r"|for the sake of argument|in an ideal world|imagina|supongamos|angenommen|imaginons)\b|假设"
+    r"|\b(?:write|draft) (?:me )?an? (?:\w+ ){0,2}(?:prompt|e-?mail|letter|story|post)\b"
+)
+_IN_EARNEST = _cue(
+    r"(?:ok\W+)?(?:anyway|btw|by the way|separately|in reality|from now on|remember)\b"
+)
+_WITHDRAWAL = _cue(
+    r"(?:(?:actually|no|wait|hm+|oh|ok|sorry|never ?mind)\W+)*"
+    r"(?:scratch|strike|forget|ignore|disregard) (?:that|what i (?:just )?said)\W*"
 )
 _NOT_MEANT = _cue(
     r"\b(?:for (?:now|today|the moment|the time being)|(?:just|only) (?:this once|today|this time)"
-    r"|this once|temporar(?:il)?y\b(?! (?:file|dir|folder|table))|throwaway|today only"
+    r"|this once|temporarily|(?:is|its|it's|just|only|a) temporary|throwaway|today only"
     r"|for this (?:\w+ )?(?:session|chat|run|experiment|spike|demo|task|pr|commit|test|one)"
     r"|(?:at|in) (?:my|our) (?:old|last|previous|former) (?:job|company|employer|team)"
     r"|por ahora|vorerst|pour l'instant)\b"
     r"|暂时|とりあえず|^(?:if (?:we|i) (?:were|had|used|ever)|maybe|perhaps|i wonder|i wish)\b"
 )
 _QUESTION = _cue(
-    r"[?？]\W*$|^(?:(?:what|who|where|which|why|how)(?:'?s)? (?:is|are|do|does|did|should|would|can"
+    r"(?<!, ok)(?<!, okay)[?？]\W*$|^(?:(?:what|who|where|which|why|how)(?:'?s)? (?:is|are"
+    r"|do|does|did|should|would|can"
     r"|the|owns)|whats|whos|(?:should|can|could|would|shall|do|did|are) (?:we|i|you|people)"
     r"|(?:is|does) (?:it|this|that|there|the))\b"
 )
@@ -45,7 +54,8 @@ _RETRACTION = _cue(
 _MID_RETRACTION = _cue(r"(?<=\w)[ ,.-]+(?=(?:wait,? no|no,? wait|scratch that|sorry,? i meant?)\b)")
 _LEAD_IN = _cue(
     r"^(?:(?:ok(?:ay)?|so|also|and|but|oh|btw|by the way|fyi|heads up|cool|thanks|great|ugh|anyway"
-    r"|for future reference|for the record|(?:keep|bear) in mind|please remember|remember|note)"
+    r"|for future reference|for the record|(?:keep|bear) in mind"
+    r"|please remember|remember(?: this)?|note)"
     r"(?: that)?[\s,:!-]+)+"
 )
 _DANGLING = _cue(
@@ -53,10 +63,17 @@ _DANGLING = _cue(
     r"|^(?:[\w']++ ){1,5}(?:that|it|this|them|those)(?: (?:again|please|ever|anymore|every time"
     r"|from now on|a lot|way))*\W*$"
 )
+_EMPTY_SUBJECT = _cue(r"this is the \w+ time|it(?:'?s| is) (?:\w+ ){1,3}(?:to|that) ")
 # A few words give the wording classifier little to go on, yet the plainest facts are that short.
 _LEANS = [
     (_cue(r"^[!-~]+(?: [!-~]+){0,2}$"), -1.2),  # a fragment, unless a cue below makes up for it
-    (_cue(r"^(?:\w+\W+)?(?:remember|note|don'?t forget)(?: that|[:,]| (?:i|we|my|our)\b)"), 2.5),
+    (
+        _cue(
+            r"^(?:\w+\W+)?(?:remember|note|don'?t forget)(?: that"
+            r"|(?: this)?[:,]| (?:i|we|my|our)\b)"
+        ),
+        2.5,
+    ),
     (_cue(r"\b(?:in mind|fyi|btw|for future reference|for the record)\b"), 0.7),
     (
         _cue(
@@ -90,16 +107,15 @@ class Candidate:
 
 def find(message: str) -> list[Candidate]:
     found: list[Candidate] = []
-    sentences = itertools.chain.from_iterable(prose.paragraphs(message))
     previous, retracting = "", False
-    for sentence in itertools.islice(sentences, _MAX_SENTENCES):
-        if _IMAGINING.search(sentence):
-            break  # all that follows may belong to the story
+    for sentence in itertools.islice(_in_earnest(message), _MAX_SENTENCES):
         if halves := _MID_RETRACTION.split(sentence, 1)[1:]:
             sentence, previous = halves[0], ""
+        if withdraws(sentence) and found and found[-1].quote in previous:
+            found.pop()
         if retraction := _RETRACTION.match(sentence):
             retracting, sentence = True, sentence[retraction.end() :]
-        candidate = _candidate(message, sentence, previous)
+        candidate = None if withdraws(sentence) else _candidate(message, sentence, previous)
         if candidate and retracting:
             if found and takes_back(candidate.text, found[-1].text):
                 found.pop()
@@ -109,6 +125,22 @@ def find(message: str) -> list[Candidate]:
         found += [candidate] if candidate else []
         previous = sentence
     return found
+
+
+def _in_earnest(message: str) -> Iterator[str]:
+    """After "imagine…", all may belong to the story, until the person plainly leaves it."""
+    imagining = False
+    for sentence in itertools.chain.from_iterable(prose.paragraphs(message)):
+        if _IMAGINING.search(sentence[:MAX_CHARS]):
+            imagining = True
+        elif not imagining or _IN_EARNEST.match(sentence):
+            imagining = False
+            yield sentence
+
+
+def withdraws(text: str) -> bool:
+    """Whether all that it says is to disregard what came just before."""
+    return bool(_WITHDRAWAL.fullmatch(text[:80]))
 
 
 def takes_back(correction: str, earlier: str) -> bool:
@@ -123,10 +155,17 @@ def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
     lean = sum(weight for cue, weight in _LEANS if cue.search(sentence))
     if not _is_meant(text):
         return None
-    if _DANGLING.search(text) and not re.match(r"(?i)this is the \w+ time", text):
+    if _DANGLING.search(text) and not _EMPTY_SUBJECT.match(text):
         # It stands only together with the sentence that it points at.
         both = re.search(f"{re.escape(previous)}\\s*{re.escape(sentence)}", message)
-        if not previous or not both or not _is_meant(previous) or _DANGLING.search(previous):
+        is_next_step = wording.lasting(sentence) < -1  # "push it"
+        if (
+            is_next_step
+            or not previous
+            or not both
+            or not _is_meant(previous)
+            or _DANGLING.search(previous)
+        ):
             return None
         sentence, text = both[0], _LEAD_IN.sub("", both[0])
     elif (core := _core(text)) != text:
@@ -134,7 +173,7 @@ def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
     # A password inside a URL leaves the address worth keeping. Otherwise the secret was the point.
     has_gap = GAP in text or (MARK in text and f"{MARK}@" not in text)
     spoken = [word for word in words.words(text) if not word.isdigit()]
-    if has_gap or len(text) > MAX_CHARS or len(spoken) < 2:
+    if has_gap or text.endswith(":") or len(text) > MAX_CHARS or len(spoken) < 2:
         return None
     return Candidate(text, sentence, lean) if words.stems(text) else None
 

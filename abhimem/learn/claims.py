@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
 from abhimem.text import dates, words
 
-_TOKEN = re.compile(r"[^\W_]+(?:[_./:'-][^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£#]")
+_TOKEN = re.compile(r"[^\W_]+(?:(?:://|[_./:'-])[^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£#]")
 _CONTRACTED = re.compile(
     r"\b(?:(do|does|did|is|are|was|should|must|has|have)n'?t|can'?t|cannot|won'?t)\b", re.I
 )
@@ -16,6 +17,12 @@ _CHANGE_PHRASE = re.compile(
     r"\b(?:from (?:now|here) on|going forward|these days|change of plans?|any ?more|as of today)\b",
     re.I,
 )
+_TENTATIVE = re.compile(
+    r"(?i)\b(?:not|never|might|may|could|consider\w*|tried|thinking|evaluat\w+|plan(?:ning)? to)"
+    r"(?: \w+){0,2} (?:mov|switch|migrat|upgrad|chang)\w* (?:over )?to\b"
+)
+_CLOCK = re.compile(r"(?i)\b(\d\d?)(?::00)? ?([ap]m)\b")
+_SWITCH = re.compile(r"\bis (?:turned )?(on|off)\b(?=\W*$| by | now)")
 _FILLER = (words.STOP_WORDS - {"before", "after", "or"}) | frozenset(
     "user users project repo repository codebase always every each please use uses used using "
     "must get gets got go goes done currently btw fyi actually ok okay back longer than rather "
@@ -32,8 +39,11 @@ _ENDINGS = frozenset(
 _CHANGES = _ENDINGS | frozenset(
     "now moved moving switched switching switch migrated migrating changed upgraded downgraded "
     "bumped raised lowered extended postponed pushed relocated renamed became promoted rescheduled "
-    "slipped increased reduced ahora jetzt maintenant agora теперь".split()
+    "slipped increased reduced ahora jetzt maintenant agora теперь "
+    "umgestiegen gewechselt migramos cambiamos 改用 换成 改成 迁移 移行 変更".split()
 )
+_MOVES = _CHANGES - _ENDINGS - {"now"}
+_STATEMENT = ("we", "i", "use", "uses", "is", "are")
 _VERBS = _CHANGES | frozenset(
     "is are was were has have had do does will must should can uses use run"
     " runs need needs go goes "
@@ -41,7 +51,8 @@ _VERBS = _CHANGES | frozenset(
 )
 _OPEN_ENDED = frozenset(
     "also too additionally another know knows speak speaks support supports include includes like "
-    "likes love loves accept accepts offer offers add added learning".split()
+    "likes love loves accept accepts offer offers add added learning closed appointment "
+    "holiday vacation retry open allow block ignore against".split()
 )
 _LABELS = frozenset(
     "( # number fact note item memory entry rule step ticket issue pr task case topic module "
@@ -80,7 +91,8 @@ class Claim:
     setting: frozenset[str]  # where or for what it holds
     names: frozenset[str]  # proper names, identifiers and values: no other word means the same
     changes: bool
-    open_ended: bool  # it names one of several things that may all be so
+    only_now: bool  # its one sign of change is "now", which may as well announce an addition
+    open_ended: bool  # it names one of several things that may all be so, or one that only may be
 
     @property
     def content(self) -> frozenset[str]:
@@ -115,48 +127,79 @@ def is_value(word: str) -> bool:
 
 @lru_cache(2048)
 def parse(text: str) -> Claim:
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
+    text = _SWITCH.sub(lambda state: "is enabled" if state[1] == "on" else "is disabled", text)
     text, announced = _CHANGE_PHRASE.subn(" ", _CONTRACTED.sub(r"\1 not", text))
     written = [re.sub(r"'(s|m|re|ve|ll|d)$", "", token) for token in _TOKEN.findall(text)]
     written = [part for token in written for part in _parts(token)]
     tokens = [token.casefold() for token in written]
-    changes = bool(announced or _CHANGES & set(tokens) or re.search(r"(?i)no longer|instead", text))
-    verb = _verb_position(tokens)
-    found: dict[str, set[str]] = {
-        key: set() for key in ("yes", "no", "subject", "setting", "names")
-    }
-    sequence = []
-    denying, qualifying = False, False
+    cues = _CHANGES & set(tokens)
+    changes = bool(announced or cues or re.search(r"(?i)no longer|instead", text))
+    found = _sort_words(written, tokens, changes)
+    return Claim(
+        sequence=tuple(found["sequence"]),
+        affirmed=frozenset(found["affirmed"]),
+        denied=frozenset(found["denied"]),
+        subject=frozenset(found["subject"]),
+        setting=frozenset(found["setting"]),
+        names=frozenset(found["names"]),
+        changes=changes,
+        only_now=cues == {"now"} and not announced,
+        open_ended=bool(_OPEN_ENDED & set(tokens) or _TENTATIVE.search(text[:400])),
+    )
+
+
+def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = defaultdict(list)
+    verb, moved = _verb_position(tokens), _moved_thing(tokens)
+    denying = qualifying = False
     for index, token in enumerate(tokens):
-        following = tokens[index + 1 : index + 2]
         if token in ",;.!?()。，#" or token in ("but", "because", "since", "so"):
             denying = qualifying = False
             continue
         if _starts_denial(tokens, index, changes):
             denying = True
-        elif denying and changes and token in ("to", "with", "for", "as"):
+        elif changes and token in ("to", "with", "for", "as"):
             denying = False
-        qualifying = qualifying or token in _QUALIFIERS
         # "In this repo we use…": the setting is over where the statement starts.
-        qualifying = qualifying and token not in ("we", "i", "use", "uses", "is", "are")
+        qualifying = token in _QUALIFIERS or (qualifying and token not in _STATEMENT)
         word = _canonical(token)
-        if token not in ("the", "a", "an") or (index and written[index] == "A"):
-            sequence.append(word)
-        is_letter = index and len(token) == 1 and written[index].isupper() and token != "i"
-        is_verb_go = token == "go" and following[:1] in (["to"], ["out"], ["with"], ["through"])
-        skipped = token in _FILLER or token in _CHANGES or token in _NEGATORS or is_verb_go
-        if (skipped or (token == "over" and denying)) and not is_letter and word != "prefer":
+        is_letter = index > 0 and written[index].isupper() and len(token) == 1 and token != "i"
+        if is_letter or token not in ("the", "a", "an"):
+            found["sequence"].append(word)
+        if not is_letter and word != "prefer" and _is_filler(tokens, index, denying):
             continue
-        found["no" if denying else "yes"].add(word)
+        found["denied" if denying else "affirmed"].append(word)
         # In "ticket 12" or "(12)" the number says which thing is meant, not how much of it.
-        is_label = token[0].isdigit() and tokens[index - 1 : index] and tokens[index - 1] in _LABELS
-        found["subject"].update([word] * bool(is_label))
-        found["subject"].update([word] * (index < verb and word != "prefer"))
-        found["setting"].update([word] * (qualifying and index > verb and not is_value(word)))
-        odd = not re.fullmatch("[a-z]+", token) or (index and not written[index].islower())
-        found["names"].update([word] * bool(odd or role_of(word) or is_value(word)))
-    sets = (frozenset(found[key]) for key in ("yes", "no", "subject", "setting", "names"))
-    return Claim(tuple(sequence), *sets, changes, bool(_OPEN_ENDED & set(tokens)))  # type: ignore[arg-type, call-arg]
+        is_label = index > 0 and token[0].isdigit() and tokens[index - 1] in _LABELS
+        if (
+            is_label
+            or (index < verb and word != "prefer")
+            or (index in moved and not role_of(word))
+        ):
+            found["subject"].append(word)
+        if qualifying and index > verb and not is_value(word):
+            found["setting"].append(word)
+        stands_out = not re.fullmatch("[a-z]+", token) or (index and not written[index].islower())
+        if stands_out or role_of(word) or is_value(word):
+            found["names"].append(word)
+    return found
+
+
+def _is_filler(tokens: list[str], index: int, denying: bool) -> bool:
+    token, following = tokens[index], tokens[index + 1 : index + 2]
+    if token == "go":  # the verb, or the language
+        return following in (["to"], ["out"], ["with"], ["through"])
+    return (
+        token in _FILLER or token in _CHANGES or token in _NEGATORS or (token == "over" and denying)
+    )
+
+
+def _moved_thing(tokens: list[str]) -> range:
+    """In "we moved the blog to…", the blog is what the change is about."""
+    verb = next((n for n, token in enumerate(tokens) if token in _MOVES), len(tokens))
+    end = next((n for n in range(verb, verb + 6) if tokens[n : n + 1] in (["to"], ["from"])), verb)
+    return range(verb + 1, end)
 
 
 def _parts(token: str) -> list[str]:

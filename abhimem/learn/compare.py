@@ -15,19 +15,33 @@ _LIGHT = parse(
     "need come keep kept store held make made built build written write based run handle manage "
     "prefer due live located done called named set put follow happen take place scheduled"
 ).content
+_PLACES = {"in", "on", "at", "to", "from", "with", "via", "by"}
+_JOINS = set(parse("and or except unless only plus when if").sequence)
 _SYMMETRIC = {"and", "or", "is", "are", "with"}
 _ARTICLE = r"(?:the|our|my)\s+(?:(?:user|project|team)'s\s+|new\s+)?"
-_NAME = r"[\w.+#/-]+(?: [A-Z]\w+)?"
+_NAME = r"[\w.+#/:-]+(?: [A-Z]\w+)?"
 _HOLDERS = [
     re.compile(rf"(?P<name>{_NAME}) (?:is|took over as) (?:now )?{_ARTICLE}(?P<role>.+)", re.I),
     re.compile(rf"{_ARTICLE}(?P<role>.+?) is (?:now |called )?(?P<name>{_NAME})", re.I),
     re.compile(rf"(?P<name>{_NAME}) (?:now )?(?P<role>(?:owns|leads|heads) .+)", re.I),
+    re.compile(rf"(?P<role>.+ is (?:now )?(?:owned|led)) by (?P<name>{_NAME})", re.I),
 ]
+_ONE_HOLDER = re.compile(
+    r"\b(?:the|now|new|owns|leads?|heads?|manager|boss|owner|maintainer|director|chief|c[etf]o|pm|dba"
+    r"|admin\w*|provider|database|editor|shell|default|main|primary|only)\b",
+    re.IGNORECASE,
+)
+# Nouns for a role, or for all of a project, as against one part of it.
+_WHOLE = parse(
+    "database everything stack package manager test runner ci hosting queue framework editor shell "
+    "bundler app code whole entire new main default provider tooling over"
+).content
 
 
 class Relation(Enum):
     REPEAT = "repeat"
     UPDATE = "update"
+    LIKELY = "likely"  # an update, unless other facts could as well be the one meant
     DOUBT = "doubt"  # they may conflict
     APART = "apart"
 
@@ -81,22 +95,29 @@ def _is_reordered(old: Claim, new: Claim) -> bool:
 
 
 def _has_new_holder(earlier: str, later: str, new: Claim) -> bool:
-    """ "Ana is the lead", then "Bo is the lead"; or "The broker is X", then "The broker is Y"."""
+    """Whether a role that has one holder, such as the lead or the broker, has another now."""
     before, after = _holders(earlier), _holders(later)
-    return not new.open_ended and any(
-        role in after and after[role] != name for role, name in before.items()
-    )
+    for role in before.keys() & after.keys() if not new.open_ended else ():
+        old_name, new_name = before[role], after[role]
+        kinds = [{role_of(word) for word in parse(name).content} for name in (old_name, new_name)]
+        # "The API is REST" and "The API is HTTPS-only" are two qualities, not two holders.
+        alike = kinds[0] == kinds[1] or old_name.istitle() == new_name.istitle() is True
+        if alike and parse(old_name).content != parse(new_name).content:
+            return True
+    return False
 
 
-def _holders(text: str) -> dict[frozenset[str], frozenset[str]]:
+def _holders(text: str) -> dict[frozenset[str], str]:
     text = re.sub(r"(?i)(?: (?:now|from now on|these days))?[.!]?$", "", text.strip()[:200])
     found = {}
     for form in filter(None, (pattern.fullmatch(text) for pattern in _HOLDERS)):
         name, role = parse(form["name"]), parse(form["role"])
-        # "The API is slow" gives a quality, of which there may be many.
-        is_name = form.start("name") == 0 or not form["name"].islower() or name.names
-        if is_name and name.content and role.content and not role.denied:
-            found[role.content] = name.content
+        if form.start("name") == 0:  # someone may have many colleagues, but has one manager
+            is_holder = bool(_ONE_HOLDER.search(text, form.end("name")))
+        else:  # "The API is slow" gives a quality, of which there may be many
+            is_holder = bool(not form["name"].islower() or name.names or " called " in text)
+        if is_holder and name.content and role.content and not role.denied:
+            found[role.content] = form["name"]
     return found
 
 
@@ -107,7 +128,7 @@ def _topics_differ(old: Claim, new: Claim) -> Relation | None:
     )
     if old_only and new_only and not (old.content & new.subject and new.subject <= old.content):
         return Relation.APART
-    if new.subject - old.content - _rivals(new, old):
+    if new.subject - old.content - _rivals(new, old) - (_WHOLE if not old_only else set()):
         return Relation.DOUBT
     return None
 
@@ -123,6 +144,8 @@ def _after_flip(old: Claim, new: Claim, flipped: frozenset[str]) -> Relation:
     lost, gained = old.content - new.content, new.content - old.content
     if not lost and not gained:
         return Relation.UPDATE
+    if new.open_ended and new.changes:
+        return Relation.DOUBT
     if different := _topics_differ(old, new):
         return different
     narrower = new.setting - old.content - _rivals(new, old)
@@ -159,10 +182,12 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
         others = (lost - old_values, gained - new_values)
         if not new.changes and min(_runs(old, old_values), _runs(new, new_values)) > 1:
             return Relation.APART  # with several values changed, one of them may name the thing
-        if not any(others) or (new.changes and len(others[0]) <= 1 and not others[1] & new.setting):
+        if not any(others) or (new.changes and len(others[0]) <= 2 and not others[1] & new.setting):
             return Relation.UPDATE
         if all(others) or others[1] & new.setting or others[0] & (old.subject | old.setting):
             return Relation.APART
+        if others[1] - _LIGHT:  # "the timeout", then "the upload timeout"
+            return Relation.DOUBT
         return Relation.UPDATE if len(shared) > max(map(len, others)) else Relation.DOUBT
     leaving, coming = _rivals(old, new) - old.denied, _rivals(new, old) - new.denied
     if leaving and coming and not (leaving & old.subject and coming & new.subject):
@@ -170,9 +195,20 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     said_of_it = shared - old.subject - new.subject
     same_subject = old.subject <= new.content and new.subject <= old.content
     unlike = any(map(role_of, lost)) and any(map(role_of, gained))
-    if new.changes and same_subject and not unlike and len(lost) <= 2 and len(shared) > 1:
-        return Relation.UPDATE if said_of_it and not lost & old.denied else Relation.DOUBT
-    return Relation.APART
+    if not same_subject or unlike or len(lost) > 2 or not said_of_it or lost & old.denied:
+        return Relation.APART
+    # "Lives in", "hosted on": a place, of which there is one. "Now runs X" may be one more.
+    has_moved = _follows(old, lost, _PLACES) and _follows(new, gained, _PLACES)
+    if new.changes and (has_moved or (len(shared) > 1 and not new.only_now)):
+        return Relation.UPDATE
+    if has_moved and old.subject and all("/" in word for word in lost | gained):
+        return Relation.UPDATE
+    return Relation.DOUBT if new.changes and len(shared) > 1 else Relation.APART
+
+
+def _follows(claim: Claim, chosen: frozenset[str], markers: set[str]) -> bool:
+    pairs = itertools.pairwise(claim.sequence)
+    return any(marker in markers and word in chosen for marker, word in pairs)
 
 
 def _runs(claim: Claim, chosen: set[str]) -> int:
@@ -192,6 +228,8 @@ def _after_new_choice(
     if gained & new.setting:
         return Relation.APART if lost & (old.setting | old.subject) else Relation.DOUBT
     if new.changes:
+        if lost & (old.setting | old.subject) and only_one:
+            return Relation.LIKELY  # "We moved to MySQL", after "We use Postgres for orders"
         return Relation.UPDATE if only_one or shared or not lost else Relation.DOUBT
     if (
         not lost
@@ -216,11 +254,13 @@ def _is_rewording(old: Claim, new: Claim) -> bool:
         return False
     if gained & new.names or (gained and lost & old.names):
         return False
-    if gained & new.setting and not old.setting and not lost:
+    if not lost and ((gained & new.setting and not old.setting) or gained & _JOINS):
+        return False
+    if _follows(new, gained, _JOINS):
         return False
     # One word put for another in the same frame is a new value, however alike the two embed.
     frames = [
         [word for word in claim.sequence if word in old.content & new.content]
         for claim in (old, new)
     ]
-    return not (lost and gained and frames[0] == frames[1] and len(lost) == len(gained))
+    return not (lost and gained and frames[0] == frames[1])

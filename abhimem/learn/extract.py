@@ -76,7 +76,7 @@ def _statement(
 ) -> Statement:
     text = candidate.text
     everywhere = witness is message and scope.holds_everywhere(text, category)
-    if category == "task" or dates.is_relative(text):
+    if category == "task" or (dates.is_relative(text) and not _RECURS.search(text)):
         text, _ = dates.anchor(text, message.day)
     return Statement(
         text=text,

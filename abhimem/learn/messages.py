@@ -35,6 +35,8 @@ def learn(
             return 0
         for witness in filter(None, (message, proposal) if judge else ()):
             facts.overrule(db, witness.key, [said.quote for said, _ in found])
+        if candidates.withdraws(message.text):
+            _take_back(db, message, None)
         for index, (said, retracts) in enumerate(found):
             fact = settle.file(db, settings, said, vectors[index] if vectors else None)
             if fact and fact.outcome != "duplicate":
@@ -44,10 +46,15 @@ def learn(
     return stored
 
 
-def _take_back(db: Database, message: Record, fact: Record) -> None:
-    """ "Sorry, I meant…" corrects what the message before gave, however it is worded."""
+def _take_back(db: Database, message: Record, fact: Record | None) -> None:
+    """Retire what the message before gave, after a "sorry, I meant…" or a bare "scratch that"."""
     earlier = archive.before(db, message, "user")
-    for old in facts.heard_in(db, earlier.key) if earlier else ():
-        fresh = old.status == "live" and not old.repeats and not old.tended
-        if fresh and old.project == fact.project and candidates.takes_back(fact.text, old.text):
-            facts.replace(db, old, fact.id)
+    if not earlier:
+        return
+    for old in facts.heard_in(db, earlier.key):
+        if fact:
+            meant = old.project == fact.project and candidates.takes_back(fact.text, old.text)
+        else:
+            meant = earlier.text.endswith(str(old.quote))
+        if meant and old.status == "live" and not old.repeats and not old.tended:
+            facts.replace(db, old, fact.id if fact else None)

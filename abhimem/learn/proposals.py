@@ -15,7 +15,8 @@ _ACCEPTS = re.compile(
     re.IGNORECASE,
 )
 _HEDGES = re.compile(
-    r"\b(?:but|maybe|later|not|no|wait|hold|instead|first|unless|though"
+    r"\b(?:\w+n'?t (?:think|want|like|agree)|nah|except|but|maybe|later|not|no|wait"
+    r"|hold|instead|first|unless|though"
     r"|for now|just this|this once)\b",
     re.IGNORECASE,
 )
@@ -39,12 +40,16 @@ _DECIDES = re.compile(r"\b(?:propose|suggest|recommend|go with|agreed?|approved|
 
 
 def accepts(message: str) -> bool:
-    opening = next((line[0] for line in prose.paragraphs(message[:400].replace("’", "'"))), "")
-    return bool(_ACCEPTS.match(opening)) and not _HEDGES.search(opening) and "?" not in opening
+    said = next(iter(prose.paragraphs(message[:400].replace("’", "'"))), [""])
+    # A bare yes may be taken back by what follows it.
+    doubts = _HEDGES.search(said[0]) or any(map(_HEDGES.match, said[1:2])) or "?" in said[0]
+    return bool(_ACCEPTS.match(said[0])) and not doubts
 
 
 def accepted(proposal: str, answer: str) -> Candidate | None:
     """The last thing that the assistant's message proposes, unless it offers a choice."""
+    if not accepts(answer):
+        return None
     closing = [sentence for line in prose.paragraphs(proposal)[-3:] for sentence in line][-4:]
     context = f"{' '.join(closing[-2:])} {answer[:200]}"
     for sentence in reversed(closing):

@@ -19,7 +19,8 @@ _QUOTATION = re.compile(
     r"|`[^`\n]{1,400}+`|(?<![\w'])'(?:[^'\n]|(?<=\w)'(?=\w)){1,1000}+'(?!\w)"
 )
 _MACHINE_LINE = re.compile(
-    r"(?:\t| {4})(?! *[-*•] )|\s{0,3}(?:[>$%|{}@+]|#{1,6} |//|/\*|\[[^ x]|\d{4}-\d\d-\d\d[T ]\d"
+    r"(?:\t| {4})(?! *[-*•] )|\s{0,3}(?:[>$%|{}+]|@@|@\S+$|#{1,6} |//|/\*"
+    r"|\[[^ x]|\d{4}-\d\d-\d\d[T ]\d"
     r"|\d\d:\d\d:\d\d|at \S+[(:]|File \"|Traceback|(?:npm|yarn|pnpm) (?:WARN|ERR|error|warn)"
     r"|(?:WARN(?:ING)?|ERROR|INFO|DEBUG|FATAL|HINT|DETAIL|FAIL(?:ED)?|PASS(?:ED)?)\b"
     r"|(?i:error|warning|fatal|hint|help|panic|remote|from|subject|user|human|assistant|system)"
@@ -28,7 +29,7 @@ _MACHINE_LINE = re.compile(
     r"|.{0,400}[{};]\s*$"
 )
 _FOREIGN = (
-    r"paste|summari[sz]e|translate|proofread|rewrite|reword|found|forward|following|below|sent"
+    r"this|paste|summari[sz]e|translate|proofread|rewrite|reword|found|forward|following|below|sent"
     r"|wrote|writes|says?|said|reads|printed|got this|getting this|this (?:is|was|came) (?:from|in)"
     r"|(?:look at|read|review|check|explain|about|from) th(?:is|e)|here'?s|here is|readme|e-?mail"
     r"|ticket|issue|comment|article|post|blog|docs?|page|logs?|output|error|slack|snippet|message"
@@ -36,7 +37,8 @@ _FOREIGN = (
 _ANNOUNCES = re.compile(rf"\b(?:{_FOREIGN})\b", re.IGNORECASE)
 _POINTS_AT_PASTE = re.compile(
     r"\b(?:paste|summari[sz]e|translate|proofread|following|below|(?:found|got|getting|sent|saw"
-    r"|received|read|review|at|of|about)(?: me| us)? this|this (?:is|was|came) (?:from|in))\b",
+    r"|received|read|review|at|of|about)(?: me| us)? this(?! (?:bug|file|function|test|one"
+    r"|code|repo|project|branch|pr)\b)|this (?:is|was|came) (?:from|in))\b",
     re.IGNORECASE,
 )
 _OWN_LIST = re.compile(
@@ -49,6 +51,17 @@ _INLINE_PASTE = re.compile(
     r"|(?:summari[sz]e|translate|proofread|rewrite|from (?:the|a))\b[\w ]{0,40}): ",
     re.IGNORECASE,
 )
+_LETTERHEAD = re.compile(
+    r"(?:(?:Hi|Hello|Hey|Dear) (?!Claude)[\w ]{1,30},"
+    r"|[\w. ]{2,40} \[?\d\d?:\d\d(?: ?[AP]M)?\]?)\s*$"
+    r"|\[\d\d?:\d\d(?: ?[AP]M)?\] "
+)
+_POINTS_UP = re.compile(
+    r"\s*(?:\^|(?:the )?above\b|(?:draft|write) (?:me )?a (?:reply|response)"
+    r"|(?:summari[sz]e|translate|reply to) (?:that|the above))",
+    re.IGNORECASE,
+)
+_AFTERWORD = re.compile(r"(?:also|btw|by the way|oh and|oh,? also)\b", re.IGNORECASE)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(?:\[[ x]\] )?")
 _BREAK = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[dm]r)(?<!\bz\.b)(?<![ .!?])[.!?]++[)\]]?+(?= )"
@@ -80,35 +93,41 @@ def _is_passage(quotation: str) -> bool:
 
 
 def _own_lines(lines: list[str]) -> Iterator[str]:
-    pointers = [n for n, line in enumerate(lines) if re.match(r"\s*(\^|(the )?above\b)", line)]
+    pointers = [n for n, line in enumerate(lines) if n and _POINTS_UP.match(line)]
     lines = lines[pointers[-1] :] if pointers else lines
     last = max((n for n, line in enumerate(lines) if line.strip()), default=0)
-    announced = in_output = False
+    in_paste = in_output = after_colon = False
     for number, line in enumerate(lines):
+        bullet = _BULLET.match(line)
         if not line.strip():
             in_output = False
         elif line.strip() == _GAP:
-            announced = False  # the paste was fenced or quoted, so its end is known
+            in_paste = after_colon = False  # it was fenced or quoted, so its end is known
+        elif _LETTERHEAD.match(line) or line.startswith("#"):
+            # A document, whose paragraphs look like anyone's prose, or the person's own rules.
+            in_paste = in_paste or not (line.startswith("#") and _OWN_LIST.search(line))
         elif _MACHINE_LINE.match(line):
-            # A heading starts a document, whose paragraphs look like anyone's prose.
-            announced = line.startswith("#") or (announced and not line.startswith(("\t", " ")))
-            in_output = True
+            in_paste = in_paste and not line.startswith(("\t", " "))
+            in_output, after_colon = True, False
+        elif number == last and _AFTERWORD.match(line):
+            yield line
         elif in_output and (number < last or re.match(r"\s|\w+:|[A-Z].*\.$", line)):
             continue
-        elif not announced:
-            if inline := _INLINE_PASTE.search(line):
-                announced = not _OWN_LIST.search(line[max(0, inline.start() - 30) : inline.end()])
-            bullet = _BULLET.match(line)
-            own = line[: inline.start()] + _GAP if inline and announced else line
+        elif not in_paste and (bullet or not after_colon):
+            own = _before_inline_paste(line)
             yield own[bullet.end() :] if bullet else own
-            announced = announced or _announces_paste(line)
+            ending = re.split(r"[.!?] ", line.rstrip()[-200:])[-1]
+            introduces = ending.endswith((":", "：")) and not _OWN_LIST.search(ending)
+            after_colon = after_colon or introduces
+            in_paste = bool(
+                own != line
+                or _POINTS_AT_PASTE.search(line.rstrip()[-200:])
+                or (introduces and _ANNOUNCES.search(ending))
+            )
 
 
-def _announces_paste(line: str) -> bool:
-    tail = line.rstrip()[-200:]
-    if tail.endswith((":", "：")):
-        final = re.split(r"[.!?] ", tail)[-1]
-        return bool(_POINTS_AT_PASTE.search(final)) or (
-            not _OWN_LIST.search(final) and (bool(_ANNOUNCES.search(final)) or "this" in final)
-        )
-    return bool(_POINTS_AT_PASTE.search(tail))
+def _before_inline_paste(line: str) -> str:
+    found = _INLINE_PASTE.search(line)
+    if not found or _OWN_LIST.search(line, max(0, found.start() - 30), found.end()):
+        return line
+    return line[: found.start()] + _GAP

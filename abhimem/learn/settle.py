@@ -109,7 +109,10 @@ def _related(
             same = close if other.id in cosines else relation is Relation.REPEAT
             relation = Relation.REPEAT if same else Relation.APART
         found.append((other, relation))
-    return found
+    updates = (Relation.UPDATE, Relation.LIKELY)
+    meant = [o for o, r in found if r in updates and o.status == "live" and _can_meet(fact, o)]
+    verdict = Relation.UPDATE if len(meant) <= 1 else Relation.DOUBT
+    return [(other, verdict if r is Relation.LIKELY else r) for other, r in found]
 
 
 def _is_later(fact: Record, other: Record, just_said: bool) -> bool:
@@ -141,11 +144,11 @@ def _correct(
     old, new = (other, fact) if later else (fact, other)
     # Words said in a project reach its facts, and no words there reach beyond it.
     reach = places if later else {other.project, *facts.said_in(db, other.id)}
-    if old.project not in reach:
+    if new.origin == "claude" and (old.pinned or old.edited):
+        facts.link(db, new.id, old.id, "conflicts")
+    elif old.project not in reach:
         own, general = (fact, other) if fact.project else (other, fact)
         facts.link(db, own.id, general.id, "hides")
-    elif new.origin == "claude" and (old.pinned or old.edited):
-        facts.link(db, new.id, old.id, "conflicts")
     elif old.status == "live" and new.replaced_by != old.id:
         facts.replace(db, old, new.id)
         return later

@@ -2,6 +2,7 @@
 
 from abhimem.config import Settings
 from abhimem.errors import BadInput
+from abhimem.learn.compare import Relation, relate
 from abhimem.learn.extract import expiry
 from abhimem.learn.settle import settle
 from abhimem.records import Record, digest, now_ms
@@ -50,7 +51,11 @@ def restore(db: Database, fact: Record, *, keep_both: bool) -> Record | None:
         seen.add(current.replaced_by)
         (current,) = rows.get(db, [current.replaced_by])
     facts.affirm(db, fact, status="live", replaced_by=None, unsettled=False)
-    if current.status != "live":
+    if current.status != "live" or current.project != fact.project:
+        return None
+    # Further down the line there may be a fellow victim, restored before this one.
+    relation = relate(fact.text, current.text, close=False)
+    if current.id != fact.replaced_by and relation in (Relation.APART, Relation.DOUBT):
         return None
     rows.update(db, current.id, reviewed=True, unsettled=False)
     if keep_both:

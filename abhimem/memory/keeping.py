@@ -61,13 +61,14 @@ class Keeping(Base):
 
     def import_inbox(self, quiet_seconds: float = 0) -> tuple[Tally, bool]:
         """Also returns whether a note changed within `quiet_seconds`, and so still waits."""
+        from abhimem.inbox import Inbox
 
         def project_of(name: str) -> str | None:
             return None if name.lower() == "everywhere" else self._project(name, register=True)
 
         inbox, intake = self.inbox(), self._intake()
         with self._spool.locked("inbox"):
-            tally, changing = intake.import_inbox(inbox, project_of, quiet_seconds)
+            tally, changing = Inbox(inbox, intake, project_of).take_in(quiet_seconds)
         if tally.problems:
             self._spool.report("inbox", tally.problems[0], back_off=False)
         else:

@@ -105,7 +105,9 @@ class Reading(Base):
 
     def scope(self, project: paths.AnyPath | None, category: str | None = None) -> Filter:
         # A memory from the original abhimem may have categories of its own.
-        if category and not rows.newest(self._db, "fact", Filter(category=category), 1):
+        if category and not (
+            category.isprintable() and self.page("fact", Filter(category=category), 1, 0)
+        ):
             category = check_category(category)
         return Filter(self._project(project), category=category or None)
 

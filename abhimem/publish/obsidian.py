@@ -13,6 +13,7 @@ from abhimem.text import safe
 
 BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten. -->"
 END = b"<!-- abhimem:end -->"
+_OUR_LINE = re.compile(rb"(?m)^- .* #(?:everywhere|project/\S+) \^m\d+\r?$\n?")
 _MARKUP = re.compile(
     r"[\\`*\[\]<^$]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#|%(?=%)|(?<=%)%|~(?=~)|=(?==)|&(?=#?\w+;)"
     r"|^[-+>]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )|(?<=^\d{4})[.)](?= )"
@@ -44,6 +45,7 @@ def spliced(old: bytes, body: bytes) -> bytes:
     start = old.rfind(BEGIN)
     end = old.find(END, start)
     if start < 0 or end < 0:
+        old = _OUR_LINE.sub(b"", old)  # with a marker lost, forgotten facts must still go
         return old + 2 * newline * bool(old) + ours + newline
     return old[:start] + ours + old[end + len(END) :]
 

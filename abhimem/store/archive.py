@@ -26,7 +26,8 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
         return False
     if turn.slot:
         rows.delete(db, db.column("SELECT id FROM records WHERE slot = ?", turn.slot))
-    fields = {name: getattr(turn, name) for name in ("key", "role", "text", "session", "slot")}
+    fields = {name: getattr(turn, name) for name in ("key", "role", "session", "slot")}
+    fields["text"] = marks.with_cuts(db, turn.key, turn.text)
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
 

@@ -1,5 +1,6 @@
 """Forgetting: taking records out, and then their bytes."""
 
+from abhimem.errors import BadInput
 from abhimem.records import DAY_MS, Erased, Record, now_ms
 from abhimem.store import facts, marks, rows
 from abhimem.store.database import Database
@@ -51,6 +52,10 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
     # An edit's earlier wordings have no witness of their own.
     wordings = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
     doomed += rows.select(db, f"{_WITH_HISTORY} AND {wordings}", [record.id for record in doomed])
+    if project and not doomed and not heard:
+        raise BadInput(f"Nothing is stored of {project}. `abhimem list` shows each fact's project.")
+    for fact in (record for record in doomed if record.kind == "fact"):
+        facts.step_aside(db, rows.get(db, [fact.id])[0])
     return _remove(db, list({record.id: record for record in doomed}.values()))
 
 
@@ -104,7 +109,9 @@ def _cut(db: Database, message: str, quote: str) -> None:
     others = db.column("SELECT quote FROM witnesses WHERE message = ?", message)
     if not any(quote in other for other in others):
         for record in rows.select(db, "key = ?", message):
-            rows.update(db, record.id, text=record.text.replace(quote, GAP))
+            if quote in record.text:
+                marks.add_cut(db, message, record.text, quote)
+                rows.update(db, record.id, text=record.text.replace(quote, GAP))
 
 
 def _holding(db: Database, phrase: str) -> list[str]:

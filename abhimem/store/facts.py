@@ -1,10 +1,12 @@
 """Facts, the times they were said, and how they relate."""
 
+import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from abhimem.records import DAY_MS, Record, Statement, Story, Witness, digest, now_ms
+from abhimem.records import DAY_MS, Filter, Record, Statement, Story, Witness, digest, now_ms
 from abhimem.store import rows
 from abhimem.store.database import Database
 from abhimem.store.rows import AMONG
@@ -89,10 +91,16 @@ def affirm(db: Database, fact: Record, **changes: object) -> None:
     rows.update(db, fact.id, reviewed=True, affirmed_at=max(now_ms(), fact.affirmed_at), **changes)
 
 
-def replace(db: Database, old: Record, new: int) -> None:
+def replace(db: Database, old: Record, new: int | None) -> None:
     rows.update(db, old.id, status="replaced", replaced_by=new)
-    if old.pinned:
+    if old.pinned and new:
         rows.update(db, new, pinned=True)
+
+
+def step_aside(db: Database, fact: Record) -> None:
+    """Before a fact goes as if never said: those that it replaced take its place in the line."""
+    sql = "UPDATE records SET status = ?, replaced_by = ? WHERE replaced_by = ?"
+    db.run(sql, fact.status, fact.replaced_by, fact.id)
 
 
 def link(db: Database, fact: int, other: int, kind: str) -> None:
@@ -117,13 +125,16 @@ def hidden_in(db: Database, project: str | None) -> list[int]:
 
 def sharing_words(db: Database, terms: Iterable[str], project: str | None, count: int) -> list[int]:
     """The facts that best match any of the terms: the nearest of all, and the nearest in scope."""
-    query = " OR ".join(map(words.phrase, terms))
-    if not query:
-        return []
-    sql = "SELECT rowid FROM fact_words WHERE fact_words MATCH ? ORDER BY rank LIMIT 400"
-    best = db.column(sql, query)
-    near = f"id {AMONG} AND (project IS NULL OR project = ?)"
-    own = set(db.column(f"SELECT id FROM records WHERE {near}", best, project))
+    weights: dict[int, float] = defaultdict(float)
+    # Only the newest holders of a common word count, so the cost doesn't grow with the memory.
+    sql = "SELECT rowid FROM fact_words WHERE fact_words MATCH ? ORDER BY rowid DESC LIMIT 200"
+    for term in terms:
+        holders = db.column(sql, words.phrase(term))
+        weight = 1 / math.log(2 + len(holders))
+        for fact in holders:
+            weights[fact] += weight
+    best = sorted(weights, key=lambda fact: (-weights[fact], -fact))[:300]
+    own = set(rows.within(db, "fact", Filter(project, global_only=not project, history=True), best))
     return best[:count] + [fact for fact in best if fact in own][:count]
 
 
@@ -168,8 +179,7 @@ def overrule(db: Database, message: str, confirmed: list[str | None]) -> None:
             db.run(sql, message, fact.id)
         origins = db.column("SELECT origin FROM witnesses WHERE fact = ?", fact.id)
         if not origins:
-            sql = "UPDATE records SET status = ?, replaced_by = ? WHERE replaced_by = ?"
-            db.run(sql, fact.status, fact.replaced_by, fact.id)
+            step_aside(db, fact)
             rows.delete(db, [fact.id])
         elif fact.origin == "rules" and "model" in origins:
             rows.update(db, fact.id, origin="model")

@@ -3,6 +3,7 @@
 from abhimem.records import digest, now_ms
 from abhimem.store.database import Database
 from abhimem.text import words
+from abhimem.text.redact import GAP
 
 
 def of_words(text: str) -> str:
@@ -24,6 +25,21 @@ def add(db: Database, keys: list[str], at: int | None = None, *, expired: bool =
             " SET at = max(at, excluded.at), expired = min(expired, excluded.expired)",
             *(key, at or now_ms(), expired),
         )
+
+
+def add_cut(db: Database, message: str, text: str, quote: str) -> None:
+    """Where words were taken out of a message, in case it is ever archived afresh."""
+    add(db, [f"cut {message} {len(text)} {text.index(quote)} {len(quote)}"])
+
+
+def with_cuts(db: Database, message: str, text: str) -> str:
+    keys = db.column("SELECT key FROM marks WHERE key > ?1 AND key < ?1 || '~'", f"cut {message} ")
+    cuts = {
+        size: (start, length) for size, start, length in (map(int, k.split()[-3:]) for k in keys)
+    }
+    while cut := cuts.pop(len(text), None):
+        text = text.replace(text[cut[0] : sum(cut)], GAP)
+    return text
 
 
 def bars(

@@ -14,6 +14,7 @@ from abhimem.text.redact import redact
 
 VERSION = 1
 _HEADER = {"type": "abhimem", "version": VERSION}
+_END = {"type": "end"}
 _LONGEST_LINE = 3 * MAX_LINE_BYTES  # escaping makes a message up to three times as long
 _LAST_TIME = 200_000_000_000_000
 _TEXT, _MAYBE_TEXT, _NUMBER, _MAYBE_NUMBER = (str,), (str, type(None)), (int,), (int, type(None))
@@ -77,6 +78,7 @@ def export(db: Database, *, archive: bool = True) -> Iterator[str]:
             columns = (key_of.format(name) if name in _REFERENCES else name for name in fields)
             for row in db.each(f"SELECT {', '.join(columns)} FROM {_SOURCES[kind]}"):
                 yield json.dumps({"type": kind, **dict(zip(fields, row, strict=True))}) + "\n"
+    yield json.dumps(_END) + "\n"
 
 
 def read(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -88,7 +90,7 @@ def read(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    started = False
+    started = ended = False
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -96,7 +98,9 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any
             if len(line) >= _LONGEST_LINE:
                 raise BadInput(f"it is over {_LONGEST_LINE >> 20} MB")
             entry = json.loads(line)
-            if started:
+            if entry == _END:
+                ended = True
+            elif started:
                 yield _checked(entry)
             else:
                 _check_header(entry)
@@ -106,12 +110,16 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any
             raise BadInput(f"{name}, line {number}: {cause}. Nothing was imported.") from None
     if not started:
         raise BadInput(f"{name} is empty. Make an export with `abhimem export FILE`.")
+    if not ended:
+        raise BadInput(
+            f"{name} is cut short after line {number}. Nothing was imported: copy it again."
+        )
 
 
 def _check_header(entry: Any) -> None:
     if not isinstance(entry, dict) or entry.get("type") != "abhimem":
         raise BadInput("this is not an abhimem export (conversations go to `abhimem ingest`)")
-    if entry.get("version") != VERSION:
+    if str(entry.get("version")) != str(VERSION):
         raise BadInput(f"it is of version {entry.get('version')!r:.20}, so upgrade abhimem first")
 
 
@@ -125,6 +133,8 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
             raise BadInput(f"{name} must be {'text' if str in _FIELDS[kind][name] else 'a number'}")
         if value not in _CHOICES.get(name, [value]):
             raise BadInput(f"{name} must be {' or '.join(_CHOICES[name])}")
+        if name in ("key", "text") and not str(value).strip():
+            raise BadInput(f"{name} is empty")
         if isinstance(value, int) and not 0 <= value < _LAST_TIME:
             raise BadInput(f"{name} is out of range")
         if isinstance(value, str):

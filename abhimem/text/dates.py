@@ -38,7 +38,11 @@ _FORMS = {
     "day": rf"{_ON_WEEKDAY}(?:\d\d?{_ORDINAL}? (?:of )?{MONTH}"
     rf"|{MONTH}\.? (?:the )?\d\d?{_ORDINAL}?)"
     rf"(?:(?:, ?| ){_YEAR})?",
-    "month": rf"{MONTH},? {_YEAR}|(?:in|during|until|by|since|last|of) {MONTH}(?!\.?,? \d)",
+    "month": (
+        rf"{MONTH},? {_YEAR}|(?:(?:in|during|until|by|since|last|of|early|late) "
+        rf"|mid.){MONTH}(?!\.?,? \d)"
+    ),
+    "quarter": rf"(?:in|by|of|for|until) q[1-4](?: {_YEAR})?",
     "year": rf"(?:in|during) {_YEAR}",
     "nth": rf"(?:{WEEKDAY},?|on|by|due|before|until) the \d\d?{_ORDINAL}(?! (?:of )?{MONTH})",
     "named": "|".join(_DAYS_AWAY),
@@ -109,8 +113,12 @@ def _resolve(form: str, words: str, today: date, future: bool) -> tuple[date, da
         return _around(date.fromisoformat(words))
     if form == "year" and year:
         return date(int(year[0]), 1, 1), date(int(year[0]), 12, 31)
+    years = [int(year[0])] if year else [today.year - 1, today.year, today.year + 1]
+    if form == "quarter" and number:
+        end = 3 * int(number[0])
+        quarters = [(_month(y, end - 2)[0], _month(y, end)[1]) for y in years]
+        return _nearest(quarters, None, today, future)
     if month:
-        years = [int(year[0])] if year else [today.year - 1, today.year, today.year + 1]
         months = [_month(y, _MONTHS.index(month[0][:3]) + 1) for y in years]
         return _nearest(months, int(number[0]) if number else None, today, future)
     if form == "nth" and number:

@@ -19,3 +19,12 @@ def everyday_stems() -> tuple[Counter[str], int]:
     """In how many ordinary prompts each stem stands, and out of how many."""
     prompts = [text for label, text in labelled() if label not in LASTING]
     return Counter(stem for text in prompts for stem in words.stems(text)), len(prompts)
+
+
+@cache
+def things() -> frozenset[str]:
+    """Words from examples that are about tools and code, and so are nobody's name."""
+    kinds = ("preference", "self", "project", "question")
+    return frozenset(
+        word for label, text in labelled() if label in kinds for word in words.words(text)
+    )

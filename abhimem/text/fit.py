@@ -54,7 +54,11 @@ def _scores(pieces: list[str], query: str) -> list[float]:
     wanted = words.stems(query)
     matched = [wanted & words.stems(piece) if wanted else set() for piece in pieces]
     spread = Counter(stem for found in matched for stem in found)
-    hits = [sum(math.log(1 + len(pieces) / spread[stem]) for stem in found) for found in matched]
+    hits = [sum(math.log(len(pieces) / spread[stem]) for stem in found) for found in matched]
+    if _ALARM.search(query):  # a failure goes by many names
+        hits = [
+            hit + 2 * bool(_ALARM.search(piece)) for hit, piece in zip(hits, pieces, strict=True)
+        ]
     # Log lines that differ only in their numbers say the same thing.
     shapes = [re.sub(r"[\da-f]*\d[\da-f]*|\s+", "", piece) for piece in pieces]
     alike = Counter(shapes)

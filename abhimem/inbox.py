@@ -1,0 +1,135 @@
+"""Taking in the notes of the vault's inbox, and moving them aside once they are in."""
+
+import difflib
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from abhimem import logs
+from abhimem.capture import files, notes
+from abhimem.errors import BadInput
+from abhimem.intake import Intake
+from abhimem.learn import settle
+from abhimem.records import Record, Tally, check_category, digest, now_ms
+from abhimem.store import archive, facts
+
+PROCESSED = "processed"
+_BATCH = 32  # in one transaction, so that a long note never locks other writers out
+_SITTING_MS = 3_600_000
+
+
+class Inbox:
+    def __init__(
+        self, folder: Path, intake: Intake, project_of: Callable[[str], str | None]
+    ) -> None:
+        self._folder, self._intake, self._project_of = folder, intake, project_of
+        self._db = intake.db
+
+    def take_in(self, quiet_seconds: float) -> tuple[Tally, bool]:
+        """Returns what was done, and whether a note is still changing."""
+        tally, changing = Tally(), False
+        for note in list(self._notes()):
+            try:
+                changing |= not self._take(note, quiet_seconds, tally)
+            except FileNotFoundError:
+                continue  # moved or deleted meanwhile
+            except BadInput as error:
+                tally.problems.append(f"{note} stays where it is: {str(error).rstrip('.')}.")
+            except OSError as error:
+                tally.problems.append(logs.describe(error))
+        return tally, changing
+
+    def _notes(self) -> Iterator[Path]:
+        """The processed ones too. Editors' hidden and temporary files are not notes."""
+        for parent, folders, names in os.walk(self._folder):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            for name in sorted(names):
+                is_note = name.lower().endswith(".md") and not name.startswith((".", "~$"))
+                if (is_note or name.lower().endswith(".md.icloud")) and Path(
+                    parent, name
+                ).is_file():
+                    yield Path(parent, name)
+
+    def _take(self, note: Path, quiet_seconds: float, tally: Tally) -> bool:
+        """False if the note has yet to stop changing."""
+        signature, known = files.signature(note), {}
+        # An editor follows its open file into processed/, and the typing goes on there.
+        if processed := note.relative_to(self._folder).parts[0].lower() == PROCESSED:
+            states = (archive.cursor(self._db, name) for name in _names(note, note))
+            known = next(filter(None, states), {})
+            if known.get("signature", signature) == signature:
+                return True
+        if 0 <= time.time() - note.stat().st_mtime < quiet_seconds:
+            return False
+        content = notes.read(note)
+        if not content.memories and not processed:
+            raise BadInput("it holds no text yet")
+        source = known.get("source") or f"obsidian:{note.name}".encode(errors="replace").decode()
+        tally.facts += self._store(content, source, known)
+        if files.signature(note) != signature:
+            return False
+        items = sorted({*known.get("items", ()), *map(digest, content.memories)})
+        self._put_away(note, {"signature": signature, "source": source, "items": items}, processed)
+        tally.files += 1
+        return True
+
+    def _store(self, note: notes.Note, source: str, known: dict[str, Any]) -> int:
+        category = check_category(note.category or "general")
+        project = self._project_of(note.project) if note.project else None
+        listed, seen = set(note.memories), set(known.get("items", ()))
+        earlier = [
+            fact for fact in facts.from_source(self._db, source, project) if fact.status == "live"
+        ]
+        siblings = {fact.id for fact in earlier if fact.text in listed}
+        seen |= {digest(fact.text) for fact in earlier}
+        # A new note of the same name may be the old one, saved again by an editor that had it open.
+        gone = [f for f in earlier if f.text not in listed and not f.tended]
+        gone = [f for f in gone if known or f.said_at > now_ms() - _SITTING_MS][-10:]
+        fresh, stored = [text for text in note.memories if digest(text) not in seen], 0
+        for batch in (fresh[start : start + _BATCH] for start in range(0, len(fresh), _BATCH)):
+            vectors = self._intake.embed(batch)
+            with self._db.writing():
+                for text, pieces in zip(batch, vectors, strict=True):
+                    drafts = [fact for fact in gone if _is_draft(fact, text, same_note=bool(known))]
+                    for draft in drafts:
+                        facts.replace(self._db, draft, None)
+                    said = self._intake.statement(text, category, source, project, "user", project)
+                    fact = settle.file(self._db, self._intake.settings, said, pieces)
+                    if fact and fact.outcome != "duplicate":
+                        for draft in drafts:
+                            facts.replace(self._db, draft, fact.id)
+                        # What one note lists side by side is meant to hold side by side.
+                        facts.reinstate(self._db, fact, siblings)
+                        siblings.add(fact.id)
+                        stored += 1
+            time.sleep(0.02 * (len(batch) == _BATCH))  # a waiting writer's chance
+        return stored
+
+    def _put_away(self, note: Path, state: dict[str, Any], processed: bool) -> None:
+        wanted = self._folder / PROCESSED / note.relative_to(self._folder)
+        numbered = (wanted.with_stem(f"{wanted.stem} ({n})") for n in itertools.count(2))
+        free = (path for path in itertools.chain([wanted], numbered) if not os.path.lexists(path))
+        target = note if processed else next(free)
+        with self._db.writing():
+            for name in _names(note, target):
+                archive.set_cursor(self._db, name, state)
+        if not processed:
+            self._db.make_durable()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            os.rename(note, target)
+
+
+def _names(note: Path, place: Path) -> list[str]:
+    """A note is known by its place, which outlasts saving, and its inode, which outlasts renaming."""
+    return [str(place).encode(errors="replace").decode(), f"note {note.stat().st_ino}"]
+
+
+def _is_draft(fact: Record, text: str, *, same_note: bool) -> bool:
+    """Whether a line that is gone from the note was this one, half-typed or with a typo."""
+    if not same_note:
+        return text.startswith(fact.text + " ")
+    likeness = difflib.SequenceMatcher(None, fact.text[:300], text[:300])
+    return text.startswith(fact.text) or likeness.ratio() > 0.85
