@@ -209,7 +209,7 @@ def set_excluded(folder: str, *, excluded: bool) -> str:
     if not excluded and len(others) == len(saved):
         raise BadInput(f"{path} is not excluded. These are: {', '.join(saved) or 'none'}.")
     paths.write(settings.file, rewritten(settings, {"exclude": others + [path] * excluded}))
-    paths.read_config(settings.home)  # hooks fall back on this copy if the file is ever broken
+    paths.read_config(settings.home, keep=True)  # hooks fall back on it if the file gets broken
     return path
 
 

@@ -29,7 +29,7 @@ class Call:
         self.session = str(payload.get("session_id") or "")
         self.folder = os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd") or os.getcwd()
         try:
-            self.config = paths.read_config(self.home)
+            self.config = paths.read_config(self.home, keep=True)
         except ValueError:
             # The last settings that parsed still say which folders are excluded.
             self.config = paths.read_json(os.path.join(self.home, ".config.json")).get("keys", {})

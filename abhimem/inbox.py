@@ -123,7 +123,7 @@ class Inbox:
 
 
 def _names(note: Path, place: Path) -> list[str]:
-    """A note is known by its place, which outlasts saving, and its inode, which outlasts renaming."""
+    """A note's place outlasts saving, and its inode outlasts renaming."""
     return [str(place).encode(errors="replace").decode(), f"note {note.stat().st_ino}"]
 
 

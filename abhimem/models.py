@@ -24,7 +24,7 @@ EMBED_TOKENS = 220  # a piece of text that every common embedder takes whole
 WAITING_SECONDS = 3.0  # while a person waits
 BATCH_SECONDS = 30.0
 CHAT_SECONDS = 90.0  # the first call loads gigabytes
-DECORATION = " \n*\"'`."
+_DECORATION = " \n*\"'`."
 _CONTEXT = 2048
 _SEARCH = "Represent this sentence for searching relevant passages: "
 # The (document, query) prefixes that each family of embedders was trained with.
@@ -93,7 +93,7 @@ class Ollama:
             ),
         )
         odds: dict[str, float] = {}
-        first = next((step for step in reply.logprobs or () if step.token.strip(DECORATION)), None)
+        first = next((step for step in reply.logprobs or () if step.token.strip(_DECORATION)), None)
         for option in (first.top_logprobs if first else None) or ():
             if option.logprob <= 0:
                 odds[option.token] = odds.get(option.token, 0) + math.exp(option.logprob)

@@ -129,14 +129,14 @@ def decode(data: bytes) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_config(root: AnyPath) -> dict[str, Any]:
+def read_config(root: AnyPath, *, keep: bool = False) -> dict[str, Any]:
     """The keys in config.toml, unchecked. Raises ValueError if it isn't TOML."""
     try:
         with open(os.path.join(root, "config.toml"), "rb") as file:
             text = decode(file.read())
     except FileNotFoundError:
         return {}
-    # Importing tomllib would double a hook's time, so the parsed form is kept beside it.
+    # Importing tomllib would double a hook's time, so hooks `keep` the parsed form.
     cache = os.path.join(root, ".config.json")
     cached = read_json(cache)
     if cached.get("text") == text:
@@ -144,8 +144,9 @@ def read_config(root: AnyPath) -> dict[str, Any]:
     import tomllib
 
     keys = tomllib.loads(text)
-    with contextlib.suppress(OSError):
-        write_json(cache, {"text": text, "keys": keys})
+    if keep:
+        with contextlib.suppress(OSError):
+            write_json(cache, {"text": text, "keys": keys})
     return keys
 
 

@@ -33,6 +33,7 @@ def all_alike(ollama):
         ("Map lane 1 to gate 5.", "Map lane 2 to gate 6.", "stored"),
         (POSTGRES, "We moved the database to MySQL.", "replaced"),
         ("The beta flag is on.", "The beta flag is off.", "replaced"),
+        ("I live in Oslo.", "I live in Porto now.", "replaced"),
         ("I work at Initech.", "I work at Hooli now.", "replaced"),
         (POSTGRES, "We moved analytics to MySQL.", "stored"),
         (POSTGRES, "We might switch to MySQL.", "stored"),

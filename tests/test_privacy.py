@@ -145,7 +145,8 @@ def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama,
     assert CORE not in (vault / "Claude Memory.md").read_text()
 
 
-def test_forget_leaves_no_bytes_in_any_file_of_ours(vault, memory, home, shop):
+def test_forget_leaves_no_bytes_in_any_file_of_ours(vault, memory, ollama, home, shop):
+    ollama.vector = lambda text: fake_ollama.vector(text, 64)  # small enough to lie on one page
     path = say(
         shop, f"Fix the build. {WORDS}", "Done.", *(f"filler {n}" for n in range(300)), days_ago=1
     )
@@ -154,8 +155,8 @@ def test_forget_leaves_no_bytes_in_any_file_of_ours(vault, memory, home, shop):
     memory.edit(fact.id, "The zanzibar cluster is ours.")
     memory.remember(PNPM)
     memory.work()
-    unit = np.array(fake_ollama.vector("The zanzibar cluster is ours."), "f4")
-    traces = ["anzibar", "uokka", (unit / np.linalg.norm(unit)).tobytes()]
+    stored = memory._db.value("SELECT vector FROM vectors WHERE record = ?", fact.id)
+    traces = ["anzibar", "uokka", stored]
     assert all(files_holding(home / ".abhimem", trace) for trace in traces)
     assert memory.forget(fact.id).facts == 2
     for trace in traces:

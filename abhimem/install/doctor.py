@@ -57,7 +57,7 @@ def _database() -> str:
         return str(memory.settings.profile / "memory.db")
 
 
-def _stop_command() -> str:
+def _stop_command(home: Path) -> str:
     file = claude_code.File.read(claude_code.settings_path())
     if file.data.get("disableAllHooks"):
         raise BadInput(f"disableAllHooks is set in {file.path}. Take it out.")
@@ -66,12 +66,15 @@ def _stop_command() -> str:
     }
     if missing := [event for event, commands in found.items() if not commands]:
         raise BadInput(f"{file.path} lacks our hooks for {', '.join(missing)}. {_AGAIN}")
-    return found["Stop"][0]
+    command = found["Stop"][0]
+    if command.partition("/bin/sh")[0] != claude_code.command(home, "Stop").partition("/bin/sh")[0]:
+        raise BadInput(f"The hooks in {file.path} serve another home than {home}. {_AGAIN}")
+    return command
 
 
 def _hook_and_worker(settings: Settings) -> Iterator[Check]:
     """Sends a one-line conversation through the installed hook, into a profile of its own."""
-    found = _try("hook", "FAIL", _stop_command)
+    found = _try("hook", "FAIL", partial(_stop_command, settings.home))
     if found.state != "ok":
         yield found
         return

@@ -15,6 +15,7 @@ _LIGHT = parse(
     "need come keep kept store held make made built build written write based run handle manage "
     "prefer due live located done called named set put follow happen take place scheduled"
 ).content
+_WHEREABOUTS = parse("live based located host").content  # here "in" gives the value, not a setting
 _PLACES = {"in", "on", "at", "to", "from", "with", "via", "by"}
 _JOINS = set(parse("and or except unless only plus when if").sequence)
 _SYMMETRIC = {"and", "or", "is", "are", "with"}
@@ -175,6 +176,8 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     # Bans add up, and so do the things that someone knows or a product supports.
     if not lost or not gained or lost <= old.denied or gained <= new.denied or new.open_ended:
         return Relation.APART
+    if new.changes and shared and shared <= _WHEREABOUTS and not old.subject | new.subject:
+        return Relation.UPDATE if old.setting >= lost and new.setting >= gained else Relation.APART
     if different := _topics_differ(old, new):
         return different if _rivals(new, old) else Relation.APART
     old_values, new_values = ({w for w in words if is_value(w)} for words in (lost, gained))

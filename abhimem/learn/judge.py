@@ -6,9 +6,10 @@ invent nothing.
 
 import json
 import math
+import re
 
 from abhimem.errors import BadReply
-from abhimem.models import DECORATION, Ollama
+from abhimem.models import Ollama
 from abhimem.store.database import Database
 
 LASTING = ("preference", "rule", "project", "person", "deadline")
@@ -76,7 +77,7 @@ class Judge:
             reply = self._ollama.first_word(self._model, [*_PREFIX, ("user", asked)], tokens)
             odds = dict.fromkeys(_LABELS, 0.0)
             for start, chance in reply.items():
-                word = start.strip(DECORATION).lower()
+                word = "".join(re.findall("[a-z]+", start.lower())[:1])
                 fitting = [label for label in _LABELS if word and label.startswith(word)]
                 if len(fitting) == 1:
                     odds[fitting[0]] += chance

@@ -117,7 +117,7 @@ SECRETS = {
     "token in a URL": Secret("://", r"://(?P<it>[\w-]{20,200}+)@"),
     "header": Secret(
         "authorization|cookie",
-        r"""(?i)(?:authorization|cookie)[\\"'\]]{0,3}[ \t]{0,9}[:=][ \t]{0,9}\\?["']?"""
+        r"""(?i)(?:authorization|cookie)[\\"'\]]{0,3}[ \t]{0,9}[:=,][ \t]{0,9}\\?["']?"""
         r"(?P<it>(?:bearer|basic|token|bot|apikey|negotiate) {1,9}[^\s\"'${<][^\s\"']*+"
         r"|(?:digest|aws4-\S{1,20}) [^\n]++|[\w.-]{1,60}=[^\n\"']++|[\w+/=-]{16,}+)",
     ),
@@ -150,7 +150,7 @@ SECRETS = {
     "spoken password": Secret(
         "pass|pw|пароль|senha|contraseña|kennwort|密码|パスワード",
         rf"(?i)(?:(?:{_PASSWORD}|\bpwd?)(?: (?:for|to|of|on)(?: \S{{1,40}}){{1,4}}?)?"
-        r"(?: (?:is|was|ist|lautet|es|est|é)|['’]s):? {1,9}(?:now |still |set to )?"
+        r"(?: (?:is|was|ist|lautet|es|est|é)|['’]s):?\s{1,9}(?:now |still |set to )?"
         r"|(?:set|changed?|reset) (?:\w{1,20} ){1,3}password to |密码是 ?|パスワードは ?)"
         # Plain words may be a passphrase, which runs to the end of the clause.
         rf"(?P<it>{_QUOTED}|[a-z]++(?: (?!and |but |so |for "
