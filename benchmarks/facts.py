@@ -122,7 +122,9 @@ def pairs(cases: list[Case], settings: dict[str, str]) -> None:
 
 def main() -> None:
     parser = common.arguments(__doc__)
-    usual = [common.DATA / f"{name}.jsonl" for name in ("facts-holdout", "pairs-holdout", "day")]
+    usual = [
+        common.DATA / f"{name}.jsonl" for name in ("facts-holdout", "pairs-holdout", "day-holdout")
+    ]
     parser.add_argument("files", nargs="*", type=Path, default=usual)
     parser.add_argument("--no-plain", action="store_true", help="skip the slow plain prompt")
     options = parser.parse_args()

@@ -3,6 +3,7 @@
 python -m benchmarks.speed [hooks] [idle] [recall] [ingest] [page] [--peer PYTHON]
 """
 
+import contextlib
 import json
 import os
 import random
@@ -20,9 +21,10 @@ from unittest import mock
 import httpx
 import numpy as np
 
-from abhimem import Memory
+from abhimem import Memory, config
 from abhimem.install import claude_code, probe, service
 from abhimem.models import Ollama
+from abhimem.spool import Spool
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, megabytes, seconds
@@ -114,13 +116,15 @@ def made_up_vectors(size: int) -> Any:
     return mock.patch.object(Ollama, "embed", embed)
 
 
-def real_transcripts(size: float) -> Path:
-    """The client's own rows, over and over under new ids, with 20 KB more of each tool's output."""
+def real_transcripts(size: float, output_lines: int = 550) -> Path:
+    """The client's own rows, over and over under new ids, with longer output from each tool."""
     path, copy = SCRATCH / f"real-{size}.jsonl", 0
     rows = [row for file in sorted(SAMPLES.glob("*.jsonl")) for row in common.read_lines(file)]
     for row in rows:
         if "toolUseResult" in row:
-            row["message"]["content"][0]["content"] = "tests/test_total.py::test_sum PASSED\n" * 550
+            row["message"]["content"][0]["content"] = (
+                "tests/test_total.py::test_sum PASSED\n" * output_lines
+            )
     with path.open("w") as file:
         while file.tell() < size * 1e6:
             copy += 1
@@ -136,7 +140,7 @@ def hooks(options: Any, scale: float) -> None:
         profile, empty = memory.settings.profile, SCRATCH / "empty.jsonl"
         empty.touch()
         # Holding the lock keeps a worker from competing with the next run for the cores.
-        with probe.Spool(profile).locked("worker"):
+        with Spool(profile).locked("worker"):
             for name, file in (("empty", empty), ("100 MB", real_transcripts(100 * scale))):
                 stop = partial(run_hook, memory, "Stop", transcript_path=str(file), cwd="/")
                 report(f"Stop hook, {name} transcript", seconds(stop, 30, 0.08), bare_python())
@@ -166,11 +170,8 @@ def idle(options: Any, scale: float) -> None:
 
 
 def recall(options: Any, scale: float) -> None:
-    size = len(
-        Ollama(f"http://{options.ollama_host.removeprefix('http://')}").embed(
-            options.embed_model, ["size"], seconds=60
-        )[0]
-    )
+    host = config.load(ollama_host=options.ollama_host).ollama_host
+    size = Ollama(host).embed(options.embed_model, ["size"], seconds=60).shape[1]
     settings, times = common.models(options) | {"extract_model": "none"}, []
     for count in (int(10_000 * scale), int(100_000 * scale)):
         with common.new_memory(**settings) as memory:
@@ -210,23 +211,22 @@ def ingest(options: Any, scale: float) -> None:
             for line in lines:
                 json.loads(line)
 
-    for size, extract in ((10 * scale, True), (100 * scale, True), (100 * scale, False)):
-        path = real_transcripts(size)
+    # A real turn leaves about 150 KB on disk. In the dense file it is 30 KB, and each holds a fact.
+    for size, lines, extract in (
+        (10, 7000, True),
+        (100, 7000, True),
+        (100, 550, False),
+        (100, 550, True),
+    ):
+        path = real_transcripts(size * scale, lines)
         with common.new_memory(**common.NO_MODELS) as memory:
-            command = [
-                sys.executable,
-                "-c",
-                _INGEST,
-                str(memory.settings.home),
-                str(path),
-                str(extract),
-            ]
-            took, peak = map(float, subprocess.check_output(command).split())
-            how = "with the rules" if extract else "--no-extract"
-            what = (
-                f"Ingest, {size:g} MB, {how}, {memory.status()['messages']:,}"
-                f" messages, peak {peak:.0f} MB"
+            given = map(str, (memory.settings.home, path, extract))
+            took, peak = map(
+                float, subprocess.check_output([sys.executable, "-c", _INGEST, *given]).split()
             )
+            archived = memory.status()["messages"]
+        how = "with the rules" if extract else "--no-extract"
+        what = f"Ingest, {size * scale:g} MB, {archived:,} messages, {how}, peak {peak:.0f} MB"
         report(what, took, seconds(partial(parse, path), 3), "json.loads")
 
 
@@ -239,19 +239,25 @@ def page(options: Any, scale: float) -> None:
         "/briefing",
         "/status",
     )
-    times: dict[str, list[float]] = {view: [] for view in views}
-    for count in (100, int(10_000 * scale)):
-        with common.new_memory(**common.NO_MODELS) as memory, common.served(memory):
+    with contextlib.ExitStack() as stack:
+        clients = []
+        for count in (100, int(10_000 * scale)):
+            memory = stack.enter_context(common.new_memory(**common.NO_MODELS))
             add_facts(memory, count)
             add_messages(memory, 500)
+            stack.enter_context(common.served(memory))
             headers = {"Authorization": f"Bearer {memory.settings.bearer()}"}
-            with httpx.Client(base_url=memory.settings.url, headers=headers) as client:
-                time.sleep(2)
-                for view in views:
-                    client.get(view).raise_for_status()
-                    times[view].append(seconds(partial(client.get, view), 30))
-    for view, (few, many) in times.items():
-        report(f"Page {view}, {count:,} facts", many, few, "that at 100")
+            clients.append(
+                stack.enter_context(httpx.Client(base_url=memory.settings.url, headers=headers))
+            )
+        time.sleep(3)
+        for view in views:
+            for client in clients:
+                client.get(view).raise_for_status()
+            # In turns, so that a busy moment slows both.
+            rounds = [[seconds(partial(client.get, view)) for client in clients] for _ in range(40)]
+            few, many = np.median(rounds, axis=0)
+            report(f"Page {view}, {count:,} facts", many, few, "that at 100")
 
 
 def main() -> None:

@@ -41,6 +41,8 @@ def all_alike(ollama):
         ("CI runs the tests.", "CI now runs the linter.", "stored"),
         ("Never commit secrets.", "Never commit secrets or binaries.", "stored"),
         ("Never log passwords.", "Never log email addresses.", "stored"),
+        ("The Windows port ships first.", "The Linux port ships first.", "stored"),
+        ("Keep the 2019 logs.", "Keep the 2020 logs.", "stored"),
         ("Never deploy on Fridays.", "Never deploy on Mondays.", "stored"),
         ("We support Python 3.11.", "We also support Python 3.12.", "stored"),
         ("Lint the inbound hooks nightly.", "Lint the outbound hooks nightly.", "stored"),

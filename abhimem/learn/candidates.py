@@ -44,10 +44,14 @@ _QUESTION = _cue(
     r"|the|owns)|whats|whos|(?:should|can|could|would|shall|do|did|are) (?:we|i|you|people)"
     r"|(?:is|does) (?:it|this|that|there|the))\b"
 )
-_NAGGING = _cue(r"\b(?:you (?:keep|always|insist|constantly)|how many times|how often|again and)\b")
+_NAGGING = _cue(
+    r"\b(?:you (?:keep|always|insist|constantly)|you (?:please )?(?:stop|quit) \w+ing"
+    r"|how many times|how often|again and)\b"
+)
 _RETRACTION = _cue(
     r"^(?:(?:hm+|ah|oh|ugh|argh|er+|uh|no|actually)\W+){0,2}(?:wait\W+no|no\W+wait|sorry\W+no"
-    r"|no\W+sorry|(?:scratch|strike|forget|ignore) that|(?:sorry\W+)?i meant?|oops|whoops|my bad"
+    r"|no\W+sorry|(?:scratch|strike|forget|ignore) that|(?:sorry\W+)?i meant?"
+    r"|oops|whoops|er+m?(?=,)|my bad"
     r"|my mistake|correction|typo|brain ?fart|apologies|sorry|that'?s wrong|i misspoke|actually no)"
     r"\b(?:\W+(?:that'?s wrong|i meant|scratch that|no|sorry)\b)*\W*"
 )
@@ -66,7 +70,8 @@ _DANGLING = _cue(
 _EMPTY_SUBJECT = _cue(r"this is the \w+ time|it(?:'?s| is) (?:\w+ ){1,3}(?:to|that) ")
 # A few words give the wording classifier little to go on, yet the plainest facts are that short.
 _LEANS = [
-    (_cue(r"^[!-~]+(?: [!-~]+){0,2}$"), -1.2),  # a fragment, unless a cue below makes up for it
+    # A fragment, unless a cue below makes up for it.
+    (_cue(r"^(?!keep |call me |avoid )[!-~]+(?: [!-~]+){0,2}$"), -1.2),
     (
         _cue(
             r"^(?:\w+\W+)?(?:remember|note|don'?t forget)(?: that"

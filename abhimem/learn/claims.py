@@ -40,7 +40,8 @@ _CHANGES = _ENDINGS | frozenset(
     "now moved moving switched switching switch migrated migrating changed upgraded downgraded "
     "bumped raised lowered extended postponed pushed relocated renamed became promoted rescheduled "
     "slipped increased reduced ahora jetzt maintenant agora теперь "
-    "umgestiegen gewechselt migramos cambiamos 改用 换成 改成 迁移 移行 変更".split()
+    "transferred ported grown umgestiegen gewechselt migramos cambiamos "
+    "改用 换成 改成 迁移 移行 変更".split()
 )
 _MOVES = _CHANGES - _ENDINGS - {"now"}
 _STATEMENT = ("we", "i", "use", "uses", "is", "are")
@@ -52,7 +53,8 @@ _VERBS = _CHANGES | frozenset(
 _OPEN_ENDED = frozenset(
     "also too additionally another know knows speak speaks support supports include includes like "
     "likes love loves accept accepts offer offers add added learning closed appointment "
-    "holiday vacation retry open allow block ignore against".split()
+    "worked tried experience familiar holiday vacation "
+    "retry open allow block ignore against".split()
 )
 _LABELS = frozenset(
     "( # number fact note item memory entry rule step ticket issue pr task case topic module "
@@ -170,8 +172,9 @@ def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[st
         if not is_letter and word != "prefer" and _is_filler(tokens, index, denying):
             continue
         found["denied" if denying else "affirmed"].append(word)
-        # In "ticket 12" or "(12)" the number says which thing is meant, not how much of it.
+        # In "ticket 12" or "the 2023 files" the number says which thing is meant, not how much.
         is_label = index > 0 and token[0].isdigit() and tokens[index - 1] in _LABELS
+        is_label = is_label or (token.isdigit() and tokens[index - 1 : index] == ["the"])
         if (
             is_label
             or (index < verb and word != "prefer")
@@ -226,10 +229,15 @@ def _verb_position(tokens: list[str]) -> int:
             return 0 if token.startswith("replace") or "replaced" in tokens[index:][:2] else index
         if token in ",;.":
             break
-    third_person = (
-        n for n, token in enumerate(tokens[1:8], 1) if re.fullmatch(r"\w+[^su]s", token)
-    )
-    return next((n for n in third_person if n + 1 < len(tokens) and tokens[n + 1].isalnum()), 0)
+    for index, token in enumerate(tokens[1:8], 1):
+        is_noun = role_of(token) or tokens[index - 1] in ("the", "our", "my")
+        if (
+            re.fullmatch(r"\w+[^su]s", token)
+            and not is_noun
+            and "".join(tokens[index + 1 :][:1]).isalnum()
+        ):
+            return index
+    return 0
 
 
 def _starts_denial(tokens: list[str], index: int, changes: bool) -> bool:

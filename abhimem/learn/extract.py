@@ -13,9 +13,9 @@ from abhimem.text import dates, words
 _CATEGORIES = {"rule": "preference", "self": "person", "deadline": "task"}
 # Log-odds by wording. Below the first the model isn't asked. The second caps them, so that a
 # model that is sure can always overrule the wording.
-_HOPELESS, _SUREST = -2.5, 4.0
-_KEEP = -0.5
-_KEEP_UNAIDED = 0.5  # the rules alone must be surer
+_HOPELESS, _SUREST = -2.0, 4.0
+_KEEP = 0.8
+_KEEP_UNAIDED = 0.55
 _MOST_PER_MESSAGE = 16
 _RECURS = re.compile(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b", re.I)
 # A rule told as how things are, rather than as how to behave.

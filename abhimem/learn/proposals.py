@@ -9,7 +9,7 @@ _ACCEPTS = re.compile(
     r"(?:(?:ok(?:ay)?|great|perfect|cool|alright|right|fine)\W+)*(?:yes|yeah|yep|yup|sure|agreed?"
     r"|i agree|approved|deal|absolutely|definitely|sounds (?:good|great|right|fine|like a plan)"
     r"|good (?:idea|call|plan)|makes sense|works for me|fine by me|i like (?:it"
-    r"|that)|lgtm|\+1|do (?:it|that)"
+    r"|that)|love (?:it|that)|adopt (?:it|that)|lgtm|\+1|do (?:it|that)"
     r"|go (?:with|for|ahead)|let'?s (?:do|go|adopt)|make (?:that|it) (?:the|a|our)|please do"
     r"|that works|s[íi]|vale|de acuerdo|ja|einverstanden|oui|d'accord|sim|да)\b|好的|可以|はい",
     re.IGNORECASE,

@@ -19,7 +19,7 @@ _QUOTATION = re.compile(
     r"|`[^`\n]{1,400}+`|(?<![\w'])'(?:[^'\n]|(?<=\w)'(?=\w)){1,1000}+'(?!\w)"
 )
 _MACHINE_LINE = re.compile(
-    r"(?:\t| {4})(?! *[-*•] )|\s{0,3}(?:[>$%|{}+]|@@|@\S+$|#{1,6} |//|/\*"
+    r"(?:\t| {4})(?! *[-*•] )|\s{0,3}(?:[>$%|{}]|\+(?!1\b)|@@|@\S+$|#{1,6} |//|/\*"
     r"|\[[^ x]|\d{4}-\d\d-\d\d[T ]\d"
     r"|\d\d:\d\d:\d\d|at \S+[(:]|File \"|Traceback|(?:npm|yarn|pnpm) (?:WARN|ERR|error|warn)"
     r"|(?:WARN(?:ING)?|ERROR|INFO|DEBUG|FATAL|HINT|DETAIL|FAIL(?:ED)?|PASS(?:ED)?)\b"
