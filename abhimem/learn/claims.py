@@ -22,10 +22,12 @@ _TENTATIVE = re.compile(
     r"(?: \w+){0,2} (?:mov|switch|migrat|upgrad|chang)\w* (?:over )?to\b"
 )
 _CLOCK = re.compile(r"(?i)\b(\d\d?)(?::00)? ?([ap]m)\b")
+_MEASURE = re.compile(r"\b\w{1,9}-(?:\d\.\d|second|minute|hour|day|week|month|year|space)")
 _SWITCH = re.compile(r"\bis (?:turned )?(on|off)\b(?=\W*$| by | now)")
 _FILLER = (words.STOP_WORDS - {"before", "after", "or"}) | frozenset(
     "user users project repo repository codebase always every each please use uses used using "
     "must get gets got go goes done currently btw fyi actually ok okay back longer than rather "
+    "through via "
     "el la los las le les der die das den ein eine wir nous usamos siempre immer toujours".split()
 ) - {"go"}
 _NEGATORS = frozenset(
@@ -34,21 +36,20 @@ _NEGATORS = frozenset(
 )
 _ENDINGS = frozenset(
     "dropped dropping ditched ditching removed stopped abandoned retired killed replaced replaces "
-    "replacing".split()
+    "replacing left".split()
 )
 _CHANGES = _ENDINGS | frozenset(
     "now moved moving switched switching switch migrated migrating changed upgraded downgraded "
     "bumped raised lowered extended postponed pushed relocated renamed became promoted rescheduled "
     "slipped increased reduced ahora jetzt maintenant agora теперь "
-    "transferred ported grown umgestiegen gewechselt migramos cambiamos "
+    "shifted took swapped transferred ported grown umgestiegen gewechselt migramos cambiamos "
     "改用 换成 改成 迁移 移行 変更".split()
 )
 _MOVES = _CHANGES - _ENDINGS - {"now"}
 _STATEMENT = ("we", "i", "use", "uses", "is", "are")
 _VERBS = _CHANGES | frozenset(
-    "is are was were has have had do does will must should can uses use run"
-    " runs need needs go goes "
-    "live lives get gets got".split()
+    "is are was were has have had do does will must should can uses use run "
+    "runs need needs go goes live lives get gets got".split()
 )
 _OPEN_ENDED = frozenset(
     "also too additionally another know knows speak speaks support supports include includes like "
@@ -130,6 +131,8 @@ def is_value(word: str) -> bool:
 @lru_cache(2048)
 def parse(text: str) -> Claim:
     text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
+    text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
+    text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)
     text = _SWITCH.sub(lambda state: "is enabled" if state[1] == "on" else "is disabled", text)
     text, announced = _CHANGE_PHRASE.subn(" ", _CONTRACTED.sub(r"\1 not", text))
     written = [re.sub(r"'(s|m|re|ve|ll|d)$", "", token) for token in _TOKEN.findall(text)]
@@ -161,7 +164,7 @@ def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[st
             continue
         if _starts_denial(tokens, index, changes):
             denying = True
-        elif changes and token in ("to", "with", "for", "as"):
+        elif changes and found["denied"] and token in ("to", "with", "for", "as", "and"):
             denying = False
         # "In this repo we use…": the setting is over where the statement starts.
         qualifying = token in _QUALIFIERS or (qualifying and token not in _STATEMENT)
@@ -194,7 +197,10 @@ def _is_filler(tokens: list[str], index: int, denying: bool) -> bool:
     if token == "go":  # the verb, or the language
         return following in (["to"], ["out"], ["with"], ["through"])
     return (
-        token in _FILLER or token in _CHANGES or token in _NEGATORS or (token == "over" and denying)
+        token in _FILLER
+        or token in _CHANGES
+        or token in _NEGATORS
+        or (token == "over" and (denying or bool(_MOVES.intersection(tokens[:index][-6:]))))
     )
 
 

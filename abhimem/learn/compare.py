@@ -16,20 +16,28 @@ _LIGHT = parse(
     "prefer due live located done called named set put follow happen take place scheduled"
 ).content
 _WHEREABOUTS = parse("live based located host").content  # here "in" gives the value, not a setting
-_PLACES = {"in", "on", "at", "to", "from", "with", "via", "by"}
+_PLACES = {"in", "on", "at", "to", "from", "with", "via", "through", "by"}
 _JOINS = set(parse("and or except unless only plus when if").sequence)
 _SYMMETRIC = {"and", "or", "is", "are", "with"}
 _ARTICLE = r"(?:the|our|my)\s+(?:(?:user|project|team)'s\s+|new\s+)?"
 _NAME = r"[\w.+#/:-]+(?: [A-Z]\w+)?"
 _HOLDERS = [
     re.compile(rf"(?P<name>{_NAME}) (?:is|took over as) (?:now )?{_ARTICLE}(?P<role>.+)", re.I),
-    re.compile(rf"{_ARTICLE}(?P<role>.+?) is (?:now |called )?(?P<name>{_NAME})", re.I),
-    re.compile(rf"(?P<name>{_NAME}) (?:now )?(?P<role>(?:owns|leads|heads) .+)", re.I),
+    re.compile(rf"{_ARTICLE}(?P<role>.+?) is (?:now |called |an? )?(?P<name>{_NAME})", re.I),
+    re.compile(
+        rf"(?P<name>{_NAME}) (?:now )?(?P<role>(?:owns|leads|heads|chairs|manages) .+)", re.I
+    ),
     re.compile(rf"(?P<role>.+ is (?:now )?(?:owned|led)) by (?P<name>{_NAME})", re.I),
 ]
 _ONE_HOLDER = re.compile(
-    r"\b(?:the|now|new|owns|leads?|heads?|manager|boss|owner|maintainer|director|chief|c[etf]o|pm|dba"
+    r"\b(?:the|now|new|owns|chairs|manages|leads?|heads?|manager|boss|owner|maintainer|director|chief|c[etf]o|pm|dba"
     r"|admin\w*|provider|database|editor|shell|default|main|primary|only)\b",
+    re.IGNORECASE,
+)
+_ATTRIBUTE = re.compile(
+    r" is called |\b(?:level|mode|format|region|branch|name|colou?r|zone"
+    r"|language|theme|style|prefix"
+    r"|strategy|size|currency|locale|licen[cs]e|engine|channel) is ",
     re.IGNORECASE,
 )
 # Nouns for a role, or for all of a project, as against one part of it.
@@ -60,7 +68,7 @@ def relate(earlier: str, later: str, *, close: bool, loosely: bool = True) -> Re
     flipped = (old.affirmed & new.denied) - new.affirmed - old.denied
     flipped |= (old.denied & new.affirmed) - old.affirmed - new.denied
     if not lost and not gained and not flipped:
-        if _is_reordered(old, new):
+        if _is_reordered(old, new) or _negations(old) != _negations(new):
             return Relation.DOUBT
         return Relation.REPEAT if close or loosely else Relation.APART
     if _has_new_holder(earlier, later, new):
@@ -69,6 +77,10 @@ def relate(earlier: str, later: str, *, close: bool, loosely: bool = True) -> Re
     if verdict is Relation.APART and close and not flipped and _is_rewording(old, new):
         return Relation.REPEAT
     return verdict
+
+
+def _negations(claim: Claim) -> bool:
+    return bool(claim.denied or {"no", "not"}.intersection(claim.sequence))
 
 
 def _is_swapped(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
@@ -102,7 +114,9 @@ def _has_new_holder(earlier: str, later: str, new: Claim) -> bool:
         old_name, new_name = before[role], after[role]
         kinds = [{role_of(word) for word in parse(name).content} for name in (old_name, new_name)]
         # "The API is REST" and "The API is HTTPS-only" are two qualities, not two holders.
-        alike = kinds[0] == kinds[1] or old_name.istitle() == new_name.istitle() is True
+        alike = kinds[0] == kinds[1] or all(
+            re.match("[A-Z][a-z]", name) for name in (old_name, new_name)
+        )
         if alike and parse(old_name).content != parse(new_name).content:
             return True
     return False
@@ -116,7 +130,7 @@ def _holders(text: str) -> dict[frozenset[str], str]:
         if form.start("name") == 0:  # someone may have many colleagues, but has one manager
             is_holder = bool(_ONE_HOLDER.search(text, form.end("name")))
         else:  # "The API is slow" gives a quality, of which there may be many
-            is_holder = bool(not form["name"].islower() or name.names or " called " in text)
+            is_holder = bool(not form["name"].islower() or name.names or _ATTRIBUTE.search(text))
         if is_holder and name.content and role.content and not role.denied:
             found[role.content] = form["name"]
     return found
@@ -127,7 +141,8 @@ def _topics_differ(old: Claim, new: Claim) -> Relation | None:
     old_only, new_only = (
         (a.subject | a.setting) - b.content - _rivals(a, b) for a, b in ((old, new), (new, old))
     )
-    if old_only and new_only and not (old.content & new.subject and new.subject <= old.content):
+    subject = new.subject or (old.subject if new.changes else frozenset())
+    if old_only and new_only and not (subject and subject <= old.content & new.content):
         return Relation.APART
     if new.subject - old.content - _rivals(new, old) - (_WHOLE if not old_only else set()):
         return Relation.DOUBT
@@ -198,6 +213,8 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     said_of_it = shared - old.subject - new.subject
     same_subject = old.subject <= new.content and new.subject <= old.content
     unlike = any(map(role_of, lost)) and any(map(role_of, gained))
+    if same_subject and not unlike and _has_another_name(old, new):
+        return Relation.UPDATE
     if not same_subject or unlike or len(lost) > 2 or not said_of_it or lost & old.denied:
         return Relation.APART
     # "Lives in", "hosted on": a place, of which there is one. "Now runs X" may be one more.
@@ -207,6 +224,14 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     if has_moved and old.subject and all("/" in word for word in lost | gained):
         return Relation.UPDATE
     return Relation.DOUBT if new.changes and len(shared) > 1 else Relation.APART
+
+
+def _has_another_name(old: Claim, new: Claim) -> bool:
+    """A plain word of change puts one name for another: "sent through X", then "moved to Y"."""
+    lost, gained = old.content - new.content, new.content - old.content
+    named_one = lost & old.names - old.denied
+    is_plain = new.changes and not new.only_now and bool(old.subject) and len(lost) <= 2
+    return bool(is_plain and named_one and len(gained) <= 2 and gained & new.names)
 
 
 def _follows(claim: Claim, chosen: frozenset[str], markers: set[str]) -> bool:
@@ -224,8 +249,8 @@ def _after_new_choice(
     old: Claim, new: Claim, leaving: frozenset[str], coming: frozenset[str]
 ) -> Relation:
     """Each names another of a set of rivals."""
-    lost = old.content - new.content - leaving - old.denied
-    gained = new.content - old.content - coming - new.denied
+    lost = old.content - new.content - leaving - old.denied - _LIGHT
+    gained = new.content - old.content - coming - new.denied - _LIGHT
     shared = old.content & new.content
     only_one = any((role_of(word) or (0, False))[1] for word in coming)
     if gained & new.setting:
