@@ -17,6 +17,6 @@ PATH="$PWD/.venv/bin:$PATH"
 ruff check .
 ruff format --check --quiet .
 mypy
-lint-imports --no-cache
+lint-imports --no-cache --no-logo
 shellcheck -s sh install.sh test.sh hooks/*.sh .ci/run
 pytest -q -n 2 "$@"

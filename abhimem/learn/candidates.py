@@ -79,6 +79,7 @@ _LEANS = [
         ),
         2.5,
     ),
+    (_cue(r"^(?!who|it |that )\w+ (?:owns|leads(?! to)|maintains|is (?:our|in charge of)) "), 1.5),
     (_cue(r"\b(?:in mind|fyi|btw|for future reference|for the record)\b"), 0.7),
     (
         _cue(
