@@ -42,6 +42,10 @@ class Settings:
         return Path(paths.profile(self.home, self.user_id, self.agent_id))
 
     @property
+    def briefing_limit(self) -> int:
+        return min(self.briefing_chars, briefing.MAX_CHARS)
+
+    @property
     def file(self) -> Path:
         return self.home / "config.toml"
 

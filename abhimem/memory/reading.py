@@ -130,7 +130,7 @@ class Reading(Base):
         if project and self.is_off(str(project)):
             return ""
         self._publish()
-        limit = min(self.settings.briefing_chars, briefing.MAX_CHARS)
+        limit = self.settings.briefing_limit
         return briefing.compose(self.settings.profile, self._project(project), limit)[0]
 
     def projects(self) -> builtins.list[str]:

@@ -18,7 +18,7 @@ _RULE = re.compile(r"\b(always|never|must|don'?t|do not|whenever|from now on)\b"
 
 def publish(db: Database, settings: Settings) -> bool:
     """Rewrite what is behind. False if nothing was."""
-    profile, limit = settings.profile, min(settings.briefing_chars, briefing.MAX_CHARS)
+    profile, limit = settings.profile, settings.briefing_limit
     intact = all((profile / name).exists() for name in ("MEMORY.md", briefing.SHORTLIST))
     if not facts.unpublished(db) and intact and db.get("briefing_chars") == limit:
         return False

@@ -114,7 +114,7 @@ class Page:
         known = memory.projects()
         project = asked.get("project", known[0] if known else "")
         text = memory.briefing(project or None)
-        limit = min(memory.settings.briefing_chars, briefing.MAX_CHARS)
+        limit = memory.settings.briefing_limit
         return self._render(
             "briefing",
             projects=known,

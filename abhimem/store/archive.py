@@ -8,7 +8,7 @@ from abhimem import projects
 from abhimem.errors import BadInput
 from abhimem.records import Filter, Learning, Record, Session, Turn
 from abhimem.store import marks, rows, vectors
-from abhimem.store.database import Database
+from abhimem.store.database import AMONG, Database
 
 MAX_ATTEMPTS = 3
 _WAITING = "learning > 1"
@@ -74,7 +74,7 @@ def _rename(db: Database, old: str, new: str) -> None:
 
 def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
     """The model's next message: live ones first, the newest session first, each in its order."""
-    ready = f"{_WAITING} AND learning >= ? AND attempts < {MAX_ATTEMPTS} AND id NOT {rows.AMONG}"
+    ready = f"{_WAITING} AND learning >= ? AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
     sql = f"SELECT session FROM records INDEXED BY to_learn WHERE {ready}"
     session = db.value(f"{sql} ORDER BY learning DESC, said_at DESC LIMIT 1", least, skip)
     clause = f"kind = 'message' AND session = ? AND {ready} ORDER BY said_at, id LIMIT 1"

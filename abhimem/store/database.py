@@ -18,6 +18,7 @@ from abhimem.errors import StoreError
 from abhimem.store import schema
 
 DAILY_COPY = Path("backups", "facts.jsonl")
+AMONG = "IN (SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 30
 
 

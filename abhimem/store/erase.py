@@ -3,8 +3,7 @@
 from abhimem.errors import BadInput
 from abhimem.records import DAY_MS, Erased, Record, now_ms
 from abhimem.store import facts, marks, rows
-from abhimem.store.database import Database
-from abhimem.store.rows import AMONG
+from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 from abhimem.text.redact import GAP
 

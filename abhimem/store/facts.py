@@ -8,8 +8,7 @@ from typing import Literal
 
 from abhimem.records import DAY_MS, Filter, Record, Statement, Story, Witness, digest, now_ms
 from abhimem.store import rows
-from abhimem.store.database import Database
-from abhimem.store.rows import AMONG
+from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
 _SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"

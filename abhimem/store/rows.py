@@ -7,10 +7,9 @@ from typing import Any
 
 from abhimem.records import Filter, Record, now_ms
 from abhimem.store import vectors
-from abhimem.store.database import Database
+from abhimem.store.database import AMONG, Database
 from abhimem.text import dates, words
 
-AMONG = "IN (SELECT value FROM json_each(?))"
 ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
 _FLAGS = ("pinned", "edited", "moved", "reviewed")
 _COLUMNS = (

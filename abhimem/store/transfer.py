@@ -9,7 +9,7 @@ from typing import Any
 from abhimem.errors import BadInput
 from abhimem.records import MAX_LINE_BYTES, Tally
 from abhimem.store import erase, facts, marks, rows
-from abhimem.store.database import Database
+from abhimem.store.database import AMONG, Database
 from abhimem.text.redact import redact
 
 VERSION = 1
@@ -166,9 +166,7 @@ def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
         db.run("UPDATE records SET replaced_by = ? WHERE id = ?", _id_of(db, key), record)
     for kind, fields in later:
         _merge_relation(db, kind, fields)
-    if last_id and (
-        doomed := db.column(f"SELECT id FROM records WHERE key {rows.AMONG}", forgotten)
-    ):
+    if last_id and (doomed := db.column(f"SELECT id FROM records WHERE key {AMONG}", forgotten)):
         erase.by_id(db, doomed)
     rows.archive_changed(db)
     db.insert("unpublished", {"project": ""})

@@ -9,13 +9,12 @@ import json
 import zlib
 from typing import TYPE_CHECKING
 
-from abhimem.store.database import Database
+from abhimem.store.database import AMONG, Database
 
 if TYPE_CHECKING:
     from abhimem.models import Vectors
 
 GRAPH_FACTS = 100  # notesgraph compares every pair that it gets
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _KINDS = ("fact", "message")
 
 
@@ -47,8 +46,8 @@ def put(db: Database, record: int, text: str, pieces: Vectors | None) -> None:
 
 def remove(db: Database, records: list[int]) -> None:
     _unindex(db, records)
-    db.run(f"DELETE FROM vectors WHERE record {_AMONG}", records)
-    db.run(f"DELETE FROM graph_vectors WHERE id {_AMONG}", records)
+    db.run(f"DELETE FROM vectors WHERE record {AMONG}", records)
+    db.run(f"DELETE FROM graph_vectors WHERE id {AMONG}", records)
 
 
 def rescope(db: Database, records: list[int]) -> None:
@@ -61,14 +60,14 @@ def nearest(db: Database, kind: str, vector: Vectors, project: str | None, count
     scope = f"AND scope IN (0, {_scope(project)})" if project else ""
     sql = f"SELECT rowid FROM {kind}_signs WHERE signs MATCH vec_bit(?) AND k = ? {scope}"
     found = db.column(sql, _signs(vector.tobytes()), count)
-    return db.column(f"SELECT DISTINCT record FROM vectors WHERE id {_AMONG}", found)
+    return db.column(f"SELECT DISTINCT record FROM vectors WHERE id {AMONG}", found)
 
 
 def load(db: Database, records: list[int]) -> tuple[list[int], Vectors]:
     """Every piece's vector, with the record that each belongs to."""
     import numpy as np
 
-    found = db.rows(f"SELECT record, vector FROM vectors WHERE record {_AMONG}", records)
+    found = db.rows(f"SELECT record, vector FROM vectors WHERE record {AMONG}", records)
     flat = np.frombuffer(b"".join(vector for _, vector in found), np.float32)
     return [record for record, _ in found], flat.reshape(len(found), space(db)[1] or 0)
 
@@ -87,8 +86,8 @@ def refresh_graph(db: Database) -> None:
         " ORDER BY said_at DESC, id DESC LIMIT ?",
         GRAPH_FACTS,
     )
-    db.run(f"DELETE FROM graph_vectors WHERE id NOT {_AMONG}", ids)
-    missing = f"record {_AMONG} AND record NOT IN (SELECT id FROM graph_vectors)"
+    db.run(f"DELETE FROM graph_vectors WHERE id NOT {AMONG}", ids)
+    missing = f"record {AMONG} AND record NOT IN (SELECT id FROM graph_vectors)"
     for record, vector in db.rows(f"SELECT record, vector FROM vectors WHERE {missing}", ids):
         numbers = [round(number, 6) for number in memoryview(vector).cast("f")]
         db.insert("graph_vectors", {"id": record, "embedding": json.dumps(numbers)})
@@ -97,7 +96,7 @@ def refresh_graph(db: Database) -> None:
 def _pieces(db: Database, records: list[int]) -> list[tuple[int, str, str | None, bytes]]:
     joined = "vectors v JOIN records r ON r.id = v.record"
     return db.rows(
-        f"SELECT v.id, kind, project, vector FROM {joined} WHERE record {_AMONG}", records
+        f"SELECT v.id, kind, project, vector FROM {joined} WHERE record {AMONG}", records
     )
 
 
