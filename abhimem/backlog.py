@@ -6,15 +6,20 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from abhimem import logs, models, paths, spool
+from abhimem import logs, paths, spool
 from abhimem.capture import sources
 from abhimem.config import Settings
 from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable, StoreError
-from abhimem.learn.embed import Embedder
+from abhimem.models.embedder import Embedder
+from abhimem.models.ollama import BATCH_SECONDS, Ollama
 from abhimem.records import Learning, Tally
 from abhimem.store import archive, erase
 from abhimem.store.database import Database
+
+if TYPE_CHECKING:
+    from abhimem.models.ollama import Vectors
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and the whole
 _BAD_REPLIES_IN_A_ROW = 4
@@ -32,7 +37,7 @@ class Backlog:
     ) -> None:
         self.db, self.settings, self.publish, self.background = db, settings, publish, background
         self.spool = spool.Spool(settings.profile)
-        self.ollama = models.Ollama(settings.ollama_host)
+        self.ollama = Ollama(settings.ollama_host)
         self.tally = Tally()
         self._extractor = self._usable("learning", settings.extract_model)
         name = self._usable("embedding", settings.embed_model)
@@ -136,7 +141,7 @@ class Backlog:
             self._failed("embedding", error)
             return 0
         if count:
-            from abhimem.learn.settle import settle_waiting
+            from abhimem.reconcile.reconcile import settle_waiting
 
             self.spool.resolve("embedding")
             settle_waiting(self.db, self.settings)
@@ -148,14 +153,12 @@ class Backlog:
         message = self._extractor and archive.to_learn(self.db, least, self._passed_over)
         if not message or not self._extractor:
             return least == Learning.LIVE and self._apply_rules(live_only=True)
-        from abhimem.learn import messages
-        from abhimem.learn.judge import Judge
+        from abhimem.extract.judge import Judge
+        from abhimem.jobs import learn
 
         judge = Judge(self.db, self.ollama, self._extractor)
         try:
-            self.tally.facts += messages.learn(
-                self.db, self.settings, message, judge, self._vectors
-            )
+            self.tally.facts += learn.learn(self.db, self.settings, message, judge, self._vectors)
         except StoreError:
             raise
         except Exception as error:
@@ -184,12 +187,12 @@ class Backlog:
         batch = archive.to_rule(self.db, least, _RULES_BATCH, again=final)
         if not batch:
             return False
-        from abhimem.learn import messages
+        from abhimem.jobs import learn
 
         with self.db.writing():
             for message in batch:
                 try:
-                    self.tally.facts += messages.learn(self.db, self.settings, message, None, None)
+                    self.tally.facts += learn.learn(self.db, self.settings, message, None, None)
                 except StoreError:
                     raise
                 except Exception as error:
@@ -198,9 +201,9 @@ class Backlog:
         self.publish()
         return True
 
-    def _vectors(self, texts: list[str]) -> list[models.Vectors] | None:
+    def _vectors(self, texts: list[str]) -> list[Vectors] | None:
         try:
-            return self._embedder.texts(texts, models.BATCH_SECONDS) if self._embedder else None
+            return self._embedder.texts(texts, BATCH_SECONDS) if self._embedder else None
         except ModelError:
             return None  # the embedding step finds out why
 

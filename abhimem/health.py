@@ -5,7 +5,7 @@ from typing import Any
 from abhimem import paths
 from abhimem.config import Settings
 from abhimem.errors import ModelError
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from abhimem.records import Filter, iso
 from abhimem.spool import Spool
 from abhimem.store import archive, facts, rows

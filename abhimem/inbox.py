@@ -12,7 +12,7 @@ from abhimem import logs
 from abhimem.capture import files, notes
 from abhimem.errors import BadInput
 from abhimem.intake import Intake
-from abhimem.learn import settle
+from abhimem.reconcile import reconcile
 from abhimem.records import Record, Tally, check_category, digest, now_ms
 from abhimem.store import archive, facts
 
@@ -97,7 +97,7 @@ class Inbox:
                     for draft in drafts:
                         facts.replace(self._db, draft, None)
                     said = self._intake.statement(text, category, source, project, "user", project)
-                    fact = settle.file(self._db, self._intake.settings, said, pieces)
+                    fact = reconcile.file(self._db, self._intake.settings, said, pieces)
                     if fact and fact.outcome != "duplicate":
                         for draft in drafts:
                             facts.replace(self._db, draft, fact.id)

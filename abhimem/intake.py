@@ -6,17 +6,18 @@ import re
 import time
 from typing import TYPE_CHECKING
 
-from abhimem import models
 from abhimem.config import Settings
 from abhimem.errors import ModelError
-from abhimem.learn import extract, scope, settle
-from abhimem.learn.embed import Embedder
-from abhimem.learn.judge import Judge
+from abhimem.extract import scope, statements
+from abhimem.extract.judge import Judge
+from abhimem.models.embedder import Embedder
+from abhimem.models.ollama import WAITING_SECONDS
+from abhimem.reconcile import reconcile
 from abhimem.records import Origin, Record, Statement, now_ms
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
-    from abhimem.models import Vectors
+    from abhimem.models.ollama import Vectors
 
 _SPEAKER = re.compile(
     r"^\W{0,3}(user|human|me|assistant|claude|ai|tool|system)\W{0,3}:\W?", re.I | re.M
@@ -45,7 +46,7 @@ class Intake:
         (pieces,) = self.embed([text])
         with self.db.writing():
             said = self.statement(text, category, source, holds_in, origin, project, session)
-            fact = settle.file(self.db, self.settings, said, pieces)
+            fact = reconcile.file(self.db, self.settings, said, pieces)
         assert fact is not None  # only an overheard statement can have been filed before
         return fact
 
@@ -62,10 +63,10 @@ class Intake:
                 proposal = turn if speaker.lower() not in ("tool", "system") else None
                 continue
             try:
-                found = list(extract.extract(turn, proposal, judge))
+                found = list(statements.extract(turn, proposal, judge))
             except ModelError as error:
                 self.warning, judge = f"The rules picked the facts. {error}", None
-                found = list(extract.extract(turn, proposal, None))
+                found = list(statements.extract(turn, proposal, None))
             judge, proposal = judge if time.monotonic() < deadline else None, None
             for said, _ in found:
                 stored.append(
@@ -84,7 +85,7 @@ class Intake:
         session: str | None = None,
     ) -> Statement:
         now = now_ms()
-        expires_at = extract.expiry(text, category, now)
+        expires_at = statements.expiry(text, category, now)
         return Statement(
             text, category, project, origin, source, now, said_in, session, expires_at=expires_at
         )
@@ -93,7 +94,7 @@ class Intake:
         """Without the embedder a fact is stored all the same, and compared again later."""
         if texts and self.embedder and not self.embedder.is_stale:
             try:
-                seconds = models.WAITING_SECONDS + min(len(texts), 32) / 2
+                seconds = WAITING_SECONDS + min(len(texts), 32) / 2
                 return list(self.embedder.texts(texts, seconds))
             except ModelError as error:
                 self.warning, self.embedder = f"Compared by words alone for now. {error}", None

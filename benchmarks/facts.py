@@ -16,7 +16,7 @@ from unittest import mock
 import ollama
 
 from abhimem import config
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # so that it also runs as a script
 from benchmarks import common

@@ -23,7 +23,7 @@ import numpy as np
 
 from abhimem import Memory, config
 from abhimem.install import claude_code, probe, service
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from abhimem.spool import Spool
 from abhimem.text import examples
 from benchmarks import common

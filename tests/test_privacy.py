@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from abhimem import Memory, paths
 from abhimem.errors import ModelUnavailable
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from abhimem.text.redact import MARK, SECRETS, redact
 from tests import fake_ollama
 from tests.helpers import PNPM, files_holding, run, say, texts

@@ -9,7 +9,7 @@ from abhimem import config, paths
 from abhimem.errors import AbhimemError, ModelError
 from abhimem.install import claude_code, probe, service
 from abhimem.memory import Memory
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from abhimem.text import render
 
 CONVERSATION = [

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from abhimem import config, logs, models, paths
+from abhimem import config, logs, paths
 from abhimem.config import Settings
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.install import claude_code, probe, service
 from abhimem.memory import Memory
+from abhimem.models.ollama import Ollama
 
 _AGAIN = "Run `abhimem install`."
 
@@ -108,7 +109,7 @@ def _hook_and_worker(settings: Settings) -> Iterator[Check]:
 
 
 def _ollama(settings: Settings) -> Iterator[Check]:
-    ollama, host = models.Ollama(settings.ollama_host), settings.ollama_host
+    ollama, host = Ollama(settings.ollama_host), settings.ollama_host
     extractor, embedder = settings.extract_model, settings.embed_model
     if not extractor and not embedder:
         yield Check("Ollama", "ok", "not used: rules and keywords alone")

@@ -16,7 +16,7 @@ from abhimem.errors import BadInput, ModelError
 from abhimem.install import claude_code, probe, service, vaults
 from abhimem.install.claude_code import File
 from abhimem.memory import Memory
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from abhimem.text.render import count
 
 RECORD = "installed.json"  # what we did, for the next install, the hook and uninstall

@@ -9,8 +9,8 @@ from typing import Self
 
 from abhimem import config, logs, paths, projects
 from abhimem.errors import BadInput
-from abhimem.learn.embed import Embedder
-from abhimem.models import Ollama
+from abhimem.models.embedder import Embedder
+from abhimem.models.ollama import Ollama
 from abhimem.publish import files, obsidian
 from abhimem.records import Record
 from abhimem.spool import Spool, is_kept_out

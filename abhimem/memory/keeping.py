@@ -47,7 +47,7 @@ class Keeping(Base):
         return fact
 
     def extract(self, conversation: str, source: str, project: str | None) -> list[Record]:
-        from abhimem.learn.judge import Judge
+        from abhimem.extract.judge import Judge
 
         text, model = (
             clean(conversation, "conversation", MAX_TEXT_CHARS),
@@ -85,12 +85,12 @@ class Keeping(Base):
         return note, obsidian.sync(self._db, note)
 
     def edit(self, id: int, text: str, *, category: str | None = None) -> Record:
-        from abhimem.learn import tend
+        from abhimem.reconcile import edits
 
         with self._tending(id) as fact:
             kept = category in (None, fact.category)
             new = str(fact.category) if kept else check_category(str(category))
-            tend.edit(self._db, self.settings, fact, _fact_text(text), new)
+            edits.edit(self._db, self.settings, fact, _fact_text(text), new)
         return self._record(id)
 
     def pin(self, id: int, *, pinned: bool = True) -> Record:
@@ -107,18 +107,18 @@ class Keeping(Base):
 
     def move(self, id: int, *, project: paths.AnyPath | None) -> Record:
         """`project=None`: everywhere."""
-        from abhimem.learn import tend
+        from abhimem.reconcile import edits
 
         with self._tending(id) as fact:
-            tend.move(self._db, self.settings, fact, self._project(project, register=True))
+            edits.move(self._db, self.settings, fact, self._project(project, register=True))
         return self._record(id)
 
     def restore(self, id: int, *, keep_both: bool = False) -> Record:
         """Undo a replacement. What replaced the fact goes to history, unless `keep_both`."""
-        from abhimem.learn import tend
+        from abhimem.reconcile import edits
 
         with self._db.writing():
-            retired = tend.restore(self._db, self._record(id, "fact"), keep_both=keep_both)
+            retired = edits.restore(self._db, self._record(id, "fact"), keep_both=keep_both)
         self._publish()
         others = [self._record(retired.id)] if retired else []
         return dataclasses.replace(self._record(id), others=others)

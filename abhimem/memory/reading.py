@@ -9,9 +9,10 @@ from collections.abc import Collection
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
-from abhimem import briefing, models, paths
+from abhimem import briefing, paths
 from abhimem.errors import BadInput, ModelError
 from abhimem.memory.base import Base, at_least, clean
+from abhimem.models.ollama import WAITING_SECONDS
 from abhimem.records import (
     KINDS,
     MAX_TEXT_CHARS,
@@ -57,7 +58,7 @@ class Reading(Base):
 
         _check_kind(kind)
         at_least(1, limit=limit)
-        asked = self._query(clean(query, "query", MAX_TEXT_CHARS), models.WAITING_SECONDS)
+        asked = self._query(clean(query, "query", MAX_TEXT_CHARS), WAITING_SECONDS)
         return search.search(self._db, asked, kind, scope, limit)
 
     def answer(self, hits: builtins.list[Record], query: str, budget: int | None) -> str:

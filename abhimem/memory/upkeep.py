@@ -94,7 +94,7 @@ class Upkeep(Base):
 
     def try_model(self, job: str) -> None:
         """Raises if the model for "learning" or "embedding" gives no usable answer."""
-        from abhimem.learn.judge import Judge
+        from abhimem.extract.judge import Judge
 
         if job == "embedding" and self._embedder:
             self._embedder.probe()
@@ -107,7 +107,7 @@ class Upkeep(Base):
 
     def import_file(self, path: paths.AnyPath) -> Tally:
         """Merge an export in: all of it, or none."""
-        from abhimem.learn.settle import settle_waiting
+        from abhimem.reconcile.reconcile import settle_waiting
 
         with self._db.writing():
             tally = transfer.merge(self._db, transfer.read(Path(path)))

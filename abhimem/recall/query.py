@@ -15,7 +15,7 @@ from abhimem.store.database import Database
 from abhimem.text import dates, words
 
 if TYPE_CHECKING:
-    from abhimem.models import Vectors
+    from abhimem.models.ollama import Vectors
 
 MAX_CHARS = 4000
 # How people ask about a conversation, as against what it was about.

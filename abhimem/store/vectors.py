@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from abhimem.store.database import AMONG, Database
 
 if TYPE_CHECKING:
-    from abhimem.models import Vectors
+    from abhimem.models.ollama import Vectors
 
 GRAPH_FACTS = 100  # notesgraph compares every pair that it gets
 _KINDS = ("fact", "message")

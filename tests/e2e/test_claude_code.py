@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from conftest import OUTSIDE
 from tests.helpers import ROOT, eventually, run, run_json
 from tests.tools import claude_driver

@@ -2,8 +2,8 @@
 
 import re
 
-from abhimem.learn import prose
-from abhimem.learn.candidates import MAX_CHARS, Candidate
+from abhimem.extract import prose
+from abhimem.extract.candidates import MAX_CHARS, Candidate
 
 _ACCEPTS = re.compile(
     r"(?:(?:ok(?:ay)?|great|perfect|cool|alright|right|fine)\W+)*(?:yes|yeah|yep|yup|sure|agreed?"

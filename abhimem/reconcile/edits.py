@@ -2,9 +2,9 @@
 
 from abhimem.config import Settings
 from abhimem.errors import BadInput
-from abhimem.learn.compare import Relation, relate
-from abhimem.learn.extract import expiry
-from abhimem.learn.settle import settle
+from abhimem.extract.statements import expiry
+from abhimem.reconcile.compare import Relation, relate
+from abhimem.reconcile.reconcile import settle
 from abhimem.records import Record, digest, now_ms
 from abhimem.store import facts, rows
 from abhimem.store.database import Database

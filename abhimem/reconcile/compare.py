@@ -8,7 +8,7 @@ import itertools
 import re
 from enum import Enum
 
-from abhimem.learn.claims import Claim, is_value, parse, role_of
+from abhimem.reconcile.claims import Claim, is_value, parse, role_of
 
 # Verbs that a rewording swaps freely.
 _LIGHT = parse(

@@ -2,7 +2,8 @@
 
 import re
 
-from abhimem.learn import claims, wording
+from abhimem.extract import wording
+from abhimem.reconcile import claims
 from abhimem.records import Record
 from abhimem.text import examples
 from abhimem.text.examples import LASTING

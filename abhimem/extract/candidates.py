@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from abhimem.learn import prose, wording
+from abhimem.extract import prose, wording
 from abhimem.text import words
 from abhimem.text.redact import GAP, MARK
 

@@ -6,15 +6,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from abhimem.config import Settings
-from abhimem.learn import candidates, proposals, settle
-from abhimem.learn.extract import extract
-from abhimem.learn.judge import Judge
+from abhimem.extract import candidates, proposals
+from abhimem.extract.judge import Judge
+from abhimem.extract.statements import extract
+from abhimem.reconcile import reconcile
 from abhimem.records import Record
 from abhimem.store import archive, facts
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
-    from abhimem.models import Vectors
+    from abhimem.models.ollama import Vectors
 
 
 def learn(
@@ -38,7 +39,7 @@ def learn(
         if candidates.withdraws(message.text):
             _take_back(db, message, None)
         for index, (said, retracts) in enumerate(found):
-            fact = settle.file(db, settings, said, vectors[index] if vectors else None)
+            fact = reconcile.file(db, settings, said, vectors[index] if vectors else None)
             if fact and fact.outcome != "duplicate":
                 stored += 1
                 if retracts and fact.status == "live" and settings.keep_corrections:

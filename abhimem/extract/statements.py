@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from abhimem.learn import candidates, proposals, scope, wording
-from abhimem.learn.candidates import Candidate
-from abhimem.learn.judge import LASTING, Judge
+from abhimem.extract import candidates, proposals, scope, wording
+from abhimem.extract.candidates import Candidate
+from abhimem.extract.judge import LASTING, Judge
 from abhimem.records import DAY_MS, Record, Statement, day_start, local_day
 from abhimem.text import dates, words
 

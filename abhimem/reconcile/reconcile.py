@@ -6,15 +6,16 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from abhimem.config import Settings
-from abhimem.learn import claims, scope
-from abhimem.learn.compare import Relation, relate
+from abhimem.extract import scope
+from abhimem.reconcile import claims
+from abhimem.reconcile.compare import Relation, relate
 from abhimem.records import Record, Statement
 from abhimem.store import facts, marks, rows, vectors
 from abhimem.store.database import Database
 from abhimem.text import words
 
 if TYPE_CHECKING:
-    from abhimem.models import Vectors
+    from abhimem.models.ollama import Vectors
 
 _NEIGHBOURS = 12
 

@@ -5,21 +5,21 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING
 
-from abhimem import models
 from abhimem.errors import BadReply, ModelError, ModelUnavailable
+from abhimem.models.ollama import BATCH_SECONDS, EMBED_TOKENS, WAITING_SECONDS, Ollama
 from abhimem.store import archive, vectors
 from abhimem.store.database import Database
 from abhimem.text import words
 
 if TYPE_CHECKING:
-    from abhimem.models import Vectors
+    from abhimem.models.ollama import Vectors
 
 _BATCH = 32
 _MOST_PIECES = 96  # about 70,000 characters; keywords reach the rest of a longer text
 
 
 class Embedder:
-    def __init__(self, db: Database, ollama: models.Ollama, model: str) -> None:
+    def __init__(self, db: Database, ollama: Ollama, model: str) -> None:
         self._db, self._ollama, self.model = db, ollama, model
 
     @property
@@ -30,7 +30,7 @@ class Embedder:
         """None if there is nothing to compare it with."""
         if self.is_stale:
             raise ModelUnavailable(f"The memory is waiting to be embedded with {self.model}.")
-        start = next(words.chunks(text, models.EMBED_TOKENS))
+        start = next(words.chunks(text, EMBED_TOKENS))
         vector: Vectors = self._ollama.embed(self.model, [start], seconds=seconds, query=True)[0]
         return vector if self._fits(len(vector)) else None
 
@@ -39,7 +39,7 @@ class Embedder:
         import numpy as np
 
         cut = [
-            list(itertools.islice(words.chunks(text or " ", models.EMBED_TOKENS), _MOST_PIECES))
+            list(itertools.islice(words.chunks(text or " ", EMBED_TOKENS), _MOST_PIECES))
             for text in texts
         ]
         pieces = [piece for group in cut for piece in group]
@@ -61,7 +61,7 @@ class Embedder:
             return 0
         texts = [text for _, text in waiting]
         try:
-            found: list[Vectors | None] = list(self.texts(texts, models.BATCH_SECONDS))
+            found: list[Vectors | None] = list(self.texts(texts, BATCH_SECONDS))
         except ModelError:
             self.probe()
             found = [self._alone(text) for text in texts]
@@ -72,13 +72,13 @@ class Embedder:
         return len(waiting)
 
     def probe(self) -> None:
-        self.texts(["ready"], 3 * models.WAITING_SECONDS)
+        self.texts(["ready"], 3 * WAITING_SECONDS)
 
     def _alone(self, text: str) -> Vectors | None:
         """One text that the model refuses must not block the rest, so it goes without a vector."""
         for _ in range(3):
             try:
-                return self.texts([text], models.BATCH_SECONDS)[0]
+                return self.texts([text], BATCH_SECONDS)[0]
             except ModelError:
                 self.probe()
         return None

@@ -9,7 +9,7 @@ import math
 import re
 
 from abhimem.errors import BadReply
-from abhimem.models import Ollama
+from abhimem.models.ollama import Ollama
 from abhimem.store.database import Database
 
 LASTING = ("preference", "rule", "project", "person", "deadline")

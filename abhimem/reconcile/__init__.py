@@ -1,0 +1,1 @@
+"""Is a fact a repeat of a known one, a correction, or new?"""
