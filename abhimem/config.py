@@ -23,6 +23,7 @@ class Settings:
     embed_model: str | None = "nomic-embed-text"
     dedupe_threshold: float = 0.92
     keep_corrections: bool = True
+    learn_from_scripts: bool = False
     archive_days: int | None = None
     briefing_chars: int = briefing.DEFAULT_CHARS
     recall_on_prompt: bool = True
@@ -139,6 +140,7 @@ _ACCEPTED: dict[str, tuple[Callable[[Any], Any], str]] = {
     "embed_model": _MODEL,
     "dedupe_threshold": (_number(float, 0, 1), "a number from 0 to 1"),
     "keep_corrections": _SWITCH,
+    "learn_from_scripts": _SWITCH,
     "archive_days": (_optional(_number(int, 0, 100_000)), 'a whole number of days, or "forever"'),
     "briefing_chars": (
         _number(int, briefing.MIN_CHARS, 10**9),

@@ -21,6 +21,9 @@ MAX_REQUEST_BYTES = 16 << 20
 # Who put a fact in: picked from the person's words by the model or the rules, given by the
 # person (command, script or note), or stored by Claude through a tool.
 Origin = Literal["model", "rules", "user", "claude"]
+# Where a user's turn comes from: the person, a program such as `claude -p`, or the arguments of
+# one of the client's own commands, such as /compact.
+Author = Literal["person", "script", "command"]
 
 
 class Learning(IntEnum):
@@ -96,6 +99,8 @@ class Turn:
     said_at: int
     folder: str | None = None
     slot: str | None = None  # where a source rewrites messages in place: the place
+    author: Author = "person"
+    rewinds_to: int | None = None  # the person abandoned the session's messages from this time on
 
 
 @dataclass(frozen=True)

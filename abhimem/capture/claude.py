@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from abhimem.capture.reader import State, moment, string, texts
-from abhimem.records import Turn, digest
+from abhimem.records import Author, Turn, digest
 
 SOURCE = "claude-code"
 _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
@@ -15,6 +16,10 @@ _INJECTED = re.compile(
     r"|command-(?:name|message))(?: [^<>]{0,300})?>"
 )
 _TYPED = re.compile(r"</?(?:command-args|user-memory-input)>")
+_COMMAND = re.compile(r"(?:<command-name>/?|^/)(?P<name>[\w:-]+)(?:</command-name>|\s|$)")
+# Their rows are like those of the person's own skills: some always, some in older transcripts.
+_COMMANDS_THAT_LOOK_TYPED = ("loop", "schedule", "goal", "compact", "rename", "btw", "abhimem")
+_REWINDABLE_PROMPTS = 200
 
 
 def recognises(row: Any) -> bool:
@@ -26,37 +31,86 @@ def recognises(row: Any) -> bool:
 
 
 def turns(row: Any, state: State) -> Iterator[Turn]:
+    if row.get("isCompactSummary"):
+        state.pop("prompt_times", None)  # should the numbering restart here, that is no rewind
     if row.get("type") not in ("user", "assistant", "attachment"):
         return
+    if origin := string(row.get("turnOrigin")):
+        state["turn_origin"] = origin
     folder = string(row.get("cwd"))
-    for number, (role, text) in enumerate(_said(row)):
+    for number, (role, text, author) in enumerate(_said(row, state)):
         session = string(row.get("sessionId")) or state["session"]
         at = moment(row.get("timestamp"), state)
         key = string(row.get("uuid")) or digest(session, row.get("timestamp"), role, text)
-        yield Turn(f"{key}/{number}" if number else key, role, text, session, at, folder)
+        turn = Turn(f"{key}/{number}" if number else key, role, text, session, at, folder)
+        rewinds_to = None if number else _rewinds_to(row, at, state)
+        yield replace(turn, author=author, rewinds_to=rewinds_to)
 
 
-def _said(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _said(row: dict[str, Any], state: State) -> Iterator[tuple[str, str, Author]]:
+    """A text's place in this order is part of its key, so a new form goes last."""
     if any(map(row.get, _NOT_SAID)):
         return
     if row["type"] == "attachment":
         queued = row["attachment"]
         typed = queued.get("type") == "queued_command" and queued.get("commandMode") == "prompt"
         if typed and _is_person(queued) and not queued.get("isMeta"):
-            yield "user", _typed(queued.get("prompt"))
+            prompt = queued.get("prompt")
+            yield "user", _typed(prompt), _author(row | queued, prompt, state)
     elif row["type"] == "assistant":
         if row["message"].get("model") != "<synthetic>":
-            yield "assistant", "\n\n".join(texts(row["message"]["content"]))
+            yield "assistant", "\n\n".join(texts(row["message"]["content"])), "person"
     elif _is_person(row):
-        yield "user", _typed(row["message"]["content"])
-        if feedback := string(row.get("userFeedback")):
-            yield "user", _typed(feedback)
-        result = row.get("toolUseResult")
-        answers = result.get("answers") if isinstance(result, dict) else None
-        if isinstance(answers, dict) and "mcpMeta" not in row:
-            for question, answer in answers.items():
-                yield "assistant", question
-                yield "user", ", ".join(texts(answer))
+        content = row["message"]["content"]
+        yield "user", _typed(content), _author(row, content, state)
+        # Within a script's turn, it is the script that answers questions.
+        is_scripted = state.get("turn_origin", "human") != "human"
+        for role, text in _replies(row):
+            yield role, text, "script" if is_scripted else "person"
+
+
+def _replies(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """What was said in refusing a tool call, or in answering the assistant's questions."""
+    if feedback := string(row.get("userFeedback")):
+        yield "user", _typed(feedback)
+    result = row.get("toolUseResult")
+    if isinstance(result, dict) and isinstance(result.get("answers"), dict):
+        if "mcpMeta" in row:  # another tool's result, which only has the same shape
+            return
+        for question, answer in result["answers"].items():
+            yield "assistant", question
+            yield "user", ", ".join(texts(answer))
+        for annotation in (result.get("annotations") or {}).values():
+            yield "user", _typed(annotation.get("notes"))
+        yield "user", _typed(result.get("response"))
+    elif row.get("holdsPersonsWords") and not feedback:
+        for block in row["message"]["content"]:
+            if isinstance(block, dict) and block.get("is_error"):
+                yield "user", _typed(block.get("content"))
+
+
+def _author(row: dict[str, Any], content: object, state: State) -> Author:
+    if command := _COMMAND.search("".join(texts(content))):
+        is_built_in = row.get("rowSource") == "local" and "turnOrigin" not in row
+        if is_built_in or command["name"] in _COMMANDS_THAT_LOOK_TYPED:
+            return "command"
+    if row.get("origin") and "turnOrigin" not in row:
+        return "person"
+    # A person who types through an SDK host has an SDK's entry point too, so that is only
+    # consulted for older transcripts, which have no other sign.
+    if "turn_origin" in state:
+        return "person" if state["turn_origin"] == "human" else "script"
+    return "script" if str(row.get("entrypoint")).startswith("sdk") else "person"
+
+
+def _rewinds_to(row: dict[str, Any], at: int, state: State) -> int | None:
+    """A prompt that takes the number of an earlier one replaces that, and all that followed it."""
+    if row.get("turnOrigin") != "human" or "turnPosition" not in row:
+        return None
+    number, known = row["turnPosition"]["promptIndex"], state.get("prompt_times", [])
+    earlier = [pair for pair in known if pair[0] < number]
+    state["prompt_times"] = [*earlier, [number, at]][-_REWINDABLE_PROMPTS:]
+    return next((time for index, time in known if index == number), None)
 
 
 def _is_person(row: dict[str, Any]) -> bool:

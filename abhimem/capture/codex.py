@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from abhimem.capture.reader import State, moment, string, texts
-from abhimem.records import Turn, digest
+from abhimem.records import Author, Turn, digest
 
 SOURCE = "codex"
 _ROLES = {
@@ -29,6 +29,7 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
             state["cwd"] = string(payload.get("cwd"))
             source = payload.get("source")
             state["subagent"] = isinstance(source, dict) and "subagent" in source
+            state["scripted"] = source == "exec"
     if row["type"] != "event_msg" or state.get("subagent"):
         return
     item = payload["item"] if payload.get("type") == "item_completed" else payload
@@ -39,4 +40,5 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         state["count"] = state.get("count", 0) + 1
         key = digest(state.get("thread") or state["session"], state["count"], role, text)
         at = moment(row.get("timestamp"), state)
-        yield Turn(key, role, text, state["session"], at, state.get("cwd"))
+        author: Author = "script" if state.get("scripted") else "person"
+        yield Turn(key, role, text, state["session"], at, state.get("cwd"), author=author)

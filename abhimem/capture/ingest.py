@@ -13,7 +13,7 @@ from abhimem.capture.reader import Reader, State
 from abhimem.config import Settings
 from abhimem.errors import BadInput
 from abhimem.records import Learning, Tally, Turn
-from abhimem.store import archive, rows
+from abhimem.store import archive, facts, rows
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -87,7 +87,7 @@ def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
 
 def _turns_of(reader: Reader, row: Any, state: State) -> list[Turn]:
     try:
-        found = [turn for turn in reader.turns(row, state) if turn.text.strip()]
+        found = [turn for turn in reader.turns(row, state) if turn.text.strip() or turn.rewinds_to]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         return []  # formats drift: a row of an unknown shape is passed over
     return [dataclasses.replace(turn, text=redact(turn.text).strip()) for turn in found]
@@ -110,6 +110,7 @@ class _Filing:
 
     def __init__(self, db: Database, settings: Settings, state: State, learning: Learning) -> None:
         self.db, self.state, self.learning = db, state, learning
+        self.learns_from_scripts = settings.learn_from_scripts
         home, excluded = settings.home, settings.exclude
         self.project = cache(lambda folder: archive.register(db, folder))
         self.is_excluded = cache(lambda folder: projects.is_excluded(folder, excluded))
@@ -131,12 +132,23 @@ class _Filing:
         folder = self._folder(turn)
         kept_out = self.is_kept_out(turn.session) or self.is_kept_out(self.state["session"])
         kept_out = kept_out or any(map(self.is_excluded, filter(None, (folder, turn.folder))))
-        if kept_out or self.learning == Learning.DECLINED:
+        learning = self._learning(turn)
+        if kept_out or learning == Learning.DECLINED:
             self.state["partial"] = True
-        if kept_out:
+        if turn.rewinds_to is not None:
+            for key in archive.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at):
+                facts.unlearn(self.db, key)
+        if kept_out or not turn.text:
             return False
         project = self.project(folder) if folder else None
-        return archive.add(self.db, turn, project, self.state["source"], self.learning)
+        return archive.add(self.db, turn, project, self.state["source"], learning)
+
+    def _learning(self, turn: Turn) -> Learning:
+        if turn.role != "user" or turn.author == "command":
+            return Learning.DONE
+        if turn.author == "script" and not self.learns_from_scripts:
+            return Learning.DECLINED  # `ingest` comes back for it, should the setting change
+        return self.learning
 
     def _folder(self, turn: Turn) -> str | None:
         if self.state["source"] != claude.SOURCE:

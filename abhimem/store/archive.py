@@ -16,7 +16,6 @@ _WAITING = "learning > 1"
 
 def add(db: Database, turn: Turn, project: str | None, source: str, learning: Learning) -> bool:
     """Archive a message, unless it is there already or was forgotten."""
-    learning = learning if turn.role == "user" else Learning.DONE
     known = db.value("SELECT learning FROM records WHERE key = ?", turn.key)
     if known is not None:
         if Learning.DONE < known < learning:
@@ -30,6 +29,13 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     fields["text"] = marks.with_cuts(db, turn.key, turn.text)
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
+
+
+def abandon(db: Database, session: str, since: int, until: int) -> list[str]:
+    """Take a stretch of a session out of the queue for learning. Returns its messages' keys."""
+    stretch = "kind = 'message' AND session = ? AND said_at >= ? AND said_at < ?"
+    sql = f"UPDATE records SET learning = 0 WHERE {stretch} RETURNING key"
+    return db.column(sql, session, since, until)
 
 
 def cursor(db: Database, path: str) -> dict[str, Any]:
@@ -100,9 +106,9 @@ def before(db: Database, message: Record, role: str | None = None) -> Record | N
 
 
 def mark_read(db: Database, message: Record, *, final: bool) -> bool:
-    """False if the message was forgotten or changed while it was being read."""
+    """False if the message was forgotten, changed or rewound while it was being read."""
     change = "learning = 0" if final else "ruled = 1"
-    sql = f"UPDATE records SET {change} WHERE id = ? AND text = ?"
+    sql = f"UPDATE records SET {change} WHERE id = ? AND text = ? AND {_WAITING}"
     return bool(db.run(sql, message.id, message.text))
 
 

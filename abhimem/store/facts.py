@@ -185,6 +185,18 @@ def overrule(db: Database, message: str, confirmed: list[str | None]) -> None:
         recount(db, [fact.id])
 
 
+def unlearn(db: Database, message: str) -> None:
+    """As if the message had never been said. What was tended by hand stays."""
+    for fact in heard_in(db, message):
+        if fact.tended:
+            continue
+        db.run("DELETE FROM witnesses WHERE message = ? AND fact = ?", message, fact.id)
+        recount(db, [fact.id])
+        if not db.value("SELECT 1 FROM witnesses WHERE fact = ?", fact.id):
+            step_aside(db, rows.get(db, [fact.id])[0])
+            rows.delete(db, [fact.id])
+
+
 def unsettled(db: Database, *, embedded: bool) -> list[int]:
     sql = "SELECT id FROM records WHERE unsettled = 1 AND embedded >= ? ORDER BY id"
     return db.column(sql, embedded)

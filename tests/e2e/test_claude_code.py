@@ -43,6 +43,7 @@ def claude(real_ollama, home):
 
 def test_say_it_once_and_the_next_session_knows_it(claude, home, shop, blog):
     (vault := home / "vault").mkdir()
+    os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"  # the client is driven in print mode
     run("install", "--no-pull", "--vault", vault)
     (shop / "log").write_text("a line of tool output, and we always use yarn\n" * 450)
     fact = "in this repo we use pnpm, never npm"
