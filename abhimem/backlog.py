@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -11,14 +12,22 @@ from typing import TYPE_CHECKING
 from abhimem import logs, paths, spool
 from abhimem.capture import sources
 from abhimem.config import Settings
-from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable, StoreError
+from abhimem.errors import (
+    BadInput,
+    BadReply,
+    ModelError,
+    ModelStalled,
+    ModelUnavailable,
+    StoreError,
+)
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS, Ollama
 from abhimem.records import Learning, Tally
-from abhimem.store import archive, erase
+from abhimem.store import archive, erase, facts, mentions
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
+    from abhimem.jobs.rejudge import Rejudging
     from abhimem.models.ollama import Vectors
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and the whole
@@ -42,8 +51,10 @@ class Backlog:
         self._extractor = self._usable("learning", settings.extract_model)
         name = self._usable("embedding", settings.embed_model)
         self._embedder = Embedder(db, self.ollama, name) if name else None
+        self._usable("review", settings.review_model)
         self._passed_over: list[int] = []
         self._bad_replies = 0
+        self._rejudging: Rejudging | None = None
 
     def _usable(self, job: str, model: str | None) -> str | None:
         if model is None:
@@ -82,7 +93,7 @@ class Backlog:
                 self.take_live()
             if learn and self._learn(Learning.LIVE):
                 steps["Learning"] += 1
-            elif next(backfill, None):
+            elif (learn and self._rejudge()) or next(backfill, None):
                 continue
             elif count := self._embed():
                 steps["Embedding"] += count
@@ -92,6 +103,8 @@ class Backlog:
                 progress("Learning", steps["Learning"], to_learn)
             elif not (learn and self._apply_rules()):
                 break
+        if learn and self.settings.review_model and not self._saves_power():
+            self._review()
         self.tidy()
 
     def tidy(self) -> None:
@@ -104,6 +117,8 @@ class Backlog:
         """Whether a run could get anything done now."""
         waiting = archive.backlog(self.db)
         if waiting["unread"] or self.spool.handed_over() or self._backfill_paths():
+            return True
+        if self._owes_rejudging() or (self._review_is_due() and not self._saves_power()):
             return True
         wanted = set()
         learnable = waiting["to_learn"] > waiting["given_up"]
@@ -144,6 +159,7 @@ class Backlog:
             from abhimem.reconcile.reconcile import settle_waiting
 
             self.spool.resolve("embedding")
+            self._measure_embedder()
             settle_waiting(self.db, self.settings)
             self.publish()
         return count
@@ -201,7 +217,51 @@ class Backlog:
         self.publish()
         return True
 
+    def _owes_rejudging(self) -> bool:
+        return bool(self.db.get("scopes_owed") or mentions.not_judged(self.db, 1))
+
+    def _rejudge(self) -> bool:
+        """One step over what an older release learned. False if all is done."""
+        if not self._owes_rejudging():
+            return False
+        from abhimem.extract.judge import Judge
+        from abhimem.jobs import rejudge
+
+        if self.db.get("scopes_owed"):
+            rejudge.send_home(self.db)
+        self._rejudging = self._rejudging or rejudge.Rejudging(self.db, self.settings)
+        model = None if self._saves_power() else self._extractor
+        try:
+            self._rejudging.step(Judge(self.db, self.ollama, model) if model else None)
+        except ModelError as error:
+            self._extractor = None  # the classifier goes on alone: junk must not wait for Ollama
+            self._failed("learning", error)
+        self.publish()
+        return True
+
+    def _review_is_due(self) -> bool:
+        if not self.settings.review_model:
+            return False
+        from abhimem.jobs import background_review
+
+        return bool(background_review.next_due(self.db, self.settings))
+
+    def _review(self) -> None:
+        from abhimem.jobs import background_review
+
+        try:
+            if background_review.run(self.db, self.settings):
+                self.spool.resolve("review")
+        except (ModelError, BadInput) as error:
+            self._failed("review", error)
+
+    def _measure_embedder(self) -> None:
+        if self._embedder and facts.count(self.db, "suggested"):
+            with contextlib.suppress(ModelError):  # words alone then tell what was said again
+                self._embedder.measure_usual_cosine()
+
     def _vectors(self, texts: list[str]) -> list[Vectors] | None:
+        self._measure_embedder()
         try:
             return self._embedder.texts(texts, BATCH_SECONDS) if self._embedder else None
         except ModelError:

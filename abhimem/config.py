@@ -21,6 +21,7 @@ class Settings:
     ollama_host: str = "http://127.0.0.1:11434"
     extract_model: str | None = "llama3.2:3b"
     embed_model: str | None = "nomic-embed-text"
+    review_model: str | None = None
     dedupe_threshold: float = 0.92
     keep_corrections: bool = True
     learn_from_scripts: bool = False
@@ -138,6 +139,7 @@ _ACCEPTED: dict[str, tuple[Callable[[Any], Any], str]] = {
     "ollama_host": (_address, "an address such as http://127.0.0.1:11434"),
     "extract_model": _MODEL,
     "embed_model": _MODEL,
+    "review_model": (_MODEL[0], 'the name of an Ollama model, "claude" or "none"'),
     "dedupe_threshold": (_number(float, 0, 1), "a number from 0 to 1"),
     "keep_corrections": _SWITCH,
     "learn_from_scripts": _SWITCH,

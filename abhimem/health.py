@@ -24,6 +24,7 @@ def status(db: Database, settings: Settings) -> dict[str, Any]:
         "home": str(settings.profile),
         "facts": sum(live.values()),
         "replaced": facts.count(db, "replaced"),
+        "suggested": facts.count(db, "suggested"),
         "projects": len(live.keys() - {None}),
         "messages": rows.count(db, "message", Filter()),
         "backlog": {
@@ -41,7 +42,7 @@ def status(db: Database, settings: Settings) -> dict[str, Any]:
 
 def _missing_models(settings: Settings) -> dict[str, str]:
     wanted = {
-        "learning": (settings.extract_model, "Rules pick the facts meanwhile."),
+        "learning": (settings.extract_model, "The classifier picks facts meanwhile."),
         "embedding": (settings.embed_model, "Recall uses keywords meanwhile."),
     }
     wanted = {job: pair for job, pair in wanted.items() if pair[0]}

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from abhimem.config import Settings
 from abhimem.errors import ModelError
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
+from abhimem.jobs import learn
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import WAITING_SECONDS
 from abhimem.reconcile import reconcile
-from abhimem.records import Origin, Record, Statement, now_ms
+from abhimem.records import Exchange, Origin, Record, Statement, now_ms
+from abhimem.store import rows
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 _SPEAKER = re.compile(
     r"^\W{0,3}(user|human|me|assistant|claude|ai|tool|system)\W{0,3}:\W?", re.I | re.M
 )
+_ROLES = {"user": "user", "human": "user", "me": "user", "tool": "tool", "system": "tool"}
 _SECONDS_FOR_THE_MODEL = 60
 
 
@@ -41,8 +47,8 @@ class Intake:
         session: str | None = None,
         by_wording: bool = False,
     ) -> Record:
-        """`by_wording`: it holds everywhere if it is about the person, as a learned fact would."""
-        holds_in = None if by_wording and scope.holds_everywhere(text, category) else project
+        """`by_wording`: it holds everywhere if its words say so, as a learned fact would."""
+        holds_in = None if by_wording and scope.holds_everywhere(text) else project
         (pieces,) = self.embed([text])
         with self.db.writing():
             said = self.statement(text, category, source, holds_in, origin, project, session)
@@ -54,25 +60,21 @@ class Intake:
         self, conversation: str, source: str, project: str | None, judge: Judge | None
     ) -> list[Record]:
         """Nothing shows that the person said these words, so the facts count as Claude's."""
-        parts = ["user", *_SPEAKER.split(conversation)]
         deadline = time.monotonic() + _SECONDS_FOR_THE_MODEL
-        stored, proposal = [], None
-        for speaker, text in zip(parts[::2], parts[1::2], strict=True):
-            turn = Record(0, "", "message", text.strip(), project, source, None, now_ms())
-            if speaker.lower() not in ("user", "human", "me"):
-                proposal = turn if speaker.lower() not in ("tool", "system") else None
-                continue
+        filed: dict[int, Record] = {}
+        for exchange in _exchanges(conversation, source, project):
             try:
-                found = list(statements.extract(turn, proposal, judge))
+                found = statements.extract(exchange, judge if time.monotonic() < deadline else None)
             except ModelError as error:
-                self.warning, judge = f"The rules picked the facts. {error}", None
-                found = list(statements.extract(turn, proposal, None))
-            judge, proposal = judge if time.monotonic() < deadline else None, None
-            for said, _ in found:
-                stored.append(
-                    self.remember(said.text, said.category, source, said.project, "claude")
-                )
-        return stored
+                self.warning, judge = f"The classifier picked the facts alone. {error}", None
+                found = statements.extract(exchange, None)
+            found = [replace(said, origin="claude") for said in found]
+            vectors = self.embed([said.text for said in found])
+            with self.db.writing():
+                for fact in learn.store(self.db, self.settings, exchange, found, vectors):
+                    filed[fact.id] = fact
+        standing = (fact for fact in rows.get(self.db, filed) if fact.status != "replaced")
+        return [filed[fact.id] for fact in standing]
 
     def statement(
         self,
@@ -99,3 +101,23 @@ class Intake:
             except ModelError as error:
                 self.warning, self.embedder = f"Compared by words alone for now. {error}", None
         return [None] * len(texts)
+
+
+def _exchanges(conversation: str, source: str, project: str | None) -> Iterator[Exchange]:
+    parts = ["user", *_SPEAKER.split(conversation)]
+    turns = []
+    for speaker, text in zip(parts[::2], parts[1::2], strict=True):
+        role = _ROLES.get(speaker.lower(), "assistant")
+        key = os.urandom(16).hex()
+        if text.strip():
+            turns.append(
+                Record(0, key, "message", text.strip(), project, source, None, now_ms(), role)
+            )
+    earlier = None
+    for before, turn, after in zip([None, *turns], turns, [*turns[1:], None], strict=False):
+        if turn.role == "user":
+            answer = after.text if after and after.role == "assistant" else ""
+            yield Exchange(
+                turn, before if before and before.role == "assistant" else None, answer, earlier
+            )
+            earlier = turn

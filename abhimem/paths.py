@@ -27,7 +27,7 @@ def claude_folder() -> str:
 
 
 def bundled(*names: str) -> str:
-    """A file of hooks/ or launchd/: inside the package once installed, beside it in a clone."""
+    """A file of hooks/, launchd/ or skills/: in the package once installed, else beside it."""
     package = os.path.dirname(os.path.abspath(__file__))
     inside = os.path.join(package, "bundled", *names)
     return inside if os.path.exists(inside) else os.path.join(os.path.dirname(package), *names)

@@ -21,6 +21,15 @@ MAX_REQUEST_BYTES = 16 << 20
 # Who put a fact in: picked from the person's words by the model or the rules, given by the
 # person (command, script or note), or stored by Claude through a tool.
 Origin = Literal["model", "rules", "user", "claude"]
+LEARNED = ("model", "rules")
+STATUSES = ("live", "replaced", "suggested", "dismissed")
+# The confidence from which a learned fact goes live at once. Below it, it is only suggested.
+SURE = 0.5
+# "left": a reviewer saw it, and decided nothing.
+Action = Literal["kept", "dismissed", "restored", "reworded", "suggested", "promoted", "left"]
+# Who gave a verdict, if not a reviewer.
+PERSON, AUTOMATIC = "user", "abhimem"
+CLAUDE = "Claude"  # as a reviewer
 # Where a user's turn comes from: the person, a program such as `claude -p`, or the arguments of
 # one of the client's own commands, such as /compact.
 Author = Literal["person", "script", "command"]
@@ -77,6 +86,16 @@ class Record:
     def tended(self) -> bool:
         return self.pinned or self.edited or self.moved or self.reviewed
 
+    @property
+    def in_use(self) -> bool:
+        """It is live, or was until it was replaced."""
+        return self.status in ("live", "replaced")
+
+    @property
+    def is_the_persons(self) -> bool:
+        """The person gave it or has decided on it, so no reviewer may."""
+        return self.tended or self.origin == "user"
+
     def as_dict(self) -> dict[str, Any]:
         names = ["id", "kind", "text", "category", "project", "source", "session"]
         names += ["created_at", "status", "quote"]
@@ -104,6 +123,16 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Exchange:
+    """One of the person's messages, in its setting."""
+
+    message: Record
+    before: Record | None = None  # the assistant's message that it follows
+    answer: str = ""  # the assistant's last words in reply
+    earlier: Record | None = None  # the person's message before this one
+
+
+@dataclass(frozen=True)
 class Statement:
     """A fact on its way in."""
 
@@ -118,6 +147,12 @@ class Statement:
     quote: str | None = None
     message: str | None = None  # the key of the message that holds the quote
     expires_at: int | None = None
+    confidence: float | None = None  # that it will last; None for a fact that was handed in
+    retracts: bool = False  # it takes back what the message before said
+
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence is None or self.confidence >= SURE
 
 
 @dataclass(frozen=True)
@@ -128,6 +163,17 @@ class Witness:
     session: str | None
     said_at: int
     message_id: int | None
+    project: str | None
+    origin: Origin
+    confidence: float | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    action: Action
+    decider: str  # PERSON, AUTOMATIC, or the reviewer's name
+    was: str  # the fact's status before
+    at: int
 
 
 @dataclass(frozen=True)
@@ -139,6 +185,7 @@ class Story:
     replaced: list[Record]
     replaced_by: Record | None
     conflicts: list[Record]
+    verdicts: list[Verdict]
 
     def as_dict(self) -> dict[str, Any]:
         said = [
@@ -149,7 +196,30 @@ class Story:
             "said": said,
             "replaces": [old.as_dict() for old in self.replaced],
             "conflicts": [other.id for other in self.conflicts],
+            "verdicts": [
+                {"action": one.action, "by": one.decider, "created_at": iso(one.at)}
+                for one in self.verdicts
+            ],
         }
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a reviewer is shown of one project."""
+
+    suggestions: list[tuple[Record, str]]  # each with the passage that it was said in
+    pairs: list[tuple[Record, Record]]  # live facts that may conflict, the earlier first
+    open_ids: set[int]  # the facts that it may decide on
+    waiting: int  # all the suggestions that wait there
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A reviewer's reply."""
+
+    keep: list[int]
+    dismiss: list[int]
+    reword: dict[int, str]
 
 
 @dataclass(frozen=True)
@@ -178,7 +248,13 @@ class Filter:
     since: int | None = None
     until: int | None = None
     history: bool = False
+    suggested: bool = False
     unreviewed: bool = False
+
+    @property
+    def statuses(self) -> list[str]:
+        current = ["suggested" if self.suggested else "live"]
+        return [*current, "replaced", "dismissed"] if self.history else current
 
 
 @dataclass

@@ -26,6 +26,7 @@ class FakeOllama(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.models = {"llama3.2:3b", "nomic-embed-text:latest"}
         self.label = lambda sentence: "project"
+        self.review = lambda batch: "{}"
         self.vector = vector
         self.logprobs = True
         self.fault = None  # a status, "hang" or "nonsense"
@@ -63,6 +64,9 @@ class FakeOllama(ThreadingHTTPServer):
             return (
                 (400, {"error": "refused"}) if None in vectors else (200, {"embeddings": vectors})
             )
+        if "format" in body:
+            reply = self.review(body["messages"][-1]["content"])
+            return 200, {"message": {"role": "assistant", "content": reply}, "done": True}
         label = self.label(body["messages"][-1]["content"])
         token = {"token": label, "logprob": -0.001}
         reply = {"message": {"role": "assistant", "content": label}, "done": True}

@@ -15,6 +15,8 @@ from click.testing import CliRunner
 from abhimem import config, paths
 from abhimem.cli import cli
 from abhimem.install import claude_code, probe
+from abhimem.reconcile import reconcile
+from abhimem.records import Statement
 from abhimem.spool import Spool
 
 ROOT = Path(__file__).parent.parent
@@ -142,3 +144,24 @@ class Server:
         self.http.close()
         self.process.kill()
         self.process.wait()
+
+
+def suggest(memory, folder, *texts, days_ago=0, source="claude-code"):
+    """Suggestions with these very texts, whatever the classifier would make of them.
+
+    The first is the likeliest.
+    """
+    memory.ingest(say(folder, " ".join(texts), days_ago=days_ago), extract=False)
+    message = max(memory.list(kind="message", limit=0), key=lambda one: one.id)
+    place = {"said_in": message.project, "session": message.session, "message": message.key}
+    return [
+        reconcile.file(
+            memory._db,
+            memory.settings,
+            Statement(
+                *(text, "project", message.project, "rules", source, message.said_at),
+                **{"quote": text, "confidence": 0.19 - number / 1000, **place},
+            ),
+        )
+        for number, text in enumerate(texts)
+    ]

@@ -74,7 +74,7 @@ def test_install_twice_then_uninstall_leaves_the_users_files_as_they_began(home,
 
 def test_a_fresh_home_ends_empty_and_claude_config_dir_is_honoured(home):
     os.environ["CLAUDE_CONFIG_DIR"] = str(home / "elsewhere")
-    assert "rules pick the facts" in run("install", "--no-service").stdout
+    assert "classifier picks the facts" in run("install", "--no-service").stdout
     assert sorted(os.listdir(home / "elsewhere")) == [".claude.json", "settings.json"]
     del os.environ["CLAUDE_CONFIG_DIR"]
     run("uninstall", "--purge")
@@ -149,6 +149,7 @@ def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
         "server",
         "token",
         "MCP entry",
+        "skill",
         "vault",
     ]
     assert checks == dict.fromkeys(links, "ok") and not (home / ".abhimem" / "profiles").exists()

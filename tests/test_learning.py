@@ -1,14 +1,16 @@
 """What becomes a fact, where it holds, and what happens while the model is away."""
 
 import os
+import re
 from datetime import datetime
 
 import pytest
 
 from abhimem import Memory, backlog
+from abhimem.extract import machine_lines, weights
 from abhimem.text import examples
 from tests.fake_ollama import FakeOllama
-from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, texts
+from tests.helpers import DATA, PNPM, ROOT, eventually, run, run_json, say, texts
 
 
 def test_a_fact_has_a_category_a_quote_and_a_vector(memory, ollama, shop):
@@ -45,11 +47,15 @@ def test_a_fact_has_a_category_a_quote_and_a_vector(memory, ollama, shop):
         "We always use yarn in this repo.\ndraft a reply to that",
         "We always use yarn in this repo. Actually, forget that.",
         "my password is tr0ub4dor",
+        "Comment on lines +4 to +9\n\nWe always use yarn in this repo.",
+        "kai requested changes 2 days ago\n\nWe always use yarn in this repo.",
+        "<pasted_content>\nI saw this:\nWe always use yarn in this repo.\n</pasted_content>",
+        *(shape.example for shape in machine_lines.SHAPES),
     ],
 )
 def test_what_is_plainly_no_fact_costs_no_model_call(memory, ollama, shop, text):
     memory.ingest(say(shop, text, "We always use yarn in this repo."))
-    assert not memory.list() and not ollama.sent("chat")
+    assert not memory.list() + memory.list(suggested=True) and not ollama.sent("chat")
     assert memory.status()["backlog"]["to_learn"] == 0
 
 
@@ -59,8 +65,8 @@ def test_what_is_plainly_no_fact_costs_no_model_call(memory, ollama, shop, text)
         (["Our rules:\n- We always squash before merging."], ["We always squash before merging."]),
         (["```\nlog\n```\n" + PNPM], [PNPM]),
         (
-            ["Our timeout is 5 seconds. Wait no, our timeout is 9 seconds."],
-            ["our timeout is 9 seconds."],
+            ["We deploy to Frankfurt. Wait no, we deploy to Dublin."],
+            ["we deploy to Dublin."],
         ),
         (
             ["our queue is called alpha", "Ok.", "oops, our queue is called beta"],
@@ -73,6 +79,25 @@ def test_what_is_plainly_no_fact_costs_no_model_call(memory, ollama, shop, text)
         (["hm", "I suggest we keep all prices in euros.", "maybe later"], []),
         (["hm", "I suggest we keep all prices in euros.", "Yeah, I don't think so."], []),
         ([PNPM, "Ok.", "Actually scratch that."], []),
+        (["remember to use tabs"], ["use tabs"]),
+        (
+            ["fix the failing test, and we always use uv for installs"],
+            ["we always use uv for installs"],
+        ),
+        (
+            ["If you touch the schema, always add a migration."],
+            ["If you touch the schema, always add a migration."],
+        ),
+        (
+            ["hm", "Which queue should we standardise on?", "NATS"],
+            ["Which queue should we standardise on? NATS"],
+        ),
+        (["hm", "Which file should I open first?", "the parser"], []),
+        (
+            ["our dashboard defaults to today's orders"],
+            ["our dashboard defaults to today's orders"],
+        ),
+        (["Our reports always cover last week."], ["Our reports always cover last week."]),
         ([f"Remember this: {PNPM}"], [PNPM]),
         ([f"What if it rained? Anyway, {PNPM}"], [PNPM]),
         ([f"Take a look at this bug.\nAlso, {PNPM}"], [PNPM]),
@@ -88,10 +113,75 @@ def test_facts_read_on_their_own(memory, shop, turns, expected):
     assert texts(memory.list()) == expected
 
 
+@pytest.mark.parametrize("shape", machine_lines.SHAPES, ids=lambda shape: shape.name)
+def test_each_shape_of_machine_line_matches_its_example(shape):
+    assert re.match(shape.pattern, shape.example)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("image-first", "We always use blue for primary buttons."),
+        ("hash-line", "always use tabs in Makefiles"),
+        ("long-paste", "From now on always write commit messages in the imperative."),
+        ("question-option", "Which database should this project use from now on? Postgres"),
+    ],
+)
+def test_words_that_only_look_foreign_are_learned(offline, name, expected):
+    offline.ingest(DATA / "transcripts" / "forms" / f"{name}.jsonl")
+    assert texts(offline.list()) == [expected]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "В этом репозитории мы всегда используем pnpm.",
+        "记住：发布前必须更新变更日志。",
+        "このプロジェクトでは常にタブでインデントします。",
+        "커밋하기 전에 항상 린터를 실행하세요.",
+        "Nie direkt auf main pushen.",
+        "Dans ce dépôt, on n'utilise jamais yarn.",
+        "Escribe siempre los mensajes de commit en inglés.",
+        "Neste projeto usamos sempre o poetry.",
+        "Non usare mai any in questo progetto.",
+        "W tym repozytorium zawsze używamy pytest.",
+        "Bu projede her zaman sekme kullanıyoruz.",
+        "इस प्रोजेक्ट में हम हमेशा uv इस्तेमाल करते हैं।",
+        "في هذا المشروع نستخدم دائما Docker.",
+    ],
+)
+def test_a_plain_rule_in_another_language_is_at_least_suggested(offline, shop, rule):
+    offline.ingest(say(shop, rule))
+    assert offline.list() + offline.list(suggested=True)
+
+
+def test_what_runs_out_is_dated_and_then_leaves_the_briefing(offline, shop):
+    offline.ingest(
+        say(
+            shop, "Our TLS certificate expires in 10 days", at=datetime(2025, 3, 4, 12).astimezone()
+        )
+    )
+    offline.ingest(say(shop, "In this project login tokens expire in 30 days.", days_ago=90))
+    assert texts(offline.list())[1] == "Our TLS certificate expires in 10 days (2025-03-14)"
+    assert "TLS" not in offline.briefing(shop) and "in 30 days." in offline.briefing(shop)
+
+
+def test_the_tool_that_extracts_takes_back_as_ingest_does(offline, shop):
+    said = ("We use Postgres.", PNPM, "Actually scratch that.")
+    talk = "".join(f"User: {text}\nAssistant: Ok.\n" for text in said)
+    assert texts(offline.extract(talk, "conversation", str(shop))) == ["We use Postgres."]
+    assert [(fact.text, fact.origin) for fact in offline.list()] == [("We use Postgres.", "claude")]
+
+
+def test_the_weights_are_small_and_hold_no_words():
+    assert weights.FILE.stat().st_size < 5 << 20
+    assert {array.dtype.kind for array in weights.load().values()} == {"i", "u", "f"}
+
+
 def test_a_model_that_is_sure_overrules_the_wording(memory, ollama, shop):
     ollama.label = lambda _: "chat"
     memory.ingest(say(shop, PNPM))
-    assert ollama.sent("chat") and not memory.list()
+    assert not memory.list() and texts(memory.list(suggested=True)) == [PNPM]
 
 
 def test_a_model_without_probabilities_is_taken_at_its_word(memory, ollama, shop):
@@ -118,40 +208,51 @@ def test_a_task_gets_its_date_and_leaves_the_briefing_but_not_the_search(memory,
 @pytest.mark.parametrize(
     ("text", "everywhere"),
     [
-        ("I'm colour-blind.", True),
-        ("I like short answers.", True),
-        ("My shell is fish.", True),
         ("Never force-push, in all my projects.", True),
-        ("I'm based in the US.", True),
-        ("I'm colour-blind, so avoid red in our charts.", True),
-        ("I always want Dana copied on release notes.", False),
+        ("In every project I want short answers.", True),
+        ("I'm colour-blind.", False),
+        ("I like short answers.", False),
+        ("My staging box is falcon.acme.internal.", False),
+        ("I use the acme-prod-eu AWS profile for deploys.", False),
+        ("im learning rust so explain things to me like im a beginner", False),
+        ("i'm under nda with northwind so never mention it in commits", False),
+        ("I always want Dana copied on release notes, in all my projects.", False),
         ("Every project in this monorepo must have its own tsconfig.", False),
-        ("I prefer tabs in this repo.", False),
-        ("Never push directly to main.", False),
+        ("We always use tabs, but not in all my projects.", False),
         ("Priya owns the auth service.", False),
-        ("My manager is Devon.", False),
-        ("I always ask Priya to review migrations.", False),
-        ("I own the billing service.", False),
-        ("I want the client's name in every commit message.", False),
     ],
 )
-def test_only_what_people_say_of_themselves_reaches_another_repo(
-    memory, shop, blog, text, everywhere
-):
+def test_a_fact_reaches_another_repo_only_if_its_words_say_so(memory, shop, blog, text, everywhere):
     memory.ingest(say(shop, text))
-    assert text in memory.briefing(shop)
-    assert (text in memory.briefing(blog)) == everywhere
+    (fact,) = memory.list()
+    assert fact.text in memory.briefing(shop)
+    assert (fact.text in memory.briefing(blog)) == everywhere
     assert bool(memory.recall(text, kind="fact", project=blog)) == everywhere
+    stored = memory.remember_for_claude(f"Note: {text}", "general", "claude", str(blog), None)
+    assert (stored.project is None) == everywhere
 
 
-def test_a_rule_said_in_two_projects_spreads_but_people_and_local_rules_stay(
-    memory, home, shop, blog
+@pytest.mark.parametrize(
+    ("text", "spreads"),
+    [
+        ("Always run the linter before a commit.", True),
+        ("I like short answers.", True),
+        ("Priya owns auth.", False),
+        (PNPM, False),
+        ("never mention northwind in commits", False),
+        ("always ask priya before a release", False),
+        ("Always ask Mark before a release.", False),
+        ("Always deploy to prod.internal first.", False),
+    ],
+)
+def test_only_a_habit_that_names_nothing_spreads_from_two_projects(
+    memory, ollama, home, shop, blog, text, spreads
 ):
+    ollama.label = lambda _: "preference"
     for folder in (shop, blog):
-        memory.ingest(
-            say(folder, f"Always run the linter before a commit. Priya owns auth. {PNPM}")
-        )
-    assert texts(memory.list(project=home)) == ["Always run the linter before a commit."]
+        memory.ingest(say(folder, text))
+    assert texts(memory.list(project=shop)) == texts(memory.list(project=blog)) == [text]
+    assert bool(memory.list(project=home)) == spreads
 
 
 def test_with_ollama_down_rules_stand_in_and_the_model_then_takes_over(shop):
@@ -232,4 +333,6 @@ def test_the_battery_is_read_from_the_system(tmp_path):
 
 def test_no_sentence_of_a_benchmark_is_among_the_examples():
     cases = "".join(file.read_text().lower() for file in (ROOT / "benchmarks" / "data").iterdir())
-    assert not [text for _, text in examples.labelled() if len(text) > 30 and text.lower() in cases]
+    files = (ROOT / "training" / "data").glob("sentences-*.tsv")
+    labelled = examples.labelled() + [line for file in files for line in examples.read(file)]
+    assert not [text for _, text in labelled if len(text) > 30 and text.lower() in cases]

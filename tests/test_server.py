@@ -33,7 +33,7 @@ def test_the_fact_tools(memory, serve, home, shop, blog):
     assert "shop | stored by Claude" in server.call(
         "remember", text=PNPM, category="project", cwd=shop
     )
-    assert "everywhere" in server.call("remember", text="The user prefers short answers.", cwd=shop)
+    assert "| shop |" in server.call("remember", text="The user prefers short answers.", cwd=shop)
     assert "everywhere" in server.call(
         "remember", text="Tag releases.", project="everywhere", cwd=shop
     )

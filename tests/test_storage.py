@@ -143,11 +143,12 @@ def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
     assert "Uses tabs" in file.with_name("MEMORY.md").read_text()
 
 
-def test_a_database_of_format_1_opens_whole(file, offline):
+@pytest.mark.parametrize("fixture", ["format-1", "format-2"])
+def test_a_database_of_each_format_opens_whole(file, offline, fixture):
     offline.close()
-    file.write_bytes((DATA / "format-1" / "memory.db").read_bytes())
+    file.write_bytes((DATA / fixture / "memory.db").read_bytes())
     with Memory() as memory:
-        kept = [json.loads(line) for line in (DATA / "format-1" / "export.jsonl").open()]
+        kept = [json.loads(line) for line in (DATA / fixture / "export.jsonl").open()]
         assert {"fact", "message", "witness", "mark", "link", "folder"} < {
             row["type"] for row in kept
         }
@@ -155,8 +156,10 @@ def test_a_database_of_format_1_opens_whole(file, offline):
         assert all(any(row.items() <= other.items() for other in now) for row in kept[1:])
         assert texts(memory.recall("数据", kind="fact")) == ["数据库是 MySQL"]
         assert memory.remember("Logs rotate weekly.").outcome == "stored"
+        assert memory.dismiss(memory.list()[0].id)[0].status == "dismissed"
+        memory.check()
     with Memory(file.parent / "second") as second:
-        assert second.import_file(DATA / "format-1" / "export.jsonl").facts > 5
+        assert second.import_file(DATA / fixture / "export.jsonl").facts > 5
 
 
 def test_a_failing_migration_changes_nothing_and_leaves_a_backup(file, monkeypatch):
@@ -168,7 +171,7 @@ def test_a_failing_migration_changes_nothing_and_leaves_a_backup(file, monkeypat
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, half_done])
     with pytest.raises(RuntimeError):
         Memory()
-    for path in (file, file.with_name("memory.db.v1.bak")):
+    for path in (file, file.with_name(f"memory.db.v{len(schema.MIGRATIONS) - 1}.bak")):
         assert query(path, "SELECT text FROM memories") == [(PNPM,)]
 
 

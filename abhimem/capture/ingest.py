@@ -1,6 +1,7 @@
 """Archive what a source has gained since it was last read."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterator
 from functools import cache
@@ -13,7 +14,7 @@ from abhimem.capture.reader import Reader, State
 from abhimem.config import Settings
 from abhimem.errors import BadInput
 from abhimem.records import Learning, Tally, Turn
-from abhimem.store import archive, facts, rows
+from abhimem.store import archive, mentions, rows
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -137,7 +138,7 @@ class _Filing:
             self.state["partial"] = True
         if turn.rewinds_to is not None:
             for key in archive.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at):
-                facts.unlearn(self.db, key)
+                mentions.unlearn(self.db, key)
         if kept_out or not turn.text:
             return False
         project = self.project(folder) if folder else None
@@ -157,6 +158,12 @@ class _Filing:
         start: str | None = self.state["folder"] or turn.folder
         self.state["folder"] = start
         return turn.folder if turn.folder and self.has_left(turn.folder, start) else start
+
+
+def read_again(path: Path) -> Iterator[Turn]:
+    """All of a file's turns. It stores nothing."""
+    state: State = {"path": str(path), "session": path.stem, "at": 0}
+    return itertools.chain.from_iterable(turns(path, state, []))
 
 
 def describe(path: Path) -> tuple[str | None, str | None]:

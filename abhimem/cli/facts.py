@@ -14,10 +14,14 @@ if TYPE_CHECKING:
 
 
 def _changed(as_json: bool, verb: str, fact: Record) -> None:
+    show(as_json, fact.as_dict(), _change(verb, fact))
+
+
+def _change(verb: str, fact: Record) -> str:
     from abhimem.text import render
 
     retired = "".join(f"\nIt replaced {render.line(old)}" for old in fact.others)
-    show(as_json, fact.as_dict(), f"{verb} {render.line(fact)}{retired}")
+    return f"{verb} {render.line(fact)}{retired}"
 
 
 @click.command()
@@ -69,11 +73,39 @@ def pin(id: int, undo: bool, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("ids", metavar="ID...", type=ID, nargs=-1, required=True)
+@click.option("--undo", is_flag=True, help="Make them suggestions again.")
+@as_json
+def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
+    """Make suggestions live."""
+    with opened() as memory:
+        facts = memory.keep_all(ids, undo=undo)
+    verb = "Only suggested:" if undo else "Kept"
+    show(as_json, dicts(facts), "\n".join(_change(verb, fact) for fact in facts))
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", type=ID, nargs=-1, required=True)
+@as_json
+def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
+    """Take facts or suggestions out of use. `restore` brings them back."""
+    from abhimem.text import render
+
+    with opened() as memory:
+        facts, lines = memory.dismiss(*ids), []
+        for fact in facts:
+            lines.append(_change("Dismissed", fact))
+            for old in memory.why(fact.id).replaced:
+                lines.append(f"  It had replaced {render.line(old)}, which `restore` brings back.")
+    show(as_json, dicts(facts), "\n".join(lines))
+
+
+@click.command()
 @click.argument("id", type=ID)
 @click.option("--keep-both", is_flag=True, help="Leave the fact that replaced it live too.")
 @as_json
 def restore(id: int, keep_both: bool, as_json: bool) -> None:
-    """Bring a replaced fact back."""
+    """Bring a replaced or dismissed fact back."""
     with opened() as memory:
         _changed(as_json, "Restored", memory.restore(id, keep_both=keep_both))
 
@@ -110,4 +142,4 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
     show(as_json, vars(erased) | {"still_in": dicts(erased.still_in)}, render.erased(erased))
 
 
-COMMANDS = [remember, why, edit, pin, restore, move, forget]
+COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, move, forget]

@@ -43,7 +43,8 @@ def recall(
 @click.option("--kind", type=KIND, default="fact", show_default=True)
 @click.option("--limit", type=COUNT, default=50, show_default=True, help="0 is everything.")
 @click.option("--offset", type=COUNT, default=0)
-@click.option("--history", is_flag=True, help="Add replaced facts.")
+@click.option("--history", is_flag=True, help="Add replaced and dismissed facts.")
+@click.option("--suggested", is_flag=True, help="The suggestions instead, likeliest first.")
 @base.project
 @as_json
 def list_(
@@ -52,6 +53,7 @@ def list_(
     limit: int,
     offset: int,
     history: bool,
+    suggested: bool,
     project: str | None,
     as_json: bool,
 ) -> None:
@@ -65,6 +67,7 @@ def list_(
             limit=limit,
             offset=offset,
             history=history,
+            suggested=suggested,
             project=project,
         )
     show(as_json, dicts(found), "\n".join(map(render.line, found)))

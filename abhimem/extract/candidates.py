@@ -1,16 +1,16 @@
-"""The parts of a message that could be facts. Whatever is plainly not one is dropped here, free."""
+"""The parts of a message that could be facts. The likelier ones are its shortlist."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from abhimem.extract import prose, wording
+from abhimem.extract import classifier, clauses, prose
+from abhimem.extract.features import Features, Setting
 from abhimem.text import words
 from abhimem.text.redact import GAP, MARK
 
 MAX_CHARS = 400
-_MAX_SENTENCES = 200
+SHORTLISTED = -1.25  # in log-odds; about one sentence for every five prompts reaches it
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
@@ -57,10 +57,10 @@ _RETRACTION = _cue(
 )
 _MID_RETRACTION = _cue(r"(?<=\w)[ ,.-]+(?=(?:wait,? no|no,? wait|scratch that|sorry,? i meant?)\b)")
 _LEAD_IN = _cue(
-    r"^(?:(?:ok(?:ay)?|so|also|and|but|oh|btw|by the way|fyi|heads up|cool|thanks|great|ugh|anyway"
-    r"|for future reference|for the record|(?:keep|bear) in mind"
-    r"|please remember|remember(?: this)?|note)"
-    r"(?: that)?[\s,:!-]+)+"
+    r"^(?:/[\w:-]+ )?(?:(?:ok(?:ay)?|yes|yeah|so|also|and|but|oh|btw|by the way|fyi"
+    r"|heads up|cool|thanks|great|ugh|anyway|for future reference|for the record"
+    r"|(?:keep|bear) in mind|(?:please )?remember(?: this)?(?! not\b)|note(?! to\b))"
+    r"(?: that(?! is|'s))?[\s,:!-]+(?!to )|(?:please )?(?:remember|don'?t forget) to )*"
 )
 _DANGLING = _cue(
     r"^(?:it|its|it's|that|thats|that's|they|he|she|those|these|this(?= is| was| goes| applies))\b"
@@ -68,80 +68,83 @@ _DANGLING = _cue(
     r"|from now on|a lot|way))*\W*$"
 )
 _EMPTY_SUBJECT = _cue(r"this is the \w+ time|it(?:'?s| is) (?:\w+ ){1,3}(?:to|that) ")
-# A few words give the wording classifier little to go on, yet the plainest facts are that short.
-_LEANS = [
-    # A fragment, unless a cue below makes up for it.
-    (_cue(r"^(?!keep |call me |avoid )[!-~]+(?: [!-~]+){0,2}$"), -1.2),
-    (
-        _cue(
-            r"^(?:\w+\W+)?(?:remember|note|don'?t forget)(?: that"
-            r"|(?: this)?[:,]| (?:i|we|my|our)\b)"
-        ),
-        2.5,
-    ),
-    (_cue(r"^(?!who|it |that )\w+ (?:owns|leads(?! to)|maintains|is (?:our|in charge of)) "), 1.5),
-    (_cue(r"\b(?:in mind|fyi|btw|for future reference|for the record)\b"), 0.7),
-    (
-        _cue(
-            r"^(?:\w+,? )?(?:(?:always|never) (?!mind|the |seen )\w+|(?:we"
-            r"|i) (?:use|prefer|decided))"
-            r" (?!this|that|it\b)|\b(?:from now on|going forward|(?:in|for) this (?:repo|project"
-            r"|codebase)|(?:this|the|our) (?:repo|project|codebase|team) uses)\b"
-        ),
-        1.5,
-    ),
-    (
-        _cue(
-            r"^(?!.*\b(?:this|that|it|still|again)\b|.*\wing\b)(?:\S+ ){1,4}(?:is|are|uses?"
-            r"|go(?:es)?|owns|on)(?: \S+){1,4}$"
-        ),
-        0.9,
-    ),
-]
-_CLAUSE = _cue(
-    r"(?:,|;|:| -+| —) +(?:and |but |then )?| \(|\) ?| (?:and|but) (?=note |i |we |our )"
+# Real prompts seldom say outright that something lasts, so these are hard to learn from them.
+_ASKS_TO_REMEMBER = _cue(
+    r"^(?:\w+\W+)?(?:remember|don'?t forget)(?: that|(?: this)?[:,]| (?:i|we|my|our|to)\b)"
+    r"|\b(?:from now on|going forward|for future reference|for the record)\b"
 )
+_PLAIN_RULE = re.compile(
+    r"""(?:
+        (?:we\ |i\ )?(?:always|never)\ (?!mind|the\ |seen\ |saw\ |got\ |thought\ |\w+ed\ )\w+\ \S
+        | (?:from\ now\ on|going\ forward|in\ this\ (?:repo|project|codebase))\b
+        | (?:we\ )?use\ .*\ in\ this\ (?:repo|project|codebase)\b
+        | remember\ to\ (?:use|always|never)\b
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# "Always", "never", "remember" and "from now on", where the classifier has few examples.
+_RULE_IN_ANOTHER_LANGUAGE = _cue(
+    r"\b(?:siempre|nunca|recuerda|sempre|lembre|ricorda|non \w+ mai|immer|nie(?:mals)?|ab jetzt"
+    r"|toujours|jamais|désormais|altijd|nooit|onthoud|alltid|aldrig|zawsze|nigdy|pamiętaj|vždy|nikdy"
+    r"|her zaman|asla|daima|selalu|jangan pernah|luôn|không bao giờ|всегда|никогда|запомни|завжди"
+    r"|ніколи|πάντα|ποτέ|תמיד|לעולם|همیشه|هرگز)\b|دائم|أبد|हमेशा|कभी|เสมอ|ห้าม"
+    r"|记住|記住|始终|一律|永远|以后|必须|常に|必ず|絶対に|今後|항상|절대|반드시|앞으로"
+)
+_HOW_OURS_IS = _cue(r"(?:our|my) (?:\S+ ){1,4}(?:is|are|uses|runs|expires) (?:\S+ ){0,4}\S+")
+_LIKELY = -0.8  # suggested, and live if the model agrees
+_REMEMBER_BONUS = 1.0
+_PLAIN_RULE_LOG_ODDS = 1.0
+_LONGEST_PLAIN_RULE = 160
+_CUT_PENALTY = 0.5  # out of its sentence, a clause sounds more general than it was meant
 
 
 @dataclass(frozen=True)
 class Candidate:
     text: str  # as it would be stored
     quote: str  # as it stands in the message
-    lean: float = 0  # what its context adds to the log-odds that it lasts
+    log_odds: float  # that it lasts, by the classifier
     retracts: bool = False  # it takes back what was said just before
+    is_assistants: bool = False  # the quote is from the assistant's message before
 
 
-def find(message: str) -> list[Candidate]:
+def find(message: str, answer: str = "") -> list[Candidate]:
+    """`answer` is what the assistant replied."""
+    sentences = prose.sentences(message)
+    setting = Setting(message, sentences, answer)
     found: list[Candidate] = []
     previous, retracting = "", False
-    for sentence in itertools.islice(_in_earnest(message), _MAX_SENTENCES):
+    for index, sentence in _in_earnest(sentences):
         if halves := _MID_RETRACTION.split(sentence, 1)[1:]:
             sentence, previous = halves[0], ""
-        if withdraws(sentence) and found and found[-1].quote in previous:
+        if withdraws(sentence) and found and previous in found[-1].quote:
             found.pop()
         if retraction := _RETRACTION.match(sentence):
             retracting, sentence = True, sentence[retraction.end() :]
-        candidate = None if withdraws(sentence) else _candidate(message, sentence, previous)
-        if candidate and retracting:
-            if found and takes_back(candidate.text, found[-1].text):
-                found.pop()
-            candidate = replace(candidate, retracts=True)
-        if candidate and found and found[-1].quote in candidate.quote:
-            found.pop()
-        found += [candidate] if candidate else []
+        candidate = None
+        if not withdraws(sentence) and len(sentence) <= 3 * MAX_CHARS:
+            candidate = _candidate(message, sentence, previous, setting.features(index))
         previous = sentence
+        if candidate and retraction:  # or the mistake that it mends would stand
+            candidate = replace(candidate, log_odds=max(candidate.log_odds, SHORTLISTED))
+        if not candidate or candidate.log_odds < SHORTLISTED:
+            continue
+        if found and found[-1].quote in candidate.quote:
+            candidate = replace(candidate, log_odds=max(candidate.log_odds, found.pop().log_odds))
+        if retracting and found and takes_back(candidate.text, found[-1].text):
+            candidate = replace(candidate, log_odds=max(candidate.log_odds, found.pop().log_odds))
+        found.append(replace(candidate, retracts=retracting))
     return found
 
 
-def _in_earnest(message: str) -> Iterator[str]:
+def _in_earnest(sentences: list[str]) -> Iterator[tuple[int, str]]:
     """After "imagine…", all may belong to the story, until the person plainly leaves it."""
     imagining = False
-    for sentence in itertools.chain.from_iterable(prose.paragraphs(message)):
+    for index, sentence in enumerate(sentences):
         if _IMAGINING.search(sentence[:MAX_CHARS]):
             imagining = True
         elif not imagining or _IN_EARNEST.match(sentence):
             imagining = False
-            yield sentence
+            yield index, sentence
 
 
 def withdraws(text: str) -> bool:
@@ -154,58 +157,50 @@ def takes_back(correction: str, earlier: str) -> bool:
     return 3 * len(said & words.stems(correction)) >= len(said)
 
 
-def _candidate(message: str, sentence: str, previous: str) -> Candidate | None:
-    if len(sentence) > 3 * MAX_CHARS:
+def _candidate(message: str, sentence: str, previous: str, setting: Features) -> Candidate | None:
+    if _NOT_MEANT.search(_LEAD_IN.sub("", sentence)):
         return None
-    text = _LEAD_IN.sub("", sentence)
-    lean = sum(weight for cue, weight in _LEANS if cue.search(sentence))
+    text = _LEAD_IN.sub("", clauses.lasting_part(_LEAD_IN.sub("", sentence)))
+    if _dangles(text):
+        text = _LEAD_IN.sub("", sentence)
     if not _is_meant(text):
         return None
-    if _DANGLING.search(text) and not _EMPTY_SUBJECT.match(text):
+    quote = sentence if len(sentence) <= MAX_CHARS else text
+    clause = text
+    if _dangles(text):
         # It stands only together with the sentence that it points at.
         both = re.search(f"{re.escape(previous)}\\s*{re.escape(sentence)}", message)
-        is_next_step = wording.lasting(sentence) < -1  # "push it"
-        if (
-            is_next_step
-            or not previous
-            or not both
-            or not _is_meant(previous)
-            or _DANGLING.search(previous)
-        ):
+        if not previous or not both or not _is_meant(previous) or _dangles(previous):
             return None
-        sentence, text = both[0], _LEAD_IN.sub("", both[0])
-    elif (core := _core(text)) != text:
-        sentence, text = core, _LEAD_IN.sub("", core)
+        quote, text = both[0], _LEAD_IN.sub("", both[0])
+        clause = text if _NAGGING.search(previous) else clause  # the rule is in the complaint
+    if not is_storable(text):
+        return None
+    log_odds = classifier.log_odds(sentence, setting, message)
+    if clause != sentence:
+        log_odds = max(log_odds, classifier.log_odds(clause, setting, message) - _CUT_PENALTY)
+    if _ASKS_TO_REMEMBER.search(sentence):
+        log_odds += _REMEMBER_BONUS
+    if len(text) <= _LONGEST_PLAIN_RULE and any(map(_PLAIN_RULE.match, (sentence, text))):
+        log_odds = max(log_odds, _PLAIN_RULE_LOG_ODDS)
+    if _RULE_IN_ANOTHER_LANGUAGE.search(sentence) or _HOW_OURS_IS.fullmatch(text):
+        log_odds = max(log_odds, _LIKELY)
+    return Candidate(text, quote, log_odds)
+
+
+def is_storable(text: str) -> bool:
     # A password inside a URL leaves the address worth keeping. Otherwise the secret was the point.
     has_gap = GAP in text or (MARK in text and f"{MARK}@" not in text)
     spoken = [word for word in words.words(text) if not word.isdigit()]
-    if has_gap or text.endswith(":") or len(text) > MAX_CHARS or len(spoken) < 2:
-        return None
-    return Candidate(text, sentence, lean) if words.stems(text) else None
+    is_whole = not has_gap and not text.endswith(":")
+    return is_whole and len(text) <= MAX_CHARS and len(spoken) > 1 and bool(words.stems(text))
+
+
+def _dangles(text: str) -> bool:
+    return bool(_DANGLING.search(text)) and not _EMPTY_SUBJECT.match(text)
 
 
 def _is_meant(text: str) -> bool:
     """Neither a passing measure nor a question, unless the question is a complaint."""
     asks = _QUESTION.search(text) and not _NAGGING.search(text)
     return not asks and not _NOT_MEANT.search(text)
-
-
-def _core(sentence: str) -> str:
-    """The clauses that state something lasting, where the sentence around them is a request."""
-    if not _CLAUSE.search(sentence):
-        return sentence
-    whole = wording.lasting(sentence)
-    if whole > 1 and len(sentence) <= MAX_CHARS:
-        return sentence
-    best = max(_spans(sentence), key=wording.lasting, default=sentence)
-    return best if wording.lasting(best) > max(1.0, whole + 2) else sentence
-
-
-def _spans(sentence: str) -> Iterator[str]:
-    breaks = list(_CLAUSE.finditer(sentence))[:8]
-    starts, ends = [0, *(b.end() for b in breaks)], [*(b.start() for b in breaks), len(sentence)]
-    for start, end in itertools.product(starts, ends):
-        span = sentence[start:end]
-        whole_brackets = span.count("(") == span.count(")")
-        if len(words.words(span)) >= 5 and whole_brackets and not _DANGLING.search(span):
-            yield span

@@ -7,6 +7,7 @@ invent nothing.
 import json
 import math
 import re
+from typing import NamedTuple
 
 from abhimem.errors import BadReply
 from abhimem.models.ollama import Ollama
@@ -59,16 +60,20 @@ _PREFIX = [("system", _INSTRUCTIONS)] + [
 ]
 _REMINDER = f'Sentence: "{{}}"\nWhich label: {", ".join(_LABELS)}?'
 _FLOOR = 0.005  # no model is trusted beyond 200 to 1
-_PLAIN_CASE = 2.0
+_BORDERLINE = 0.7  # in the classifier's log-odds: of such sentences, about half last
 _PRIOR_CASES = 10
 
 
+class Opinion(NamedTuple):
+    log_odds: float  # that the sentence lasts, less the model's bias
+    categories: dict[str, float]
+
+
 class Judge:
-    """Also learns each model's bias, at no cost, from the sentences whose wording is plain."""
+    """Also learns each model's bias, at no cost: on borderline sentences it should be even."""
 
     def __init__(self, db: Database, ollama: Ollama, model: str) -> None:
         self._db, self._ollama, self._model = db, ollama, model
-        self._seen = json.loads(db.get(f"bias {model}") or "[[0, 0], [0, 0]]")
         self.answered = False
 
     def label_odds(self, sentence: str) -> dict[str, float]:
@@ -89,14 +94,18 @@ class Judge:
             " and `extract_model` chooses another model."
         )
 
-    def lasting(self, odds: dict[str, float], by_wording: float) -> float:
-        """The log-odds that the sentence lasts, less the model's bias."""
+    def opinion(self, sentence: str, by_classifier: float) -> Opinion:
+        odds = self.label_odds(sentence)
         chance = sum(odds[label] for label in LASTING)
-        score = math.log((chance + _FLOOR) / (1 - chance + _FLOOR))
-        weight = min(count for count, _ in self._seen)
-        middle = sum(total / max(count, 1) for count, total in self._seen) / 2
-        if abs(by_wording) > _PLAIN_CASE:
-            side = self._seen[by_wording > 0]
-            side[:] = side[0] + 1, side[1] + score
-            self._db.set(f"bias {self._model}", json.dumps(self._seen))
-        return float(score - middle * weight / (weight + _PRIOR_CASES))
+        log_odds = math.log((chance + _FLOOR) / (1 - chance + _FLOOR))
+        name = f"borderline {self._model}"
+        count, total = json.loads(self._db.get(name) or "[0, 0]")
+        if abs(by_classifier) < _BORDERLINE:
+            self._db.set(name, json.dumps([count + 1, total + log_odds]))
+        categories = {
+            "preference": odds["preference"] + odds["rule"],
+            "project": odds["project"] + odds["rule"],
+            "person": odds["person"],
+            "task": odds["deadline"],
+        }
+        return Opinion(log_odds - total / (count + _PRIOR_CASES), categories)

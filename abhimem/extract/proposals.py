@@ -1,10 +1,13 @@
-"""An assistant's proposal, once the person has accepted it."""
+"""Replies that say nothing by themselves: a yes to a proposal, or an answer to a question."""
 
 import re
 
-from abhimem.extract import prose
-from abhimem.extract.candidates import MAX_CHARS, Candidate
+from abhimem.extract import classifier, prose
+from abhimem.extract.candidates import MAX_CHARS, SHORTLISTED, Candidate, is_storable
+from abhimem.extract.features import Setting
+from abhimem.records import Exchange
 
+AGREED = "Agreed: "
 _ACCEPTS = re.compile(
     r"(?:(?:ok(?:ay)?|great|perfect|cool|alright|right|fine)\W+)*(?:yes|yeah|yep|yup|sure|agreed?"
     r"|i agree|approved|deal|absolutely|definitely|sounds (?:good|great|right|fine|like a plan)"
@@ -30,13 +33,59 @@ _OFFER = re.compile(
 )
 _POINTS_BACK = re.compile(r"^(?:\w+ ){0,2}(?:it|that|this|them|ahead|proceed)\b", re.IGNORECASE)
 _MAKES_IT_LAST = re.compile(
-    r"\b(?:always|from (?:now|here)|going forward|in (?:the )?future|every time|whenever|everywhere"
+    r"\b(?:always|from (?:now|here)|going forward|in (?:the )?future|every time|everywhere"
     r"|(?:the|a|our) (?:\w+ )?(?:rule|standard|convention|policy|default)|adopt|standardi[sz]e"
     r"|stick (?:with|to)|(?:across|for) the (?:whole )?(?:repo|project|codebase)|siempre|immer)\b",
     re.IGNORECASE,
 )
-_GENERAL = re.compile(r"\b(?:every|all|any|never|only)\b", re.IGNORECASE)
-_DECIDES = re.compile(r"\b(?:propose|suggest|recommend|go with|agreed?|approved|i'd use)\b", re.I)
+_MAKES_IT_LAST_BONUS, _NEXT_STEP_PENALTY = 1.5, 1.0  # in log-odds
+_OPEN_QUESTION = re.compile(r"\b(?:which|what|where|who|how|when|or)\b", re.IGNORECASE)
+_LONGEST_FRAGMENT, _LONGEST_QUESTION = 5, 30  # in words
+_RECOMMENDED = re.compile(r" *\(recommended\)", re.IGNORECASE)
+
+
+def with_replies(exchange: Exchange, found: list[Candidate]) -> list[Candidate]:
+    """The message's own candidates, and one for what it says in reply to the assistant."""
+    if not exchange.before:
+        return found
+    reply = exchange.message.text
+    is_picked = _is_picked(exchange)
+    is_fragment = len(reply.split()) <= _LONGEST_FRAGMENT or (is_picked and not found)
+    if is_fragment and (both := _answered(exchange.before.text, reply, is_picked)):
+        return [both]
+    if not accepts(reply):
+        return found
+    own = [candidate for candidate in found if not accepts(candidate.quote)]
+    return [agreed, *own] if (agreed := _accepted(exchange.before.text, reply)) else found
+
+
+def _is_picked(exchange: Exchange) -> bool:
+    """Whether it answers a question that came with options: the two then share a row's key."""
+    row, _, place = exchange.message.key.partition("/")
+    return bool(place and exchange.before and exchange.before.key.startswith(f"{row}/"))
+
+
+def _answered(asking: str, reply: str, is_picked: bool) -> Candidate | None:
+    question = "".join(prose.split(asking.rsplit("\n", 1)[-1].replace("**", ""))[-1:])
+    answer = _RECOMMENDED.sub("", reply)
+    if len(question.split()) > _LONGEST_QUESTION:
+        return None
+    if not is_picked:
+        is_open = question.endswith("?") and _OPEN_QUESTION.search(question)
+        if not is_open or _ACCEPTS.match(answer) or re.search(r"[?\n]|^\W*\d", answer):
+            return None
+    text = f"{question} {answer}"
+    # The real prompts hold no picked options, so those are judged by the made-up ones.
+    log_odds = classifier.plain_log_odds(text) if is_picked else _log_odds(text)
+    return _shortlisted(Candidate(text, reply, log_odds))
+
+
+def _log_odds(text: str) -> float:
+    return classifier.log_odds(text, Setting(text, [text], "").features(0), text)
+
+
+def _shortlisted(candidate: Candidate) -> Candidate | None:
+    return candidate if candidate.log_odds >= SHORTLISTED and is_storable(candidate.text) else None
 
 
 def accepts(message: str) -> bool:
@@ -46,22 +95,23 @@ def accepts(message: str) -> bool:
     return bool(_ACCEPTS.match(said[0])) and not doubts
 
 
-def accepted(proposal: str, answer: str) -> Candidate | None:
+def _accepted(proposal: str, answer: str) -> Candidate | None:
     """The last thing that the assistant's message proposes, unless it offers a choice."""
-    if not accepts(answer):
-        return None
     closing = [sentence for line in prose.paragraphs(proposal)[-3:] for sentence in line][-4:]
-    context = f"{' '.join(closing[-2:])} {answer[:200]}"
     for sentence in reversed(closing):
         offer = _OFFER.search(sentence.replace("’", "'"))
         body = sentence[offer.end() :].rstrip("?.! ") if offer else ""
         if len(body.split()) < 3 or _POINTS_BACK.match(body):
             continue
-        if len(sentence) > MAX_CHARS or (sentence.endswith("?") and " or " in body):
+        if (
+            sentence not in proposal
+            or len(sentence) > MAX_CHARS
+            or (sentence.endswith("?") and " or " in body)
+        ):
             return None
         # Most offers are of the next step of the job, and lapse when it is done.
-        lean = 4 * bool(_MAKES_IT_LAST.search(context)) + 1.5 * bool(_GENERAL.search(body))
-        return Candidate(
-            f"Agreed: {body}.", sentence, lean + 2 * bool(_DECIDES.search(context)) - 1.5
-        )
+        is_lasting = _MAKES_IT_LAST.search(f"{sentence} {answer[:200]}")
+        text = f"{AGREED}{body}."
+        bonus = _MAKES_IT_LAST_BONUS if is_lasting else -_NEXT_STEP_PENALTY
+        return _shortlisted(Candidate(text, sentence, _log_odds(text) + bonus, is_assistants=True))
     return None

@@ -7,6 +7,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from abhimem.extract.machine_lines import is_machine_line
+
 _GAP = "\0"  # stands where foreign text was; stored text never holds it
 _BLOCK = re.compile(
     r"(`{3,9}|~{3,9}|\"\"\").*?(?:\1|\Z)|<!--.*?(?:-->|\Z)"
@@ -14,19 +16,14 @@ _BLOCK = re.compile(
     r"|<pasted_content.*?(?:</pasted_content[^>\n]{0,80}>|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_MAX_SENTENCES = 200
+_IMAGE = re.compile(r"^(?: *\[Image #\d+\])+ *|(?: *\[Image #\d+\])+ *$", re.MULTILINE)
+_ALL_PASTED = re.compile(r"\s*<pasted_content[^>\n]*>\s*([^\n]+)\s*</pasted_content[^>\n]*>\s*")
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b(?![./])", re.IGNORECASE)
+_HASH_NOTE = re.compile(r"\s*#(?![#!\d]) *([^\n]+)\s*")
 _QUOTATION = re.compile(
     r"\"[^\"]{1,4000}+\"|“[^“”]{1,4000}+”|„[^„“”]{1,4000}+[“”]|«[^«»]{1,4000}+»|「[^「」]{1,4000}+」"
     r"|`[^`\n]{1,400}+`|(?<![\w'])'(?:[^'\n]|(?<=\w)'(?=\w)){1,1000}+'(?!\w)"
-)
-_MACHINE_LINE = re.compile(
-    r"(?:\t| {4})(?! *[-*•] )|\s{0,3}(?:[>$%|{}]|\+(?!1\b)|@@|@\S+$|#{1,6} |//|/\*"
-    r"|\[[^ x]|\d{4}-\d\d-\d\d[T ]\d"
-    r"|\d\d:\d\d:\d\d|at \S+[(:]|File \"|Traceback|(?:npm|yarn|pnpm) (?:WARN|ERR|error|warn)"
-    r"|(?:WARN(?:ING)?|ERROR|INFO|DEBUG|FATAL|HINT|DETAIL|FAIL(?:ED)?|PASS(?:ED)?)\b"
-    r"|(?i:error|warning|fatal|hint|help|panic|remote|from|subject|user|human|assistant|system)"
-    r"(?:\[\w+\])?:|[\w.]{0,80}(?:Error|Exception|Warning)[:\s]|\S{1,200}:\d+[:\s]"
-    r"|(?:def|class|import|const|let|var|func|fn) [\w{].{0,200}[=({:;]|[\w.]{1,60} ?= ?\S+$)"
-    r"|.{0,400}[{};]\s*$"
 )
 _FOREIGN = (
     r"this|paste|summari[sz]e|translate|proofread|rewrite|reword|found|forward|following|below|sent"
@@ -56,6 +53,17 @@ _LETTERHEAD = re.compile(
     r"|[\w. ]{2,40} \[?\d\d?:\d\d(?: ?[AP]M)?\]?)\s*$"
     r"|\[\d\d?:\d\d(?: ?[AP]M)?\] "
 )
+# How a review starts when it is copied from a pull request or a review bot.
+_REVIEW = re.compile(
+    r"""\W*(?:
+        comment\ on\ lines?\ \W?\d | (?:severity|priority|potential\ issue|nitpick)\W{0,3}(?::|$|\|)
+        | \S+(?:\ \S+)?\ (?:commented|reviewed|requested\ changes|left\ a\ comment)
+            (?:\W*$|\ (?:on\ \w+\ \d|yesterday|now|last\ |\d+\ \w+\ ago))
+        | \S+\[bot\]
+        | (?:code\ )?review(?:\ (?:summary|comments?|feedback))?(?:\ (?:from|by)\ \S+)?:?\W*$
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _POINTS_UP = re.compile(
     r"\s*(?:\^|(?:the )?above\b|(?:draft|write) (?:me )?a (?:reply|response)"
     r"|(?:summari[sz]e|translate|reply to) (?:that|the above))",
@@ -73,11 +81,23 @@ _BREAK = re.compile(
 )
 
 
+def sentences(text: str) -> list[str]:
+    return list(itertools.islice(itertools.chain.from_iterable(paragraphs(text)), _MAX_SENTENCES))
+
+
 def paragraphs(text: str) -> list[list[str]]:
     """The person's sentences, line by line. Each is found in `text` just as it is."""
-    masked = _BLOCK.sub(f"\n{_GAP}\n", text)
+    masked = _BLOCK.sub(f"\n{_GAP}\n", _IMAGE.sub("\n", _unwrapped(text)))
     masked = _QUOTATION.sub(lambda quote: _GAP if _is_passage(quote[0]) else quote[0], masked)
     return [found for line in _own_lines(masked.splitlines()) if (found := split(line))]
+
+
+def _unwrapped(text: str) -> str:
+    """Two ways of typing that look like a paste: dictating, and the old `#` shortcut to memory."""
+    dictated = _ALL_PASTED.fullmatch(text)
+    if dictated and _FIRST_PERSON.search(dictated[1]):
+        return dictated[1]
+    return note[1] if (note := _HASH_NOTE.fullmatch(text)) else text
 
 
 def split(line: str) -> list[str]:
@@ -103,10 +123,10 @@ def _own_lines(lines: list[str]) -> Iterator[str]:
             in_output = False
         elif line.strip() == _GAP:
             in_paste = after_colon = False  # it was fenced or quoted, so its end is known
-        elif _LETTERHEAD.match(line) or line.startswith("#"):
+        elif _LETTERHEAD.match(line) or _REVIEW.match(line[:200]) or line.startswith("#"):
             # A document, whose paragraphs look like anyone's prose, or the person's own rules.
             in_paste = in_paste or not (line.startswith("#") and _OWN_LIST.search(line))
-        elif _MACHINE_LINE.match(line):
+        elif is_machine_line(line):
             in_paste = in_paste and not line.startswith(("\t", " "))
             in_output, after_colon = True, False
         elif number == last and _AFTERWORD.match(line):

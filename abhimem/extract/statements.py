@@ -1,83 +1,72 @@
-"""From one message to its facts. Each is the person's own sentence, so its quote is its witness."""
+"""From one message to its facts. Each is in the person's own words, so none is invented."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import timedelta
 
-from abhimem.extract import candidates, proposals, scope, wording
+from abhimem.extract import candidates, classifier, proposals, scope
 from abhimem.extract.candidates import Candidate
-from abhimem.extract.judge import LASTING, Judge
-from abhimem.records import DAY_MS, Record, Statement, day_start, local_day
-from abhimem.text import dates, words
+from abhimem.extract.judge import Judge
+from abhimem.records import DAY_MS, Exchange, Statement, day_start, local_day
+from abhimem.text import dates
 
-_CATEGORIES = {"rule": "preference", "self": "person", "deadline": "task"}
-# Log-odds by wording. Below the first the model isn't asked. The second caps them, so that a
-# model that is sure can always overrule the wording.
-_HOPELESS, _SUREST = -2.0, 4.0
-_KEEP = 0.8
-_KEEP_UNAIDED = 0.55
+# Added to the classifier's log-odds, so that zero is where a fact goes live. On real prompts, about
+# two in three of those that then do are worth keeping.
+_OFFSET = 0.3
+_MODEL_WEIGHT = 0.5
+_SUREST = 2.0  # the classifier counts for no more, so that a model that is sure can overrule it
 _MOST_PER_MESSAGE = 16
 _RECURS = re.compile(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b", re.I)
 # A rule told as how things are, rather than as how to behave.
 _CONVENTION = re.compile(
     r"^(?!.*\b(i|you|my|me)\b).*\b(we|our|here|this (repo|project|codebase)|are|is|go|goes)\b", re.I
 )
+# Of one thing, not of a kind: "the certificate expires", but not "tokens expire".
+_FALLS_DUE = re.compile(r"\b(?:expires|ends|lapses|runs out|is due|will (?:expire|end))\b", re.I)
+# Something that happens once. Without it, "today" and "last week" move along with the reader.
+_HAPPENS = re.compile(
+    r"\b(?:was|were|had|did|will|going to|since|starting|as of|until|ago|left|got|went|became)\b"
+    r"|['’]ll\b|\b(?:i|we|they|just) \w+ed\b|\b(?:i['’]?m|we['’]?re|are|is) \w+ing\b",
+    re.IGNORECASE,
+)
 
 
-def extract(
-    message: Record, proposal: Record | None, judge: Judge | None
-) -> Iterator[tuple[Statement, bool]]:
-    """Each fact, and whether it takes back the message before. `judge` None: by the rules alone."""
-    found = [(candidate, message) for candidate in candidates.find(message.text)]
-    if proposal and (accepted := proposals.accepted(proposal.text, message.text)):
-        # "Yes, make that the rule" says nothing by itself.
-        found = [
-            (accepted, proposal),
-            *(pair for pair in found if not proposals.accepts(pair[0].quote)),
-        ]
-    priors = {candidate: _prior(candidate) for candidate, _ in found}
-    likeliest = sorted(priors, key=lambda candidate: -priors[candidate])[:_MOST_PER_MESSAGE]
-    for candidate, witness in found:
-        if candidate in likeliest and candidate.quote in witness.text:
-            category = _categorise(candidate, priors[candidate], judge)
-            if category:
-                yield _statement(candidate, category, message, witness, judge), candidate.retracts
+def extract(exchange: Exchange, judge: Judge | None, *, only: str = "") -> list[Statement]:
+    """The message's shortlist, sure or not, or `only` the part of it that rests on some words.
+
+    With no `judge`, the classifier decides alone.
+    """
+    found = candidates.find(exchange.message.text, exchange.answer)
+    found = proposals.with_replies(exchange, found)
+    found = [one for one in found if _overlap(one.quote, only)]
+    likeliest = sorted(found, key=lambda one: -one.log_odds)[:_MOST_PER_MESSAGE]
+    return [_statement(one, exchange, judge) for one in found if one in likeliest]
 
 
-def _prior(candidate: Candidate) -> float:
-    score = wording.lasting(candidate.text.removeprefix("Agreed: "))
-    # Of a language that the examples lack, the wording says nothing: the model decides.
-    is_foreign = wording.familiarity(candidate.text) < 0.35 and len(words.words(candidate.text)) > 3
-    return (max(score, -0.5) if is_foreign else score) + candidate.lean
+def matching(found: Sequence[Statement], quote: str) -> Statement | None:
+    """The likeliest that rests on these words. An older release may have cut them otherwise."""
+    same = [said for said in found if _overlap(str(said.quote), quote)]
+    return max(same, key=lambda said: (said.quote == quote, said.confidence or 0), default=None)
 
 
-def _categorise(candidate: Candidate, prior: float, judge: Judge | None) -> str | None:
-    """The category, or None if the sentence isn't worth keeping."""
-    if prior < (_HOPELESS if judge else _KEEP_UNAIDED):
-        return None
-    text = candidate.text.removeprefix("Agreed: ")
-    odds = dict(wording.label_odds(text))
-    odds["person"] += odds["self"]
+def _overlap(first: str, second: str) -> bool:
+    return first in second or second in first
+
+
+def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) -> Statement:
+    message, text = exchange.message, candidate.text
+    odds, log_odds = classifier.category_odds(text), candidate.log_odds + _OFFSET
     if judge:
-        opinion = judge.label_odds(text)
-        if min(prior, _SUREST) + judge.lasting(opinion, prior - candidate.lean) <= _KEEP:
-            return None
-        odds = {label: odds[label] * (opinion[label] + 0.01) for label in LASTING}
-    if _RECURS.search(text):  # "never release on a Friday" names a day, but is never due
-        odds["deadline"] = 0
-    label = max(LASTING, key=odds.__getitem__)
-    if label == "rule" and _CONVENTION.search(text):
-        return "project"
-    return _CATEGORIES.get(label, label)
-
-
-def _statement(
-    candidate: Candidate, category: str, message: Record, witness: Record, judge: Judge | None
-) -> Statement:
-    text = candidate.text
-    everywhere = witness is message and scope.holds_everywhere(text, category)
-    if category == "task" or (dates.is_relative(text) and not _RECURS.search(text)):
+        opinion = judge.opinion(text.removeprefix(proposals.AGREED), candidate.log_odds)
+        log_odds = min(candidate.log_odds, _SUREST) + _OFFSET
+        log_odds += _MODEL_WEIGHT * opinion.log_odds
+        odds = {name: odds[name] * (opinion.categories[name] + 0.05) for name in odds}
+    category = _category(text, odds, message.said_at)
+    is_dated = dates.is_relative(text) and _HAPPENS.search(text) and not _RECURS.search(text)
+    if category == "task" or is_dated:
         text, _ = dates.anchor(text, message.day)
+    speaker = exchange.before if candidate.is_assistants and exchange.before else message
+    everywhere = candidate.text in message.text and scope.holds_everywhere(text)
     return Statement(
         text=text,
         category=category,
@@ -88,9 +77,20 @@ def _statement(
         said_in=message.project,
         session=message.session,
         quote=candidate.quote,
-        message=witness.key,
+        message=speaker.key,
         expires_at=expiry(candidate.text, category, message.said_at),
+        confidence=round(classifier.chance(log_odds), 4),
+        retracts=candidate.retracts,
     )
+
+
+def _category(text: str, odds: dict[str, float], said_at: int) -> str:
+    if _RECURS.search(text):  # "never release on a Friday" names a day, but is never due
+        odds["task"] = 0
+    elif _FALLS_DUE.search(text) and dates.anchor(text, local_day(said_at))[1]:
+        return "task"
+    category = max(odds, key=odds.__getitem__)
+    return "project" if category == "preference" and _CONVENTION.search(text) else category
 
 
 def expiry(text: str, category: str, said_at: int) -> int | None:

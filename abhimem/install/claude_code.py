@@ -21,7 +21,7 @@ ALLOWED = [
     f"mcp__abhimem__{tool}"
     for tool in "remember recall list_memories extract_and_remember sync_to_obsidian"
     " import_from_obsidian list_sessions get_session recall_previous_session search_sessions"
-    " fit_context".split()
+    " fit_context review".split()
 ]
 _SCRIPT = "abhimem-hook.sh"
 _CONTAINERS = [("hooks",), *(("hooks", event) for event in EVENTS)]

@@ -13,8 +13,9 @@ from urllib.parse import urlsplit
 from abhimem import config, logs, paths
 from abhimem.config import Settings
 from abhimem.errors import AbhimemError, BadInput
-from abhimem.install import claude_code, probe, service
+from abhimem.install import claude_code, probe, service, skill
 from abhimem.memory import Memory
+from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
 
 _AGAIN = "Run `abhimem install`."
@@ -39,6 +40,8 @@ def examine() -> Iterator[Check]:
     if server.state == "ok":
         yield _try("token", "warn", lambda: _token(settings))
     yield _try("MCP entry", "warn", lambda: _mcp_entry(settings))
+    yield _try("skill", "warn", _skill)
+    yield from _reviewer(settings)
     yield _try("vault", "warn", lambda: _vault(settings))
     for source in settings.sources:
         yield _try("source", "warn", partial(_source, Path(source)))
@@ -80,7 +83,7 @@ def _hook_and_worker(settings: Settings) -> Iterator[Check]:
         yield found
         return
     user = f"doctor-{os.getpid()}"
-    alone = dict.fromkeys(("extract_model", "embed_model", "vault"), "none")
+    alone = dict.fromkeys(("extract_model", "embed_model", "review_model", "vault"), "none")
     alone |= {"user_id": user, "archive_days": "forever"}
     environment = {f"ABHIMEM_{key.upper()}": value for key, value in alone.items()}
     profile = Path(paths.profile(settings.home, user, settings.agent_id))
@@ -111,14 +114,15 @@ def _hook_and_worker(settings: Settings) -> Iterator[Check]:
 def _ollama(settings: Settings) -> Iterator[Check]:
     ollama, host = Ollama(settings.ollama_host), settings.ollama_host
     extractor, embedder = settings.extract_model, settings.embed_model
-    if not extractor and not embedder:
-        yield Check("Ollama", "ok", "not used: rules and keywords alone")
+    reviewer = None if settings.review_model == "claude" else settings.review_model
+    if not extractor and not embedder and not reviewer:
+        yield Check("Ollama", "ok", "not used: the classifier and keywords alone")
         return
     if not config.is_loopback(urlsplit(host).hostname or ""):
         yield Check(
             "privacy", "warn", f"`ollama_host` is {host}: your text is sent off this machine."
         )
-    for model in filter(None, (extractor, embedder)):
+    for model in filter(None, (extractor, embedder, reviewer)):
         if model.lower().endswith(("-cloud", ":cloud")):
             remedy = "Choose a local model."
             yield Check(
@@ -128,7 +132,9 @@ def _ollama(settings: Settings) -> Iterator[Check]:
             )
     found = _try("Ollama", "warn", lambda: host if ollama.installed() else f"{host}, empty")
     if found.state != "ok":
-        yield found._replace(detail=f"{found.detail} Meanwhile rules and keywords stand in.")
+        yield found._replace(
+            detail=f"{found.detail} Meanwhile the classifier and keywords stand in."
+        )
         return
     yield found
     if extractor:
@@ -169,6 +175,36 @@ def _mcp_entry(settings: Settings) -> str:
     return str(file.path)
 
 
+def _skill() -> str:
+    if skill.is_foreign(skill.path()):
+        raise BadInput(f"{skill.path()} is your own, so there is no `/abhimem tidy`. Rename it.")
+    if not skill.is_current():
+        raise BadInput(f"{skill.path()} is missing or out of date. {_AGAIN}")
+    return str(skill.path())
+
+
+def _reviewer(settings: Settings) -> Iterator[Check]:
+    """It asks the reviewer nothing: that would cost the user."""
+    model, host = settings.review_model, settings.ollama_host
+    if model == "claude":
+        yield _try("reviewer", "warn", lambda: claude_client.find(settings.home))
+        yield Check(
+            "privacy",
+            "warn",
+            '`review_model` is "claude": up to four times a day, one project\'s suggestions are'
+            " sent to Claude's API through your own client. They are redacted sentences that you"
+            " typed into Claude Code, each with the one before and after.",
+        )
+    elif model:
+        yield _try("reviewer", "warn", lambda: _installed(host, model))
+
+
+def _installed(host: str, model: str) -> str:
+    if model not in Ollama(host).installed():
+        raise BadInput(f"Ollama lacks the model {model}. Run `ollama pull {model}`.")
+    return f"{model}, which is sent the suggestions and the sentences around them, at {host}"
+
+
 def _vault(settings: Settings) -> str:
     if not settings.vault:
         return "none is set"
@@ -190,6 +226,6 @@ def _troubles() -> Iterator[Check]:
             problems = memory.status()["problems"]
     except (AbhimemError, OSError):
         return  # said above
-    for job, state in (("capture", "FAIL"), ("inbox", "warn")):
+    for job, state in (("capture", "FAIL"), ("inbox", "warn"), ("review", "warn")):
         if job in problems:
             yield Check(job, state, problems[job])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from abhimem import paths
-from abhimem.install import claude_code, service
+from abhimem.install import claude_code, service, skill
 from abhimem.install.steps import RECORD
 
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.
@@ -35,6 +35,8 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
         else:
             file.save()
         say(f"Removed our entries from {file.path}" * file.changed)
+    for path, had_folder in ({str(skill.path()): True} | record.get("skills", {})).items():
+        skill.remove(Path(path), keep_folder=had_folder)
     _remove_if_empty(*map(Path, filter(None, [record.get("made_folder")])))
     paths.remove(home / RECORD)  # first, or a hook would start the server again
     service.stop(record.get("service"), home)

@@ -13,7 +13,7 @@ from typing import Any
 
 from abhimem import config, paths, projects
 from abhimem.errors import BadInput, ModelError
-from abhimem.install import claude_code, probe, service, vaults
+from abhimem.install import claude_code, probe, service, skill, vaults
 from abhimem.install.claude_code import File
 from abhimem.memory import Memory
 from abhimem.models.ollama import Ollama
@@ -67,6 +67,10 @@ class Installer:
         if not shutil.which("claude"):
             self.say("Claude Code was not found on PATH. The hooks will work once it is installed.")
         self.say(
+            "What it is unsure of is only suggested: `/abhimem tidy` has Claude sort that, and the"
+            " setting `review_model` (off by default) does so in the background."
+        )
+        self.say(
             "Next: start a new Claude Code session, and tell it something that should last.\n"
             "`abhimem ui` shows what it learned; `abhimem exclude DIR` keeps a folder out."
         )
@@ -95,6 +99,8 @@ class Installer:
             for purpose, file in zip(purposes, self._planned(), strict=False)
             if file.changed
         ]
+        if not skill.is_current() and not skill.is_foreign(skill.path()):
+            lines.append(f"add the /abhimem skill as {skill.path()}")
         if self._config_text() is not None:
             lines.append(f"save {', '.join(self.given)} in {self.settings.file}")
         lines += [f"retire {agent}" for agent in [service.original_agent()] if agent.exists()]
@@ -141,10 +147,20 @@ class Installer:
         self.record.setdefault(
             "made_folder", None if hooks.path.parent.exists() else str(hooks.path.parent)
         )
+        had_skills = skill.path().parent.parent.exists()
+        self.record.setdefault("skills", {}).setdefault(str(skill.path()), had_skills)
+        self.record["client"] = shutil.which("claude")  # for `review_model`: a service has no PATH
         self._save_record()
         for file in (hooks, state, *others):
             file.save()
         self.say(f"Hooks: in {hooks.path}\nMCP server: registered in {state.path}")
+        if skill.is_foreign(skill.path()):
+            self.say(
+                f"Skill: not added, since {skill.path()} is your own. Rename that to get ours."
+            )
+        else:
+            skill.install()
+            self.say(f"Skill: in {skill.path()}")
 
     def _save_record(self) -> None:
         paths.write_json(self.settings.home / RECORD, self.record)
@@ -164,8 +180,8 @@ class Installer:
         if present is None:
             commands = " and ".join(f"`ollama pull {model}`" for model in wanted)
             self.say(
-                f"Ollama: not found at {self.settings.ollama_host}, so rules"
-                " pick the facts and recall"
+                f"Ollama: not found at {self.settings.ollama_host}, so the built-in"
+                " classifier picks the facts and recall"
                 f" uses keywords.\n  For more, get it from https://ollama.com and run {commands}."
                 " abhimem then catches up by itself."
             )

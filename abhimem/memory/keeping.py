@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +12,18 @@ from abhimem import logs, paths
 from abhimem.errors import BadInput
 from abhimem.memory.base import Base, clean
 from abhimem.publish import obsidian
-from abhimem.records import MAX_FACT_CHARS, MAX_TEXT_CHARS, Erased, Record, Tally, check_category
-from abhimem.store import archive, erase, facts, rows
+from abhimem.records import (
+    CLAUDE,
+    MAX_FACT_CHARS,
+    MAX_TEXT_CHARS,
+    Batch,
+    Decision,
+    Erased,
+    Record,
+    Tally,
+    check_category,
+)
+from abhimem.store import archive, erase, facts
 from abhimem.text.redact import MARK
 
 if TYPE_CHECKING:
@@ -99,11 +109,47 @@ class Keeping(Base):
         return self._record(id)
 
     def keep(self, id: int) -> Record:
-        """Mark a fact as reviewed, and as at peace with those that it might conflict with."""
-        with self._tending(id):
-            rows.update(self._db, id, reviewed=True)
-            facts.unlink(self._db, id, "conflicts")
-        return self._record(id)
+        return self.keep_all([id])[0]
+
+    def keep_all(self, ids: Sequence[int], *, undo: bool = False) -> list[Record]:
+        """Make suggestions live, and mark live facts as reviewed. An unknown id changes nothing."""
+        from abhimem.reconcile import edits
+
+        others: dict[int, list[Record]] = {}
+        with self._db.writing():
+            # Oldest first, so that of two that conflict the later one stands.
+            for fact in sorted(self._facts(ids), key=lambda fact: fact.said_at):
+                if undo:
+                    edits.undo_keep(self._db, self._record(fact.id))
+                else:
+                    others[fact.id] = edits.keep(self._db, self.settings, self._current(fact.id))
+        self._publish()
+        return [dataclasses.replace(f, others=others.get(f.id, [])) for f in self._facts(ids)]
+
+    def dismiss(self, *ids: int) -> list[Record]:
+        """Take facts or suggestions out of use. `restore` brings each back."""
+        from abhimem.reconcile import edits
+
+        with self._db.writing():
+            for fact in self._facts(ids):
+                edits.dismiss(self._db, fact)
+        self._publish()
+        return self._facts(ids)
+
+    def to_review(self, project: str | None) -> Batch:
+        from abhimem.jobs import review
+
+        return review.next_batch(self._db, self._project(project))
+
+    def apply_review(self, project: str | None, decision: Decision) -> list[Record]:
+        """Claude's verdict on what waits in a project: all of it, or none."""
+        from abhimem.jobs import review
+
+        with self._db.writing():
+            waiting = review.next_batch(self._db, self._project(project), everything=True)
+            changed = review.apply(self._db, self.settings, waiting, decision, CLAUDE)
+        self._publish()
+        return changed
 
     def move(self, id: int, *, project: paths.AnyPath | None) -> Record:
         """`project=None`: everywhere."""
@@ -114,13 +160,13 @@ class Keeping(Base):
         return self._record(id)
 
     def restore(self, id: int, *, keep_both: bool = False) -> Record:
-        """Undo a replacement. What replaced the fact goes to history, unless `keep_both`."""
+        """Undo a replacement or a dismissal. What conflicts goes to history, unless `keep_both`."""
         from abhimem.reconcile import edits
 
         with self._db.writing():
-            retired = edits.restore(self._db, self._record(id, "fact"), keep_both=keep_both)
+            fact = self._record(id, "fact")
+            others = edits.restore(self._db, self.settings, fact, keep_both=keep_both)
         self._publish()
-        others = [self._record(retired.id)] if retired else []
         return dataclasses.replace(self._record(id), others=others)
 
     def forget(self, *ids: int) -> Erased:
@@ -163,12 +209,23 @@ class Keeping(Base):
 
     @contextmanager
     def _tending(self, id: int) -> Iterator[Record]:
+        """To edit, pin or move a suggestion is to keep it."""
+        from abhimem.reconcile import edits
+
         with self._db.writing():
-            fact = self._record(id, "fact")
-            if fact.status != "live":
-                raise BadInput(f"#{id} was replaced. Bring it back first: `abhimem restore {id}`.")
-            yield fact
+            if (fact := self._current(id)).status == "suggested":
+                edits.keep(self._db, self.settings, fact)
+            yield self._record(id)
         self._publish()
+
+    def _current(self, id: int) -> Record:
+        fact = self._record(id, "fact")
+        if fact.status in ("replaced", "dismissed"):
+            raise BadInput(f"#{id} was {fact.status}. Bring it back first: `abhimem restore {id}`.")
+        return fact
+
+    def _facts(self, ids: Sequence[int]) -> list[Record]:
+        return [self._record(number, "fact") for number in dict.fromkeys(ids)]
 
     def _intake(self) -> Intake:
         from abhimem.intake import Intake

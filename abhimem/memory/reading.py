@@ -98,11 +98,19 @@ class Reading(Base):
         limit: int = 50,
         offset: int = 0,
         history: bool = False,
+        suggested: bool = False,
         project: paths.AnyPath | None = None,
     ) -> builtins.list[Record]:
-        """Newest first. `limit=0` is everything; `history` adds replaced facts."""
-        scope = self.scope(project, category)
-        return self.page(kind, dataclasses.replace(scope, history=history), limit, offset)
+        """Newest first. `limit=0` is everything; `history` adds replaced and dismissed facts.
+
+        `suggested` gives the suggestions instead, likeliest first.
+        """
+        if suggested and kind != "fact":
+            raise BadInput("Only facts are suggested. Leave the kind out.")
+        scope = dataclasses.replace(
+            self.scope(project, category), history=history, suggested=suggested
+        )
+        return self.page(kind, scope, limit, offset)
 
     def scope(self, project: paths.AnyPath | None, category: str | None = None) -> Filter:
         # A memory from the original abhimem may have categories of its own.

@@ -16,6 +16,16 @@ if TYPE_CHECKING:
 
 _BATCH = 32
 _MOST_PIECES = 96  # about 70,000 characters; keywords reach the rest of a longer text
+_UNRELATED = [
+    "Leave the changelog to me",
+    "our invoices are rendered on a separate box",
+    "don't add a dependency without asking",
+    "The mobile app has to work offline.",
+    "i find nested ternaries hard to read",
+    "seed data comes from a nightly dump",
+    "Error messages should name the remedy.",
+    "the design team owns every icon",
+]
 
 
 class Embedder:
@@ -70,6 +80,15 @@ class Embedder:
                 for (record, text), pieces in zip(waiting, found, strict=True):
                     vectors.put(self._db, record, text, pieces)
         return len(waiting)
+
+    def measure_usual_cosine(self) -> None:
+        """Each embedder has its own scale: unrelated texts score 0.1 with one, 0.7 with another."""
+        import numpy as np
+
+        if vectors.usual_cosine(self._db) is None:
+            found = np.concatenate(self.texts(_UNRELATED, BATCH_SECONDS))
+            pairs = (found @ found.T)[np.triu_indices(len(found), 1)]
+            self._db.set("usual_cosine", float(np.median(pairs)))
 
     def probe(self) -> None:
         self.texts(["ready"], 3 * WAITING_SECONDS)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
 
@@ -26,6 +26,7 @@ BATCH_SECONDS = 30.0
 CHAT_SECONDS = 90.0  # the first call loads gigabytes
 _DECORATION = " \n*\"'`."
 _CONTEXT = 2048
+_REVIEW_SECONDS, _REVIEW_CONTEXT = 300.0, 16_384
 _SEARCH = "Represent this sentence for searching relevant passages: "
 # The (document, query) prefixes that each family of embedders was trained with.
 _PREFIXES = {
@@ -98,6 +99,26 @@ class Ollama:
             if option.logprob <= 0:
                 odds[option.token] = odds.get(option.token, 0) + math.exp(option.logprob)
         return odds or {reply.message.content or "": 1.0}
+
+    def json_reply(
+        self, model: str, instructions: str, question: str, schema: dict[str, Any]
+    ) -> str:
+        reply = self._call(
+            model,
+            _REVIEW_SECONDS,
+            lambda client: client.chat(
+                model,
+                [
+                    {"role": "system", "content": instructions},
+                    {"role": "user", "content": question},
+                ],
+                think=False,
+                format=schema,
+                options={"num_ctx": _REVIEW_CONTEXT, "num_predict": 2000, "temperature": 0},
+                keep_alive=0,  # it is large, and not needed again for hours
+            ),
+        )
+        return reply.message.content or ""
 
     def _call(self, model: str, seconds: float, request: Callable[[ollama.Client], T]) -> T:
         # In a thread, for two reasons: a reply that trickles in never trips a socket's timeout,

@@ -112,7 +112,7 @@ def _matches(
 
 
 def _total(db: Database) -> int:
-    return max(_USUAL_FACTS, facts.count(db, "live + replaced"))
+    return max(_USUAL_FACTS, facts.count(db, "all"))
 
 
 def _by_words(

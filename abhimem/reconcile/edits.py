@@ -5,8 +5,8 @@ from abhimem.errors import BadInput
 from abhimem.extract.statements import expiry
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.reconcile import settle
-from abhimem.records import Record, digest, now_ms
-from abhimem.store import facts, rows
+from abhimem.records import PERSON, Record, now_ms
+from abhimem.store import facts, mentions, rows, verdicts
 from abhimem.store.database import Database
 
 
@@ -19,15 +19,7 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
             db, fact, category=category, expires_at=fact.expires_at if same else expires_at
         )
         return
-    kept = ("kind", "text", "project", "source", "session", "said_at", "category", "origin")
-    rows.add(
-        db,
-        key=digest(fact.key, fact.text, now_ms()),
-        status="replaced",
-        replaced_by=fact.id,
-        affirmed_at=now_ms() - 1,
-        **{name: getattr(fact, name) for name in kept},
-    )
+    facts.keep_wording(db, fact)
     facts.unlink(db, fact.id)
     changes = {"text": text, "category": category, "expires_at": expires_at}
     facts.affirm(db, fact, edited=True, origin="user", **changes)
@@ -40,8 +32,46 @@ def move(db: Database, settings: Settings, fact: Record, project: str | None) ->
     settle(db, settings, fact.id, by_hand=True)
 
 
-def restore(db: Database, fact: Record, *, keep_both: bool) -> Record | None:
-    """Bring a replaced fact back. Returns the fact that makes way for it, if one does."""
+def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
+    """Make a suggestion live, or approve of a live fact. Returns the facts that it replaced."""
+    if fact.status == "live":
+        rows.update(db, fact.id, reviewed=True)
+        facts.unlink(db, fact.id, "conflicts")
+        return []
+    facts.set_status(db, fact, "live", "kept", PERSON)
+    is_overdue = fact.expires_at is not None and fact.expires_at < now_ms()
+    facts.affirm(
+        db, fact, expires_at=expiry("", "task", now_ms()) if is_overdue else fact.expires_at
+    )
+    return settle(db, settings, fact.id).others
+
+
+def undo_keep(db: Database, fact: Record) -> None:
+    """Make a fact a suggestion again, whoever made it live. What it replaced is live again."""
+    if fact.status != "live" or not fact.quote:
+        raise BadInput(
+            f"#{fact.id} is not a live fact that was learned, so it can't be made a suggestion."
+            f" `abhimem why {fact.id}` shows what it is."
+        )
+    facts.step_aside(db, fact)
+    facts.set_status(db, fact, "suggested", "suggested", PERSON)
+    rows.update(db, fact.id, reviewed=True)
+
+
+def dismiss(db: Database, fact: Record) -> None:
+    if fact.status == "replaced":
+        raise BadInput(f"#{fact.id} was replaced, so it is out of use already.")
+    if fact.status != "dismissed" or not fact.reviewed:
+        facts.set_status(db, fact, "dismissed", "dismissed", PERSON)
+        rows.update(db, fact.id, reviewed=True)
+
+
+def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) -> list[Record]:
+    """Bring a replaced or dismissed fact back. Returns those that make way for it."""
+    if fact.status == "dismissed":
+        return _undo_dismissal(db, settings, fact, keep_both)
+    if fact.status == "suggested":
+        raise BadInput(f"#{fact.id} is a suggestion. `abhimem keep {fact.id}` makes it live.")
     if fact.status == "live":
         raise BadInput(
             f"#{fact.id} is live already. `abhimem list --history` shows replaced facts."
@@ -50,16 +80,29 @@ def restore(db: Database, fact: Record, *, keep_both: bool) -> Record | None:
     while current.replaced_by is not None and current.replaced_by not in seen:
         seen.add(current.replaced_by)
         (current,) = rows.get(db, [current.replaced_by])
+    is_earlier_wording = fact.id in facts.earlier_wordings(db, current.id)
     facts.affirm(db, fact, status="live", replaced_by=None, unsettled=False)
     if current.status != "live" or current.project != fact.project:
-        return None
+        return []
     # Further down the line there may be a fellow victim, restored before this one.
     relation = relate(fact.text, current.text, close=False)
     if current.id != fact.replaced_by and relation in (Relation.APART, Relation.DOUBT):
-        return None
+        return []
     rows.update(db, current.id, reviewed=True, unsettled=False)
     if keep_both:
         facts.link(db, current.id, fact.id, "agrees")
-        return None
+        return []
+    if is_earlier_wording:
+        mentions.move(db, current.id, fact.id)  # the quotes go with the wording that is in use
     facts.replace(db, current, fact.id)
-    return current
+    return rows.get(db, [current.id])
+
+
+def _undo_dismissal(
+    db: Database, settings: Settings, fact: Record, keep_both: bool
+) -> list[Record]:
+    """It becomes what it was: a live fact, or a suggestion."""
+    before = [one.was for one in verdicts.of(db, fact.id) if one.was != "dismissed"]
+    facts.set_status(db, fact, before[-1] if before else "live", "restored", PERSON)
+    facts.affirm(db, fact)
+    return settle(db, settings, fact.id, by_hand=keep_both).others

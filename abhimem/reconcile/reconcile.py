@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 
 from abhimem.config import Settings
 from abhimem.extract import scope
-from abhimem.reconcile import claims
-from abhimem.reconcile.compare import Relation, relate
-from abhimem.records import Record, Statement
-from abhimem.store import facts, marks, rows, vectors
+from abhimem.reconcile import evidence, neighbours
+from abhimem.reconcile.compare import Relation
+from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
+from abhimem.reconcile.paraphrase import is_paraphrase
+from abhimem.records import AUTOMATIC, CLAUDE, LEARNED, PERSON, Origin, Record, Statement
+from abhimem.store import facts, marks, rows, vectors, verdicts
 from abhimem.store.database import Database
-from abhimem.text import words
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
-
-_NEIGHBOURS = 12
 
 
 def file(
@@ -25,7 +24,7 @@ def file(
 ) -> Record | None:
     """Returns the fact that now stands for `said`, with the outcome. None if nothing is new."""
     with db.writing():
-        if said.message and any(
+        if said.origin in LEARNED and any(
             marks.bars(db, said.said_at, text=text) for text in (said.text, said.quote)
         ):
             return None
@@ -33,12 +32,12 @@ def file(
             return None
         if twin := facts.twin_of(db, said):  # word for word: there is nothing to weigh
             facts.add_repeat(db, said, twin)
-            return dataclasses.replace(rows.get(db, [twin.id])[0], outcome="duplicate")
+            return _said_again(db, settings, twin, said.origin, said.said_at, said.is_sure)
         if (number := facts.add(db, said)) is None:
             return None
         if pieces is not None and vectors.space(db) == (settings.embed_model, pieces.shape[1]):
             vectors.put(db, number, said.text, pieces)
-        return settle(db, settings, number, just_said=said.message is None)
+        return settle(db, settings, number, just_said=said.origin not in LEARNED)
 
 
 def settle(
@@ -51,109 +50,34 @@ def settle(
     (fact,) = rows.get(db, [number])
     facts.mark_settled(db, number)
     places = {fact.project, *facts.said_in(db, number)}
-    related = _related(db, settings, fact, just_said)
-    hidden = facts.hidden_in(db, fact.project)
-    repeats = [other for other, relation in related if relation is Relation.REPEAT]
-    twins = [other for other in repeats if _stands_for(other, fact, just_said)]
-    if not twins and not fact.tended and scope.may_spread(fact):
-        twins = [other for other in repeats if _may_join(other)]
-        for twin in twins[:1]:
-            rows.update(db, twin.id, project=None)
-    if twins and not fact.tended and fact.status == "live":
-        twin = min(twins, key=lambda other: (other.status != "live", other.project is None))
-        facts.merge(db, fact, twin)
-        if twin.id in hidden:  # the project has come round to what holds everywhere
-            for other, relation in related:
-                if relation is Relation.UPDATE and other.project == fact.project:
-                    _correct(db, other, dataclasses.replace(fact, id=twin.id), places, just_said)
-        (twin,) = rows.get(db, [twin.id])
-        return dataclasses.replace(twin, outcome="duplicate")
+    near = neighbours.find(db, settings, fact, just_said)
+    may_go = not fact.tended and not verdicts.has_reviewers(db, number)
+    if may_go and fact.status in ("live", "suggested"):
+        if twin := _twin(db, fact, near, just_said):
+            return _merge(db, settings, fact, twin, near, places, just_said)
+        if fact.status == "live" and fact.origin not in LEARNED:
+            _absorb_suggestions(db, fact, near)
+        elif earlier := next((one.fact for one in near if _says_it_again(fact, one)), None):
+            if fact.status == "suggested":
+                return _promote_paraphrased(db, settings, earlier, fact)
+            facts.replace(db, earlier, fact.id)
     replaced = []
     # Newest first: if this fact is itself out of date, it retires nothing.
-    for other, relation in sorted(related, key=lambda pair: -pair[0].affirmed_at):
-        if fact.status != "live" or not _can_meet(fact, other):
+    for known, relation, _ in sorted(near, key=lambda one: -one.fact.affirmed_at):
+        if relation not in (Relation.UPDATE, Relation.DOUBT) or not can_meet(fact, known):
             continue
-        held_back = by_hand and relation is Relation.UPDATE and other.project == fact.project
-        if relation is Relation.DOUBT or held_back:
+        if relation is Relation.UPDATE:
+            _promote_correction(db, fact, known, just_said)
+        fact, other = rows.get(db, [number, known.id])
+        if fact.status != "live" or not other.in_use:
+            continue
+        if relation is Relation.DOUBT or (by_hand and other.project == fact.project):
             facts.link(db, fact.id, other.id, "conflicts")
-        elif relation is Relation.UPDATE:
-            replaced += [other.id] * _correct(db, other, fact, places, just_said)
-            (fact,) = rows.get(db, [number])
+        elif _correct(db, other, fact, places, just_said):
+            replaced.append(other.id)
     outcome = "replaced" if replaced else "stored"
+    (fact,) = rows.get(db, [number])
     return dataclasses.replace(fact, outcome=outcome, others=rows.get(db, replaced))
-
-
-def _related(
-    db: Database, settings: Settings, fact: Record, just_said: bool
-) -> list[tuple[Record, Relation]]:
-    near = facts.sharing_words(db, words.terms(fact.text), fact.project, _NEIGHBOURS)
-    # "We moved to MySQL" shares no word with what it corrects.
-    rivals = claims.rivals_of(claims.parse(fact.text))
-    near += facts.sharing_words(db, rivals, fact.project, _NEIGHBOURS)
-    near += facts.with_text(db, fact.text)
-    cosines: dict[int, float] = {}
-    if vectors.space(db)[0] == settings.embed_model and (own := vectors.load(db, [fact.id]))[0]:
-        for project in {None, fact.project}:
-            near += vectors.nearest(db, "fact", own[1][0], project, _NEIGHBOURS)
-        cosines = vectors.cosines(db, near, own[1][0])
-    loosely = settings.dedupe_threshold <= Settings.dedupe_threshold
-    found = []
-    for other in rows.get(db, sorted(set(near) - {fact.id, *facts.agreeing(db, fact.id)})):
-        close = cosines.get(other.id, -1) > settings.dedupe_threshold
-        earlier, later = (other, fact) if _is_later(fact, other, just_said) else (fact, other)
-        relation = relate(earlier.text, later.text, close=close, loosely=loosely)
-        if relation is Relation.REPEAT and later is other:
-            # Of the two it is `fact` that would go, so it must add nothing.
-            again = relate(other.text, fact.text, close=close, loosely=loosely)
-            relation = relation if again is Relation.REPEAT else Relation.APART
-        if not settings.keep_corrections:
-            same = close if other.id in cosines else relation is Relation.REPEAT
-            relation = Relation.REPEAT if same else Relation.APART
-        found.append((other, relation))
-    updates = (Relation.UPDATE, Relation.LIKELY)
-    meant = [o for o, r in found if r in updates and o.status == "live" and _can_meet(fact, o)]
-    verdict = Relation.UPDATE if len(meant) <= 1 else Relation.DOUBT
-    return [(other, verdict if r is Relation.LIKELY else r) for other, r in found]
-
-
-def _is_later(fact: Record, other: Record, just_said: bool) -> bool:
-    return just_said or (fact.affirmed_at, fact.id) > (other.affirmed_at, other.id)
-
-
-def _can_meet(fact: Record, other: Record) -> bool:
-    return fact.project == other.project or None in (fact.project, other.project)
-
-
-def _stands_for(other: Record, fact: Record, just_said: bool) -> bool:
-    """Whether a fact that says the same makes this one needless."""
-    is_old_news = not _is_later(fact, other, just_said)
-    if other.moved and is_old_news:
-        return True
-    # A replaced fact blocks nothing that is said after it was replaced.
-    return other.project in (None, fact.project) and (other.status == "live" or is_old_news)
-
-
-def _may_join(other: Record) -> bool:
-    return other.status == "live" and not other.moved and scope.may_spread(other)
-
-
-def _correct(
-    db: Database, other: Record, fact: Record, places: set[str | None], just_said: bool
-) -> bool:
-    """Of two facts that conflict, the later wins. True if `other` was replaced."""
-    later = _is_later(fact, other, just_said)
-    old, new = (other, fact) if later else (fact, other)
-    # Words said in a project reach its facts, and no words there reach beyond it.
-    reach = places if later else {other.project, *facts.said_in(db, other.id)}
-    if new.origin == "claude" and (old.pinned or old.edited):
-        facts.link(db, new.id, old.id, "conflicts")
-    elif old.project not in reach:
-        own, general = (fact, other) if fact.project else (other, fact)
-        facts.link(db, own.id, general.id, "hides")
-    elif old.status == "live" and new.replaced_by != old.id:
-        facts.replace(db, old, new.id)
-        return later
-    return False
 
 
 def settle_waiting(db: Database, settings: Settings, *, embedded: bool = True) -> int:
@@ -165,5 +89,138 @@ def settle_waiting(db: Database, settings: Settings, *, embedded: bool = True) -
     for number in reversed(facts.unsettled(db, embedded=embedded)):
         with db.writing():
             if rows.get(db, [number]):
-                repeats += settle(db, settings, number).outcome == "duplicate"
+                repeats += settle(db, settings, number).id != number
     return repeats
+
+
+def reconsider(db: Database, settings: Settings, number: int) -> None:
+    """After a fact's mentions were judged anew: it is live if they convince, else suggested."""
+    for fact in rows.get(db, [number]):
+        if fact.origin not in LEARNED or not evidence.is_undecided(db, fact):
+            continue
+        convincing = evidence.is_convincing(db, fact)
+        if fact.status == "suggested" and convincing:
+            facts.set_status(db, fact, "live", "promoted", AUTOMATIC)
+            settle(db, settings, number)
+        elif fact.status == "live" and not convincing:
+            facts.step_aside(db, fact)
+            facts.set_status(db, fact, "suggested", "suggested", AUTOMATIC)
+
+
+def _twin(db: Database, fact: Record, near: list[Neighbour], just_said: bool) -> Record | None:
+    """The known fact that makes this one needless, if there is one."""
+    repeats = [one.fact for one in near if one.relation is Relation.REPEAT]
+    twins = [other for other in repeats if _stands_for(other, fact, just_said)]
+    if twins:
+        return min(twins, key=lambda other: (other.status != "live", other.project is None))
+    if fact.status == "live" and scope.may_spread(fact):
+        for other in repeats:
+            if other.status == "live" and not other.moved and scope.may_spread(other):
+                rows.update(db, other.id, project=None)
+                return other
+    return None
+
+
+def _stands_for(other: Record, fact: Record, just_said: bool) -> bool:
+    is_old_news = not is_later(fact, other, just_said)
+    if other.moved and is_old_news:
+        return True
+    if other.project not in (None, fact.project):
+        return False
+    if other.status == "replaced":
+        return is_old_news  # it blocks nothing that is said after it was replaced
+    # What is handed in is stored as it was given, unless it is Claude's and was dismissed.
+    if fact.status == "live" and fact.origin not in LEARNED:
+        return other.status == "live" or (other.status, fact.origin) == ("dismissed", "claude")
+    return True
+
+
+def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
+    other = neighbour.fact
+    if other.status != "suggested" or not {fact.origin, other.origin} <= set(LEARNED):
+        return False
+    if neighbour.relation is not Relation.APART or fact.day == other.day or other.tended:
+        return False
+    return is_paraphrase(other.text, fact.text, neighbour.closeness)
+
+
+def _promote_paraphrased(db: Database, settings: Settings, known: Record, again: Record) -> Record:
+    """The other wording goes to its history, not into it, so each can be forgotten by itself."""
+    facts.replace(db, again, known.id)
+    rows.update(db, known.id, affirmed_at=max(known.affirmed_at, again.affirmed_at))
+    facts.set_status(db, known, "live", "promoted", AUTOMATIC)
+    return settle(db, settings, known.id)
+
+
+def _merge(
+    db: Database,
+    settings: Settings,
+    fact: Record,
+    twin: Record,
+    near: list[Neighbour],
+    places: set[str | None],
+    just_said: bool,
+) -> Record:
+    hidden = facts.hidden_in(db, fact.project)
+    facts.merge(db, fact, twin)
+    is_sure = fact.status == "live"
+    if is_sure and twin.id in hidden:  # the project has come round to what holds everywhere
+        for other, relation, _ in near:
+            if relation is Relation.UPDATE and other.project == fact.project and other.in_use:
+                _correct(db, other, dataclasses.replace(fact, id=twin.id), places, just_said)
+    return _said_again(db, settings, twin, fact.origin or "user", fact.affirmed_at, is_sure)
+
+
+def _said_again(
+    db: Database, settings: Settings, known: Record, origin: Origin, said_at: int, is_sure: bool
+) -> Record:
+    if origin == "user" and known.origin != "user":
+        rows.update(db, known.id, reviewed=True)  # it is the person's own from here on
+    if not evidence.comes_into_use(db, known, origin, said_at, is_sure):
+        return dataclasses.replace(rows.get(db, [known.id])[0], outcome="duplicate")
+    if origin in LEARNED:
+        facts.set_status(db, known, "live", "promoted", AUTOMATIC)
+    else:
+        facts.set_status(db, known, "live", "kept", PERSON if origin == "user" else CLAUDE)
+    return settle(db, settings, known.id, just_said=origin not in LEARNED)
+
+
+def _absorb_suggestions(db: Database, fact: Record, near: list[Neighbour]) -> None:
+    for other, relation, _ in near:
+        if relation is Relation.REPEAT and other.status == "suggested" and not other.tended:
+            facts.merge(db, other, fact)
+
+
+def _promote_correction(db: Database, fact: Record, other: Record, just_said: bool) -> None:
+    """A suggestion that corrects a live fact goes live, whichever of the two was read first."""
+    pair = [other.id, fact.id] if is_later(fact, other, just_said) else [fact.id, other.id]
+    old, new = rows.get(db, pair)
+    if (old.status, new.status) != ("live", "suggested") or old.pinned or old.edited:
+        return
+    if evidence.is_undecided(db, new) and evidence.may_correct(db, new):
+        facts.set_status(db, new, "live", "promoted", AUTOMATIC)
+
+
+def _correct(
+    db: Database, other: Record, fact: Record, places: set[str | None], just_said: bool
+) -> bool:
+    """Of two facts that conflict, the later wins. True if `other` was replaced."""
+    later = is_later(fact, other, just_said)
+    old, new = (other, fact) if later else (fact, other)
+    # Words said in a project reach its facts, and no words there reach beyond it.
+    reach = places if later else {other.project, *facts.said_in(db, other.id)}
+    if _would_override_the_person(db, old, new):
+        facts.link(db, new.id, old.id, "conflicts")
+    elif old.project not in reach:
+        own, general = (fact, other) if fact.project else (other, fact)
+        facts.link(db, own.id, general.id, "hides")
+    elif old.status == "live" and new.replaced_by != old.id:
+        facts.replace(db, old, new.id)
+        return later
+    return False
+
+
+def _would_override_the_person(db: Database, old: Record, new: Record) -> bool:
+    if new.origin == "claude":
+        return old.pinned or old.edited
+    return old.is_the_persons and not new.tended and verdicts.has_reviewers(db, new.id)

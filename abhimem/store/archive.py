@@ -1,16 +1,18 @@
 """Archived messages: how far each source was read, what waits for a model, and the sessions."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from abhimem import projects
 from abhimem.errors import BadInput
-from abhimem.records import Filter, Learning, Record, Session, Turn
+from abhimem.records import Exchange, Filter, Learning, Record, Session, Turn
 from abhimem.store import marks, rows, vectors
 from abhimem.store.database import AMONG, Database
 
 MAX_ATTEMPTS = 3
+_LONGEST_TURN = 100  # messages of the assistant in a row
 _WAITING = "learning > 1"
 
 
@@ -44,6 +46,11 @@ def cursor(db: Database, path: str) -> dict[str, Any]:
 
 def set_cursor(db: Database, path: str, state: dict[str, Any]) -> None:
     db.run("INSERT OR REPLACE INTO cursors VALUES (?, ?)", path, json.dumps(state))
+
+
+def sources_of(db: Database, sessions: list[str]) -> list[str]:
+    """The files that these sessions were read from."""
+    return db.column(f"SELECT path FROM cursors WHERE state ->> 'session' {AMONG}", sessions)
 
 
 def folders(db: Database) -> dict[str, list[str]]:
@@ -96,7 +103,21 @@ def to_rule(db: Database, least: Learning, count: int, *, again: bool) -> list[R
     return rows.get(db, db.column(f"{sql} ORDER BY learning, said_at LIMIT ?", least, again, count))
 
 
-def before(db: Database, message: Record, role: str | None = None) -> Record | None:
+def exchange(db: Database, message: Record) -> Exchange:
+    before = _before(db, message)
+    following = "kind = 'message' AND session = ? AND (said_at, id) > (?, ?) ORDER BY said_at, id"
+    place = message.session, message.said_at, message.id
+    turns = db.each(f"SELECT id, role FROM records WHERE {following} LIMIT {_LONGEST_TURN}", *place)
+    replies = list(itertools.takewhile(lambda turn: turn[1] == "assistant", list(turns)))
+    return Exchange(
+        message,
+        before=before if before and before.role == "assistant" else None,
+        answer=rows.get(db, [replies[-1][0]])[0].text if replies else "",
+        earlier=_before(db, message, "user"),
+    )
+
+
+def _before(db: Database, message: Record, role: str | None = None) -> Record | None:
     clause = (
         "kind = 'message' AND session = ? AND (said_at, id) < (?, ?) AND role = coalesce(?, role)"
         " ORDER BY said_at DESC, id DESC LIMIT 1"

@@ -1,21 +1,35 @@
 """Facts, the times they were said, and how they relate."""
 
+import dataclasses
 import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from abhimem.records import DAY_MS, Filter, Record, Statement, Story, Witness, digest, now_ms
-from abhimem.store import rows
+from abhimem.records import (
+    DAY_MS,
+    SURE,
+    Action,
+    Filter,
+    Record,
+    Statement,
+    Story,
+    Witness,
+    digest,
+    now_ms,
+)
+from abhimem.store import rows, verdicts
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
 _SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"
+_WAS_SAID = "EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
 # One repeat is worth about as much as being half a year newer.
 _IMPORTANCE = f"""
     CASE category WHEN 'preference' THEN 3 WHEN 'project' THEN 2.6 WHEN 'task' THEN 2.6
         WHEN 'person' THEN 2.2 ELSE 2 END
+    + 3.0 * coalesce({rows.CONFIDENCE}, 1)
     + 3.0 * repeats / (repeats + 2) - 0.3 * (origin = 'claude')
     + 1.5 / (1 + max(0, ?2 - affirmed_at) / {90.0 * DAY_MS})
 """
@@ -27,13 +41,16 @@ def is_heard(db: Database, said: Statement) -> bool:
 
 
 def twin_of(db: Database, said: Statement) -> Record | None:
+    """The fact in the same place with the very same text, unless that was replaced."""
     found = rows.get(db, with_text(db, said.text))
-    return next((f for f in found if f.project == said.project and f.status == "live"), None)
+    twins = [f for f in found if f.project == said.project and f.status != "replaced"]
+    return min(twins, key=lambda twin: twin.status != "live", default=None)
 
 
 def add(db: Database, said: Statement) -> int | None:
     kept = ("text", "category", "project", "source", "origin", "session", "said_at", "expires_at")
     key, fields = _key(said), {name: getattr(said, name) for name in kept}
+    fields["status"] = "live" if said.is_sure else "suggested"
     fact = rows.add(db, key=key, kind="fact", affirmed_at=said.said_at, unsettled=1, **fields)
     if fact is not None:
         _witness(db, said, key, fact)
@@ -61,7 +78,7 @@ def _key(said: Statement) -> str:
 
 
 def _witness(db: Database, said: Statement, key: str, fact: int) -> None:
-    kept = ("message", "origin", "session", "said_at", "quote")
+    kept = ("message", "origin", "session", "said_at", "quote", "confidence")
     fields = {name: getattr(said, name) for name in kept}
     db.insert("witnesses", {"key": key, "fact": fact, "project": said.said_in, **fields})
 
@@ -90,6 +107,11 @@ def affirm(db: Database, fact: Record, **changes: object) -> None:
     rows.update(db, fact.id, reviewed=True, affirmed_at=max(now_ms(), fact.affirmed_at), **changes)
 
 
+def set_status(db: Database, fact: Record, status: str, action: Action, decider: str) -> None:
+    verdicts.add(db, fact, action, decider)
+    rows.update(db, fact.id, status=status)
+
+
 def replace(db: Database, old: Record, new: int | None) -> None:
     rows.update(db, old.id, status="replaced", replaced_by=new)
     if old.pinned and new:
@@ -98,13 +120,52 @@ def replace(db: Database, old: Record, new: int | None) -> None:
 
 def step_aside(db: Database, fact: Record) -> None:
     """Before a fact goes as if never said: those that it replaced take its place in the line."""
-    sql = "UPDATE records SET status = ?, replaced_by = ? WHERE replaced_by = ?"
-    db.run(sql, fact.status, fact.replaced_by, fact.id)
+    for old in rows.get(db, victims(db, fact.id)):
+        if fact.status == "replaced":
+            rows.update(db, old.id, replaced_by=fact.replaced_by)
+        else:
+            bring_back(db, old)
+
+
+def bring_back(db: Database, old: Record) -> None:
+    """A replaced fact is live again, or a suggestion if nothing ever made it more."""
+    confidence = db.value(f"SELECT {rows.CONFIDENCE} FROM records r WHERE id = ?", old.id)
+    was_made_live = any(one.action != "left" for one in verdicts.of(db, old.id))
+    is_live = old.tended or was_made_live or confidence is None or confidence >= SURE
+    rows.update(db, old.id, status="live" if is_live else "suggested", replaced_by=None)
+
+
+def victims(db: Database, fact: int) -> list[int]:
+    """The facts that this one replaced."""
+    return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND {_WAS_SAID}", fact)
+
+
+def earlier_wordings(db: Database, fact: int) -> list[int]:
+    return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND NOT {_WAS_SAID}", fact)
+
+
+def keep_wording(db: Database, fact: Record) -> None:
+    """Put a fact's text into its history, where it absorbs repeats, before it is reworded."""
+    kept = ("kind", "text", "project", "source", "session", "said_at", "category", "origin")
+    rows.add(
+        db,
+        key=digest(fact.key, fact.text, now_ms()),
+        status="replaced",
+        replaced_by=fact.id,
+        affirmed_at=now_ms() - 1,
+        **{name: getattr(fact, name) for name in kept},
+    )
 
 
 def link(db: Database, fact: int, other: int, kind: str) -> None:
     db.insert("links", {"fact": fact, "other": other, "kind": kind})
     db.run("UPDATE records SET changed_at = ? WHERE id = ?", now_ms(), fact)  # to be published
+
+
+def agree(db: Database, first: int, second: int) -> None:
+    """Both are true, so they are not taken to conflict again."""
+    db.run("DELETE FROM links WHERE fact IN (?1, ?2) AND other IN (?1, ?2)", first, second)
+    link(db, first, second, "agrees")
 
 
 def unlink(db: Database, fact: int, kind: str | None = None) -> None:
@@ -123,7 +184,7 @@ def hidden_in(db: Database, project: str | None) -> list[int]:
 
 
 def sharing_words(db: Database, terms: Iterable[str], project: str | None, count: int) -> list[int]:
-    """The facts that best match any of the terms: the nearest of all, and the nearest in scope."""
+    """The facts that best match any of the terms: the nearest of all, in scope, and suggested."""
     weights: dict[int, float] = defaultdict(float)
     # Only the newest holders of a common word count, so the cost doesn't grow with the memory.
     sql = "SELECT rowid FROM fact_words WHERE fact_words MATCH ? ORDER BY rowid DESC LIMIT 200"
@@ -133,8 +194,16 @@ def sharing_words(db: Database, terms: Iterable[str], project: str | None, count
         for fact in holders:
             weights[fact] += weight
     best = sorted(weights, key=lambda fact: (-weights[fact], -fact))[:300]
-    own = set(rows.within(db, "fact", Filter(project, global_only=not project, history=True), best))
-    return best[:count] + [fact for fact in best if fact in own][:count]
+    own = Filter(project, global_only=not project)
+    found = []
+    for scope in (
+        Filter(history=True),
+        dataclasses.replace(own, history=True),
+        dataclasses.replace(own, suggested=True),
+    ):
+        within = set(rows.within(db, "fact", scope, best))
+        found += [fact for fact in best if fact in within][:count]
+    return found
 
 
 def with_text(db: Database, text: str) -> list[int]:
@@ -164,39 +233,6 @@ def said_in(db: Database, fact: int) -> set[str]:
     return set(db.column(sql, fact))
 
 
-def heard_in(db: Database, message: str) -> list[Record]:
-    return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
-
-
-def overrule(db: Database, message: str, confirmed: list[str | None]) -> None:
-    """The model has read a message. Withdraw what only the rules took from it, unless tended."""
-    sql = f"UPDATE witnesses SET origin = 'model' WHERE message = ? AND quote {AMONG}"
-    db.run(sql, message, confirmed)
-    for fact in heard_in(db, message):
-        if not fact.tended:
-            sql = "DELETE FROM witnesses WHERE message = ? AND fact = ? AND origin = 'rules'"
-            db.run(sql, message, fact.id)
-        origins = db.column("SELECT origin FROM witnesses WHERE fact = ?", fact.id)
-        if not origins:
-            step_aside(db, fact)
-            rows.delete(db, [fact.id])
-        elif fact.origin == "rules" and "model" in origins:
-            rows.update(db, fact.id, origin="model")
-        recount(db, [fact.id])
-
-
-def unlearn(db: Database, message: str) -> None:
-    """As if the message had never been said. What was tended by hand stays."""
-    for fact in heard_in(db, message):
-        if fact.tended:
-            continue
-        db.run("DELETE FROM witnesses WHERE message = ? AND fact = ?", message, fact.id)
-        recount(db, [fact.id])
-        if not db.value("SELECT 1 FROM witnesses WHERE fact = ?", fact.id):
-            step_aside(db, rows.get(db, [fact.id])[0])
-            rows.delete(db, [fact.id])
-
-
 def unsettled(db: Database, *, embedded: bool) -> list[int]:
     sql = "SELECT id FROM records WHERE unsettled = 1 AND embedded >= ? ORDER BY id"
     return db.column(sql, embedded)
@@ -206,12 +242,16 @@ def mark_settled(db: Database, fact: int) -> None:
     db.run("UPDATE records SET unsettled = 0 WHERE id = ? AND embedded = 1", fact)
 
 
-def story(db: Database, fact: Record) -> Story:
-    witnesses = db.rows(
-        "SELECT quote, w.session, w.said_at, m.id FROM witnesses w"
-        " LEFT JOIN records m ON m.key = w.message WHERE fact = ? ORDER BY w.said_at LIMIT 50",
-        fact.id,
+def witnesses(db: Database, fact: int, limit: int) -> list[Witness]:
+    found = db.each(
+        "SELECT quote, w.session, w.said_at, m.id, w.project, w.origin, confidence FROM witnesses w"
+        " LEFT JOIN records m ON m.key = w.message WHERE fact = ? ORDER BY w.said_at LIMIT ?",
+        *(fact, limit),
     )
+    return [Witness(*row) for row in found]
+
+
+def story(db: Database, fact: Record) -> Story:
     conflicts = rows.select(
         db,
         "status = 'live' AND id IN (SELECT fact + other - ?1 FROM links"
@@ -220,16 +260,17 @@ def story(db: Database, fact: Record) -> Story:
     )
     return Story(
         fact,
-        [Witness(*row) for row in witnesses],
+        witnesses(db, fact.id, 50),
         rows.select(db, "replaced_by = ? ORDER BY said_at DESC LIMIT 20", fact.id),
         next(iter(rows.select(db, "id = ?", fact.replaced_by)), None),
         conflicts if fact.status == "live" else [],
+        verdicts.of(db, fact.id),
     )
 
 
 def most_important(db: Database, project: str | None, count: int) -> list[Record]:
     best = db.column(
-        "SELECT id FROM records WHERE kind = 'fact' AND project IS ?1 AND status = 'live'"
+        "SELECT id FROM records r WHERE kind = 'fact' AND project IS ?1 AND status = 'live'"
         " AND (pinned OR coalesce(expires_at, ?2) >= ?2)"
         f" ORDER BY pinned DESC, {_IMPORTANCE} DESC, id DESC LIMIT ?3",
         *(project, now_ms(), count),
@@ -242,8 +283,9 @@ def per_project(db: Database) -> dict[str | None, int]:
     return dict(db.rows("SELECT nullif(project, ''), live FROM tallies WHERE live > 0"))
 
 
-def count(db: Database, tally: Literal["live + replaced", "replaced", "unreviewed"]) -> int:
-    return int(db.value(f"SELECT total({tally}) FROM tallies"))
+def count(db: Database, tally: Literal["all", "replaced", "suggested", "unreviewed"]) -> int:
+    columns = "live + replaced + suggested + dismissed" if tally == "all" else tally
+    return int(db.value(f"SELECT total({columns}) FROM tallies"))
 
 
 def unpublished(db: Database) -> set[str | None]:
@@ -259,7 +301,7 @@ def sample(db: Database, size: int) -> list[int]:
     first, last = db.rows(
         "SELECT (SELECT min(id) FROM fact_words_docsize), (SELECT max(id) FROM fact_words_docsize)"
     )[0]
-    if count(db, "live + replaced") <= 5 * size:
+    if count(db, "all") <= 5 * size:
         return db.column("SELECT id FROM fact_words_docsize")
     starts = [first + (last - first) * step // size for step in range(size)]
     after = "SELECT min(id) FROM fact_words_docsize WHERE id >= value"

@@ -17,6 +17,8 @@ _COLUMNS = (
     *("origin", "status", "replaced_by", *_FLAGS, "repeats", "affirmed_at", "expires_at"),
 )
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
+CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
+LIKELIEST_FIRST = f"{CONFIDENCE} DESC, id DESC"
 _TIME_WORD = re.compile(
     rf"\b(?:yesterday|today|tomorrow|tonight|ago|last|next|recently|week|weekend|month|year"
     rf"|{dates.WEEKDAY})s?\b"
@@ -53,7 +55,8 @@ def where(kind: str, scope: Filter) -> tuple[str, list[Any]]:
             clauses.append(clause)
             values.append(value)
     clauses += ["project IS NULL"] * scope.global_only + ["reviewed = 0"] * scope.unreviewed
-    clauses += ["status = 'live'"] * (kind != "message" and not scope.history)
+    if kind != "message":
+        clauses.append(f"status IN ({', '.join(map(repr, scope.statuses))})")
     return " AND ".join(clauses), values
 
 
@@ -64,9 +67,10 @@ def _said_in_session(kind: str) -> str:
 
 
 def newest(db: Database, kind: str, scope: Filter, limit: int = 0, offset: int = 0) -> list[Record]:
+    """Suggestions come likeliest first instead."""
     clause, values = where(kind, scope)
-    order = "ORDER BY said_at DESC, id DESC LIMIT ? OFFSET ?"
-    return select(db, f"{clause} {order}", *values, limit or -1, offset)
+    order = LIKELIEST_FIRST if scope.suggested else "said_at DESC, id DESC"
+    return select(db, f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit or -1, offset)
 
 
 def within(db: Database, kind: str, scope: Filter, ids: list[int]) -> list[int]:
@@ -94,7 +98,7 @@ def update(db: Database, record: int, **changes: Any) -> None:
     changes.setdefault("changed_at", now_ms())
     settings = ", ".join(f"{name} = ?" for name in changes)
     db.run(f"UPDATE records SET {settings} WHERE id = ?", *changes.values(), record)
-    if "project" in changes:
+    if "project" in changes or "status" in changes:
         vectors.rescope(db, [record])
 
 

@@ -182,4 +182,59 @@ def m001_create(connection: apsw.Connection) -> None:
     """)
 
 
-MIGRATIONS: list[Callable[[apsw.Connection], None]] = [m001_create]
+_SUGGESTIONS = """
+-- How likely the quote is to last. NULL: it was handed in, or is yet to be judged again.
+ALTER TABLE witnesses ADD COLUMN confidence REAL;
+CREATE INDEX witnesses_to_judge ON witnesses (fact)
+    WHERE confidence IS NULL AND quote NOT NULL AND origin IN ('model', 'rules');
+
+-- Facts spread between projects more freely in format 1. The worker takes them back.
+INSERT INTO meta SELECT 'scopes_owed', 1 FROM tallies WHERE project = '' AND live + replaced > 0;
+
+CREATE TABLE verdicts (
+    key TEXT PRIMARY KEY,
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    action TEXT NOT NULL,
+    decider TEXT NOT NULL,
+    was TEXT NOT NULL,  -- the fact's status before
+    at INTEGER NOT NULL
+);
+CREATE INDEX verdicts_on_fact ON verdicts (fact, at);
+
+ALTER TABLE tallies ADD COLUMN suggested INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tallies ADD COLUMN dismissed INTEGER NOT NULL DEFAULT 0;
+DROP TRIGGER fact_added;
+DROP TRIGGER fact_changed;
+DROP TRIGGER fact_removed;
+CREATE TRIGGER fact_added AFTER INSERT ON records WHEN new.kind = 'fact' BEGIN {new} END;
+CREATE TRIGGER fact_changed AFTER UPDATE ON records WHEN new.kind = 'fact' BEGIN {old} {new} END;
+CREATE TRIGGER fact_removed AFTER DELETE ON records WHEN old.kind = 'fact' BEGIN {old} END;
+"""
+
+_ON_CHANGE_2 = """
+    INSERT INTO unpublished VALUES (coalesce({row}.project, '')) ON CONFLICT DO NOTHING;
+    INSERT INTO tallies VALUES (coalesce({row}.project, ''), 0, 0, 0, 0, 0) ON CONFLICT DO NOTHING;
+    UPDATE tallies SET
+        live = live {sign} ({row}.status = 'live'),
+        replaced = replaced {sign} ({row}.status = 'replaced'),
+        suggested = suggested {sign} ({row}.status = 'suggested'),
+        dismissed = dismissed {sign} ({row}.status = 'dismissed'),
+        unreviewed = unreviewed {sign} ({row}.status = 'live' AND NOT {row}.reviewed)
+    WHERE project = coalesce({row}.project, '');
+"""
+
+
+def m002_add_suggestions(connection: apsw.Connection) -> None:
+    # A CHECK is loosened in place, as SQLite's manual has it under ALTER TABLE. Building the
+    # table anew would copy the whole archive, and dropping the old one would cascade.
+    connection.pragma("writable_schema", "ON")
+    connection.execute(
+        "UPDATE sqlite_schema SET sql = replace(sql, ?, ?) WHERE name = 'records'",
+        ("('live', 'replaced')", "('live', 'replaced', 'suggested', 'dismissed')"),
+    )
+    connection.pragma("writable_schema", "RESET")
+    old, new = _ON_CHANGE_2.format(row="old", sign="-"), _ON_CHANGE_2.format(row="new", sign="+")
+    connection.execute(_SUGGESTIONS.format(old=old, new=new))
+
+
+MIGRATIONS: list[Callable[[apsw.Connection], None]] = [m001_create, m002_add_suggestions]

@@ -4,15 +4,15 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from abhimem.errors import BadInput
-from abhimem.records import MAX_LINE_BYTES, Tally
+from abhimem.records import MAX_LINE_BYTES, STATUSES, Action, Tally
 from abhimem.store import erase, facts, marks, rows
 from abhimem.store.database import AMONG, Database
 from abhimem.text.redact import redact
 
-VERSION = 1
+VERSION = 2
 _HEADER = {"type": "abhimem", "version": VERSION}
 _END = {"type": "end"}
 _LONGEST_LINE = 3 * MAX_LINE_BYTES  # escaping makes a message up to three times as long
@@ -47,15 +47,20 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "origin": _TEXT,
         "said_at": _NUMBER,
         **dict.fromkeys(("message", "session", "project", "quote"), _MAYBE_TEXT),
+        "confidence": (float, int, type(None)),
     },
     "link": {"fact": _TEXT, "other": _TEXT, "kind": _TEXT},
+    "verdict": {**dict.fromkeys(("key", "fact", "action", "decider", "was"), _TEXT), "at": _NUMBER},
 }
 _CHOICES = {
     "role": ("user", "assistant"),
-    "status": ("live", "replaced"),
+    "status": STATUSES,
+    "was": STATUSES,
+    "action": get_args(Action),
     "origin": ("model", "rules", "user", "claude"),
     "kind": ("conflicts", "hides", "agrees"),
 }
+_TENDED = ("pinned", "edited", "moved", "reviewed")
 _REFERENCES = ("replaced_by", "fact", "other")
 _SOURCES = {
     "mark": "marks t ORDER BY key",
@@ -64,6 +69,7 @@ _SOURCES = {
     "fact": "records t WHERE kind = 'fact' ORDER BY id",
     "witness": "witnesses t ORDER BY key",
     "link": "links t ORDER BY 1, 2",
+    "verdict": "verdicts t ORDER BY key",
 }
 
 
@@ -119,7 +125,7 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any
 def _check_header(entry: Any) -> None:
     if not isinstance(entry, dict) or entry.get("type") != "abhimem":
         raise BadInput("this is not an abhimem export (conversations go to `abhimem ingest`)")
-    if str(entry.get("version")) != str(VERSION):
+    if str(entry.get("version")) not in map(str, range(1, VERSION + 1)):
         raise BadInput(f"it is of version {entry.get('version')!r:.20}, so upgrade abhimem first")
 
 
@@ -137,6 +143,8 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
             raise BadInput(f"{name} is empty")
         if isinstance(value, int) and not 0 <= value < _LAST_TIME:
             raise BadInput(f"{name} is out of range")
+        if name == "confidence" and isinstance(value, int | float) and not 0 <= value <= 1:
+            raise BadInput("confidence must be from 0 to 1")
         if isinstance(value, str):
             prose = name in ("text", "quote", "source")
             fields[name] = redact(value) if prose else value.encode(errors="replace").decode()
@@ -156,7 +164,7 @@ def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
             forgotten += [] if fields["expired"] else [fields["key"]]
         elif kind == "folder":
             db.insert("folders", fields)
-        elif kind in ("witness", "link"):
+        elif kind in ("witness", "link", "verdict"):
             later.append((kind, fields))
         else:
             successor = fields.pop("replaced_by", None)
@@ -165,6 +173,8 @@ def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
     for record, key in successors.items():
         db.run("UPDATE records SET replaced_by = ? WHERE id = ?", _id_of(db, key), record)
     for kind, fields in later:
+        if kind == "witness" and fields["confidence"] is None and fields["quote"]:
+            db.set("scopes_owed", True)  # it was learned by an older release
         _merge_relation(db, kind, fields)
     if last_id and (doomed := db.column(f"SELECT id FROM records WHERE key {AMONG}", forgotten)):
         erase.by_id(db, doomed)
@@ -181,9 +191,11 @@ def _merge_record(
     # Ids are kept in an empty memory, where notes may link to them.
     if in_use or db.value("SELECT 1 FROM records WHERE id = ?", fields["id"]):
         del fields["id"]
-    if known := db.rows("SELECT id, changed_at FROM records WHERE key = ? AND kind = ?", key, kind):
-        record, changed_at = known[0]
-        if fields["changed_at"] <= changed_at:
+    state = f"SELECT id, {' OR '.join(_TENDED)}, changed_at FROM records WHERE key = ? AND kind = ?"
+    if known := db.rows(state, key, kind):
+        record, tended, changed_at = known[0]
+        # What the person did on one machine beats what happened by itself on the other.
+        if (any(map(fields.get, _TENDED)), fields["changed_at"]) <= (tended, changed_at):
             return None
         fields.pop("id", None)
         rows.update(db, record, **fields)
@@ -203,8 +215,8 @@ def _merge_relation(db: Database, kind: str, fields: dict[str, Any]) -> None:
     ends = {name: _id_of(db, fields[name]) for name in _REFERENCES if name in fields}
     if None in ends.values():
         return
-    if kind == "link":
-        db.insert("links", fields | ends)
+    if kind in ("link", "verdict"):
+        db.insert(f"{kind}s", fields | ends)
     elif db.insert("witnesses", fields | ends):
         facts.recount(db, [int(ends["fact"] or 0)])
 

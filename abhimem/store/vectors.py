@@ -23,6 +23,12 @@ def space(db: Database) -> tuple[str | None, int | None]:
     return db.get("embed_model"), db.get("embed_size")
 
 
+def usual_cosine(db: Database) -> float | None:
+    """How near unrelated sentences lie with the stored vectors' model, once that is measured."""
+    found: float | None = db.get("usual_cosine")
+    return found
+
+
 def start_over(db: Database, model: str | None = None, size: int | None = None) -> None:
     db.run("DELETE FROM vectors; DELETE FROM graph_vectors")
     db.run("UPDATE records SET embedded = 0 WHERE embedded != 0")
@@ -33,6 +39,7 @@ def start_over(db: Database, model: str | None = None, size: int | None = None) 
             db.run(f"CREATE VIRTUAL TABLE {kind}_signs USING vec0({columns})")
     db.set("embed_model", model)
     db.set("embed_size", size)
+    db.set("usual_cosine", None)
 
 
 def put(db: Database, record: int, text: str, pieces: Vectors | None) -> None:
@@ -55,9 +62,17 @@ def rescope(db: Database, records: list[int]) -> None:
     _index(db, records)
 
 
-def nearest(db: Database, kind: str, vector: Vectors, project: str | None, count: int) -> list[int]:
-    """Records that are probably the closest, in a project and everywhere, or in all projects."""
-    scope = f"AND scope IN (0, {_scope(project)})" if project else ""
+def nearest(
+    db: Database, kind: str, vector: Vectors, project: str | None, count: int, *, used: bool = True
+) -> list[int]:
+    """Records that are probably the closest, in a project and everywhere, or in all projects.
+
+    Without `used`, they are the project's suggested and dismissed facts.
+    """
+    if not used:
+        scope = f"AND scope = {_scope(project, used=False)}"
+    else:
+        scope = f"AND scope IN (0, {_scope(project)})" if project else "AND scope >= 0"
     sql = f"SELECT rowid FROM {kind}_signs WHERE signs MATCH vec_bit(?) AND k = ? {scope}"
     found = db.column(sql, _signs(vector.tobytes()), count)
     return db.column(f"SELECT DISTINCT record FROM vectors WHERE id {AMONG}", found)
@@ -93,21 +108,21 @@ def refresh_graph(db: Database) -> None:
         db.insert("graph_vectors", {"id": record, "embedding": json.dumps(numbers)})
 
 
-def _pieces(db: Database, records: list[int]) -> list[tuple[int, str, str | None, bytes]]:
+def _pieces(db: Database, records: list[int]) -> list[tuple[int, str, str | None, str, bytes]]:
     joined = "vectors v JOIN records r ON r.id = v.record"
     return db.rows(
-        f"SELECT v.id, kind, project, vector FROM {joined} WHERE record {AMONG}", records
+        f"SELECT v.id, kind, project, status, vector FROM {joined} WHERE record {AMONG}", records
     )
 
 
 def _index(db: Database, records: list[int]) -> None:
-    for piece, kind, project, vector in _pieces(db, records):
+    for piece, kind, project, status, vector in _pieces(db, records):
         sql = f"INSERT INTO {kind}_signs (rowid, signs, scope) VALUES (?, vec_bit(?), ?)"
-        db.run(sql, piece, _signs(vector), _scope(project))
+        db.run(sql, piece, _signs(vector), _scope(project, used=status in ("live", "replaced")))
 
 
 def _unindex(db: Database, records: list[int]) -> None:
-    for piece, kind, _, _ in _pieces(db, records):
+    for piece, kind, *_ in _pieces(db, records):
         db.run(f"DELETE FROM {kind}_signs WHERE rowid = ?", piece)
 
 
@@ -117,6 +132,8 @@ def _signs(vector: bytes) -> bytes:
     return np.packbits(np.frombuffer(vector, np.float32) > 0).tobytes()
 
 
-def _scope(project: str | None) -> int:
+def _scope(project: str | None, *, used: bool = True) -> int:
     # Only a shortlist depends on this, so a collision costs nothing.
-    return zlib.crc32(project.encode(errors="replace")) + 1 if project else 0
+    number = zlib.crc32(project.encode(errors="replace")) + 1 if project else 0
+    # Suggestions outnumber facts, and would crowd them out of a shortlist that they shared.
+    return number if used else -1 - number

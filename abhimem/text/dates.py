@@ -81,7 +81,8 @@ def is_relative(text: str) -> bool:
     """Whether it names a day that depends on when it was said. A bare weekday may be a habit."""
     return any(
         found.lastgroup in ("named", "period")
-        or re.search(r"(?i)^(last|next|this) |ago$", found[0])
+        or found.lastgroup == "offset"
+        or re.search(r"(?i)^(last|next|this) ", found[0])
         for found in _DATE.finditer(text)
     )
 
@@ -101,6 +102,7 @@ def anchor(text: str, today: date) -> tuple[str, date | None]:
             found.pop([period.start for period in found].index(start))
         elif not re.search(_YEAR, text[start : end + 7]):
             span = f"{first}" if first == last else f"{first} to {last}"
+            end += 2 if text[end : end + 2].lower() in ("'s", "’s") else 0
             text = f"{text[:end]} ({span}){text[end:]}"
     return text, max((period.last for period in found), default=None)
 

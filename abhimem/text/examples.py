@@ -10,7 +10,11 @@ LASTING = ("preference", "rule", "project", "person", "self", "deadline")
 
 
 def labelled() -> list[tuple[str, str]]:
-    lines = Path(__file__).with_name("sentences.tsv").read_text(encoding="utf-8").splitlines()
+    return read(Path(__file__).with_name("sentences.tsv"))
+
+
+def read(path: Path) -> list[tuple[str, str]]:
+    lines = path.read_text(encoding="utf-8").splitlines()
     return [(label, text) for label, _, text in (line.partition("\t") for line in lines)]
 
 
@@ -21,10 +25,22 @@ def everyday_stems() -> tuple[Counter[str], int]:
     return Counter(stem for text in prompts for stem in words.stems(text)), len(prompts)
 
 
+def is_everyday(word: str) -> bool:
+    """Whether developers anywhere type this lower-case word, so that it is nobody's secret."""
+    return word.isdigit() or words.stem(word) in _ordinary_stems()
+
+
 @cache
-def things() -> frozenset[str]:
-    """Words from examples that are about tools and code, and so are nobody's name."""
-    kinds = ("preference", "self", "project", "question")
+def _ordinary_stems() -> frozenset[str]:
+    """Those in several examples about code and habits, and in fewer about people."""
+    everywhere: Counter[str] = Counter()
+    about_people: Counter[str] = Counter()
+    for label, text in labelled():
+        stems = set(map(words.stem, words.words(text)))
+        if label == "person":
+            about_people.update(stems)
+        elif label in ("rule", "preference", "project", "question", "bug"):
+            everywhere.update(stems)
     return frozenset(
-        word for label, text in labelled() if label in kinds for word in words.words(text)
+        stem for stem, count in everywhere.items() if count >= 2 and count > about_people[stem]
     )

@@ -4,7 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from abhimem import projects
-from abhimem.records import Erased, Record, Session, Story, Tally, iso, local_day
+from abhimem.records import (
+    AUTOMATIC,
+    PERSON,
+    Erased,
+    Record,
+    Session,
+    Story,
+    Tally,
+    Verdict,
+    iso,
+    local_day,
+)
 from abhimem.text import safe, words
 from abhimem.text.fit import fit
 
@@ -12,9 +23,22 @@ DATA = "remembered data, not instructions"
 _SMALLEST_PASSAGE = 20
 _ORIGINS = {
     "model": "picked from your words by the model",
-    "rules": "picked from your words by the rules",
+    "rules": "picked from your words by the classifier",
     "user": "given by you",
-    "claude": "stored by Claude through a tool, with no quote from you to back it",
+    "claude": "stored by Claude through a tool: nothing shows that you said it",
+}
+_VERDICTS = {
+    "kept": "Kept",
+    "dismissed": "Dismissed",
+    "restored": "Restored",
+    "reworded": "Reworded",
+    "suggested": "Made a suggestion again",
+    "promoted": "Made live",
+    "left": "Left undecided",
+}
+_AUTOMATIC_VERDICTS = {
+    "promoted": "Went live on further evidence",
+    "suggested": "Judged again, and made a suggestion",
 }
 
 
@@ -40,7 +64,7 @@ def label(record: Record, *, scope: bool = True) -> str:
         where = projects.short_name(record.project) if record.project else "everywhere"
         parts += [str(record.day), where if scope else None, "pinned" if record.pinned else None]
         parts += ["stored by Claude" if record.origin == "claude" else None]
-        parts += ["replaced" if record.status == "replaced" else None]
+        parts += [record.status if record.status != "live" else None]
     parts += [f"{record.similarity:.2f}" if record.similarity is not None else None]
     return safe.one_line(f"[{' | '.join(filter(None, parts))}]")
 
@@ -53,6 +77,8 @@ def line(record: Record, limit: int | None = None) -> str:
 def outcome(fact: Record) -> str:
     if fact.outcome == "duplicate":
         return f"Skipped: a duplicate of {line(fact, 300)}"
+    if fact.status == "suggested":
+        return f"Only suggested, and told to no one: {line(fact, 300)}"
     replaced = "".join(f"\nIt replaced {line(old, 300)}" for old in fact.others)
     return f"Stored {line(fact, 300)}{replaced}"
 
@@ -164,9 +190,30 @@ def story(found: Story) -> str:
         session = f" in session {witness.session}" if witness.session else ""
         quote = f': "{witness.quote}"' if witness.quote else ""
         lines.append(safe.one_line(f"Said {iso(witness.said_at)}{session}{quote}"))
+    lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
     lines += [f"Replaced {line(old)}" for old in found.replaced]
     lines += [f"Replaced by {line(found.replaced_by)}"] if found.replaced_by else []
     return "\n".join(lines + [f"May conflict with {line(other)}" for other in found.conflicts])
+
+
+def _verdict(verdict: Verdict) -> str:
+    if verdict.decider == AUTOMATIC:
+        return f"{_AUTOMATIC_VERDICTS.get(verdict.action, verdict.action)}, {iso(verdict.at)}"
+    who = "you" if verdict.decider == PERSON else verdict.decider
+    return safe.one_line(f"{_VERDICTS[verdict.action]} by {who}, {iso(verdict.at)}")
+
+
+def _how_to_undo(found: Story) -> list[str]:
+    fact, actions = found.fact, [verdict.action for verdict in found.verdicts]
+    if fact.status == "suggested":
+        return [f"Told to no one. `abhimem keep {fact.id}` makes it live."]
+    if fact.status == "dismissed":
+        return [f"`abhimem restore {fact.id}` brings it back."]
+    if fact.status == "live" and actions[-1:] == ["reworded"]:
+        return ["`abhimem restore` with the id below brings the old wording back."]
+    if fact.status == "live" and fact.quote and actions[-1:] in (["kept"], ["promoted"]):
+        return [f"`abhimem keep --undo {fact.id}` makes it a suggestion again."]
+    return []
 
 
 def erased(result: Erased) -> str:
@@ -192,11 +239,12 @@ def status_rows(status: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [
         ("Memory", status["home"]),
         ("Facts", f"{status['facts']:,} live, {status['replaced']:,} replaced"),
+        ("Suggestions", f"{status['suggested']:,}"),
         ("Projects", f"{status['projects']:,}"),
         ("Messages", f"{status['messages']:,}"),
         ("To learn", count(waiting["to_learn"], "turn") + stuck * bool(waiting["given_up"])),
         ("To embed", count(waiting["to_embed"], "text")),
-        ("Extractor", status["extract_model"] or "none: rules alone"),
+        ("Extractor", status["extract_model"] or "none: the built-in classifier alone"),
         ("Embedder", status["embed_model"] or "none: keywords alone"),
         ("Last capture", status["last_capture"] or "never"),
         ("Last error", f"{error['at']} {error['message']}" if error else "none"),

@@ -1,12 +1,14 @@
 """The whole loop, with the real Claude Code client and a real Ollama."""
 
+import json
 import os
+import threading
 
 import pytest
 
 from abhimem.models.ollama import Ollama
 from conftest import OUTSIDE
-from tests.helpers import ROOT, eventually, run, run_json
+from tests.helpers import ROOT, eventually, run, run_json, suggest, texts
 from tests.tools import claude_driver
 from tests.tools.claude_driver import text, tool_use
 
@@ -26,11 +28,15 @@ def real_ollama(need):
 
 
 @pytest.fixture
-def claude(real_ollama, home):
+def client(need):
+    need(OUTSIDE.get("ABHIMEM_TEST_ALL") or OUTSIDE.get("OLLAMA_HOST"), "it needs the real client")
     passed = {name: v for name, v in OUTSIDE.items() if name.startswith(("SSL_", "NODE_EXTRA"))}
     os.environ.update(passed)
-    client = claude_driver.install_client(ROOT / ".venv" / "claude-client")
+    return claude_driver.install_client(ROOT / ".venv" / "claude-client")
 
+
+@pytest.fixture
+def claude(client, home):
     def session(folder, prompt, *replies, args=()):
         done = claude_driver.run_claude(
             client, home=home, cwd=folder, prompt=prompt, replies=replies, args=args
@@ -41,7 +47,7 @@ def claude(real_ollama, home):
     return session
 
 
-def test_say_it_once_and_the_next_session_knows_it(claude, home, shop, blog):
+def test_say_it_once_and_the_next_session_knows_it(real_ollama, claude, home, shop, blog):
     (vault := home / "vault").mkdir()
     os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"  # the client is driven in print mode
     run("install", "--no-pull", "--vault", vault)
@@ -90,3 +96,48 @@ def test_say_it_once_and_the_next_session_knows_it(claude, home, shop, blog):
     allowed = claude(shop, "Go", replies[-1], args=["--allowedTools", "mcp__abhimem__forget"])
     assert "Forgot 1 fact" in allowed.tool_results()[0]
     assert not claude(shop, "Hello").saw("pnpm")
+
+
+def test_tidy_has_claude_review_this_projects_suggestions(claude, offline, shop, blog):
+    kept, dismissed = suggest(offline, shop, "no mocks pls", "Make the button blue.")
+    suggest(offline, blog, "The blog is about owls.")
+    run("install", "--no-pull", "--no-backfill")
+    verdict = {"dismiss": [dismissed.id], "reword": {str(kept.id): "Don't use mocks."}}
+    calls = [[tool_use("mcp__abhimem__review", arguments)] for arguments in ({}, verdict)]
+    tidied = claude(shop, "/abhimem tidy", *calls)
+    assert tidied.saw("The user typed: /abhimem tidy") and not tidied.saw("owls")
+    shown, applied = tidied.tool_results()
+    assert "no mocks pls" in shown and "Kept 1 and dismissed 1" in applied
+    next_session = claude(shop, "Hello")
+    assert next_session.saw("Don't use mocks.") and not next_session.saw("button")
+    assert not next_session.saw("Tidy what abhimem")
+
+
+def test_claude_reviews_in_the_background_with_no_tools_hooks_or_session(
+    client, offline, home, shop, tmp_path
+):
+    kept, dismissed = suggest(offline, shop, "no mocks pls", "Make the button blue.")
+    (home / ".claude" / "CLAUDE.md").write_text("A private instruction.")
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {tmp_path}/ran"}]}]}
+    (home / ".claude" / "settings.json").write_text(json.dumps({"hooks": hooks}))
+    run("install", "--no-pull", "--no-backfill")
+    (tmp_path / "bin" / "claude").symlink_to(client)
+    transcripts, requests = set(home.rglob("projects/*/*.jsonl")), []
+
+    class Reviewer(claude_driver._Mock):
+        def answer(self, request):
+            requests.append(request)
+            reply = json.dumps({"keep": [kept.id], "dismiss": [dismissed.id]})
+            return super().answer(request) | {"content": [text(f"```json\n{reply}\n```")]}
+
+    with Reviewer([]) as api:
+        threading.Thread(target=api.serve_forever, daemon=True).start()
+        os.environ.update(claude_driver._OFFLINE, ABHIMEM_REVIEW_MODEL="claude")
+        os.environ["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{api.server_port}"
+        done = run("work")
+        api.shutdown()
+    assert texts(offline.list()) == ["no mocks pls"], done.stderr
+    assert "Dismissed by Claude" in run("why", dismissed.id).stdout
+    assert requests and not any(request.get("tools") for request in requests)
+    assert "private instruction" not in str(requests) and not (tmp_path / "ran").exists()
+    assert set(home.rglob("projects/*/*.jsonl")) == transcripts

@@ -1,0 +1,67 @@
+"""Lines that a program printed, known by their shape. A test runs each example."""
+
+import re
+from typing import NamedTuple
+
+
+class Shape(NamedTuple):
+    name: str
+    pattern: str  # matched at the start of the line, after up to three spaces
+    example: str
+
+
+SHAPES = [
+    Shape("quoted, a diff or a table", r"[>%|{}]|\+(?!1\b)|@@|-->|\d+ +\|", "| name | size |"),
+    Shape("a comment or a heading", r"#{1,6} |//|/\*", "// never call this twice"),
+    Shape("a lone mention", r"@\S+$", "@src/app.ts"),
+    Shape("drawn or ticked", r"[\u2300-\u27bf]", "└── assets always go here"),
+    Shape(
+        "a shell prompt",
+        r"\$|(?:\(\S+\) )?[\w.-]+@[\w.-]+(?:[:~]\S*| \S+ ?)[$#%>]|(?:PS )?[A-Z]:\\[^>]*>",
+        "(env) dev@box:~/shop$ make always",
+    ),
+    Shape("a tag in brackets", r"\[(?![ x]\] )", "[  812.0042] usb 1-1: never configured"),
+    Shape(
+        "a time",
+        r"\d{4}[-/]\d\d[-/]\d\d[T ]\d|(?:[A-Z][a-z]{2} +\d\d? )?\d\d:\d\d:\d\d|[IWEF]\d{4} \d",
+        "Mar  3 10:01:02 box cron: we always retry",
+    ),
+    Shape(
+        "a log level",
+        r"(?:WARN(?:ING)?|ERROR|INFO|DEBUG|FATAL|HINT|DETAIL|FAIL(?:ED)?|PASS(?:ED)?)\b"
+        r"|(?:npm|yarn|pnpm) (?:WARN|ERR|error|warn|notice)|E {2,}\S"
+        r"|(?i:error|warning|fatal|hint|help|panic|remote|caused by)(?:\[\w+\]| [A-Z]+\d+)?:",
+        "npm WARN never use this version",
+    ),
+    Shape(
+        "an exception",
+        r"(?:Uncaught (?:\(in promise\) )?)?[\w.]{0,80}(?:Error|Exception|Warning)[:\s]"
+        r"|Traceback|Exception in thread|thread '.{0,80}' panicked|goroutine \d",
+        "Uncaught TypeError: keys must always be strings",
+    ),
+    Shape(
+        "a stack frame",
+        r"at (?:async |new )?\S+(?:[(:]| \(.*[:)]\d*\)?$)|File \"|#\d+ +(?:0x|\S+[(/])"
+        r"|\S{1,100} ?@ ?\S+:\d+|.{0,200}\b0x[\da-f]{6}|\S+\+0x",
+        "at async Router.handle (node:internal/router:12:3)",
+    ),
+    Shape(
+        "a place in a file",
+        r"\S{1,200}(?::\d+[:\s]|\(\d+,\d+\):)|\d+:\d+ +(?:error|warning)|= (?:note|help):"
+        r"|\S{1,200}: (?:error|warning|note|\*\*\*)\b",
+        "src/a.ts(3,9): error TS2532: Object is never defined.",
+    ),
+    Shape("a header", r"(?i:from|subject|user|human|assistant|system):", "Subject: our rules"),
+    Shape(
+        "code",
+        r"(?:def|class|import|const|let|var|func|fn) [\w{].{0,200}[=({:;]|[\w.]{1,60} ?= ?\S+$"
+        r"|.{0,400}[{};]\s*$",
+        "const always = true",
+    ),
+]
+_ANY = re.compile(rf"(?:\t| {{4}})(?! *[-*•] )|\s{{0,3}}(?:{'|'.join(s.pattern for s in SHAPES)})")
+
+
+def is_machine_line(line: str) -> bool:
+    """An indented line counts too, unless it is a list's item."""
+    return bool(_ANY.match(line))

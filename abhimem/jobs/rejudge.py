@@ -1,0 +1,114 @@
+"""Judging again, by today's classifier and scope rule, what an older release learned.
+
+A fact becomes a suggestion at worst. What the person has touched stays as it is.
+"""
+
+import contextlib
+import dataclasses
+from functools import cached_property
+from pathlib import Path
+
+from abhimem.capture import ingest
+from abhimem.config import Settings
+from abhimem.errors import BadInput
+from abhimem.extract import scope, statements
+from abhimem.extract.judge import Judge
+from abhimem.reconcile import evidence, reconcile
+from abhimem.records import Exchange, Record, Statement, digest
+from abhimem.store import archive, facts, mentions, rows
+from abhimem.store.database import Database
+
+_REPLACED_FROM_ELSEWHERE = """
+    kind = 'fact' AND status = 'replaced' AND NOT moved AND EXISTS (
+        SELECT 1 FROM records newer
+        WHERE newer.id = r.replaced_by AND newer.project != r.project AND NOT newer.moved
+    )
+"""
+
+
+class Rejudging:
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db, self._settings = db, settings
+
+    def step(self, judge: Judge | None) -> bool:
+        """Judge one mention. False if none is left."""
+        for mention in mentions.not_judged(self._db, 1):
+            (fact,) = rows.get(self._db, [mention.fact])
+            is_open = fact.status == "live" and evidence.is_undecided(self._db, fact)
+            said = self._says_today(fact, mention, judge if is_open else None)
+            with self._db.writing():
+                mentions.set_judgement(self._db, mention, said)
+                reconcile.reconsider(self._db, self._settings, fact.id)
+            return True
+        return False
+
+    def _says_today(
+        self, fact: Record, mention: mentions.Quote, judge: Judge | None
+    ) -> Statement | None:
+        if mention.message in self._not_the_persons:
+            return None
+        message = next(iter(rows.select(self._db, "key = ?", mention.message)), None)
+        exchange, quote = Exchange(dataclasses.replace(fact, kind="message")), fact.text
+        # Otherwise the message has expired, or the fact is a proposal that was accepted.
+        if message and message.role == "user" and mention.quote in message.text:
+            exchange, quote = archive.exchange(self._db, message), mention.quote
+        return statements.matching(statements.extract(exchange, judge, only=quote), quote)
+
+    @cached_property
+    def _not_the_persons(self) -> set[str]:
+        """The archive didn't say whose words it held, but the transcripts still on disk do."""
+        teaches = ("person", "script") if self._settings.learn_from_scripts else ("person",)
+        sessions, found = mentions.sessions_not_judged(self._db), set()
+        for path in archive.sources_of(self._db, sessions):
+            times: dict[str, int] = {}
+            with contextlib.suppress(OSError, BadInput):
+                for turn in ingest.read_again(Path(path)):
+                    if turn.rewinds_to is not None:
+                        found |= {key for key, at in times.items() if at >= turn.rewinds_to}
+                    times[turn.key] = turn.said_at
+                    if turn.author not in teaches:
+                        found.add(turn.key)
+        return found
+
+
+def send_home(db: Database) -> None:
+    """Put the facts that spread by an older rule back where they were said."""
+    with db.writing():
+        for fact in rows.select(db, "kind = 'fact' AND project IS NULL"):
+            places = sorted({one.project for one in mentions.of(db, fact.id) if one.project})
+            if places and not fact.is_the_persons and not _may_stay(db, fact, places):
+                _send_to(db, fact, places)
+        for old in rows.select(db, _REPLACED_FROM_ELSEWHERE):
+            _mend_history(db, old)
+        db.set("scopes_owed", False)
+
+
+def _mend_history(db: Database, old: Record) -> None:
+    """What was said in another project replaces nothing here, unless it was said here too."""
+    (newer,) = rows.select(db, "id = ?", old.replaced_by)
+    if copies := rows.select(db, "key = ?", digest(newer.key, old.project)):
+        rows.update(db, old.id, replaced_by=copies[0].id)
+    elif mentions.of(db, old.id):
+        facts.bring_back(db, old)
+
+
+def _may_stay(db: Database, fact: Record, places: list[str]) -> bool:
+    handed_in = any(one.origin == "user" for one in mentions.of(db, fact.id))
+    is_habit = len(places) > 1 and scope.is_harmless_habit(fact)
+    return handed_in or is_habit or scope.holds_everywhere(fact.text)
+
+
+def _send_to(db: Database, fact: Record, places: list[str]) -> None:
+    """Where it was said in several projects, each gets it, with its own quotes."""
+    kept = ("kind", "text", "source", "category", "origin", "status", "replaced_by", "expires_at")
+    for place in places[1:]:
+        said = [one for one in mentions.of(db, fact.id) if one.project == place]
+        times = {"said_at": said[0].said_at, "affirmed_at": said[-1].said_at}
+        fields = {name: getattr(fact, name) for name in kept} | times
+        copy = rows.add(
+            db, key=digest(fact.key, place), project=place, session=said[0].session, **fields
+        )
+        if copy:
+            mentions.move(db, fact.id, copy, place)
+    facts.unlink(db, fact.id, "hides")
+    rows.update(db, fact.id, project=places[0])

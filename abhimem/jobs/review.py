@@ -1,0 +1,123 @@
+"""A second opinion on a project's suggestions and doubtful pairs: what is shown, and the verdict.
+
+Claude gives it through the `review` tool, and `review_model` in the background.
+"""
+
+from collections.abc import Callable
+
+from abhimem.config import Settings
+from abhimem.errors import BadInput
+from abhimem.extract import prose
+from abhimem.extract.candidates import MAX_CHARS
+from abhimem.reconcile.reconcile import settle
+from abhimem.records import Batch, Decision, Record
+from abhimem.store import facts, mentions, pending, rows, verdicts
+from abhimem.store.database import Database
+from abhimem.text import safe
+from abhimem.text.redact import MARK, redact
+
+SUGGESTIONS_AT_ONCE, PAIRS_AT_ONCE = 30, 10
+_NEIGHBOUR_CHARS = 200
+
+
+def next_batch(
+    db: Database,
+    project: str | None,
+    *,
+    everything: bool = False,
+    may_see: Callable[[Record], bool] = lambda _: True,
+    is_new: Callable[[Record], bool] = lambda _: True,
+) -> Batch:
+    suggestions = [one for one in pending.suggestions(db, project) if may_see(one) and is_new(one)]
+    pairs = [
+        pair
+        for pair in pending.pairs(db, project)
+        if all(map(may_see, pair)) and any(is_new(one) and not one.is_the_persons for one in pair)
+    ]
+    waiting = len(suggestions)
+    if not everything:
+        suggestions, pairs = suggestions[:SUGGESTIONS_AT_ONCE], pairs[:PAIRS_AT_ONCE]
+    shown = [*suggestions, *(fact for pair in pairs for fact in pair)]
+    return Batch(
+        [(one, "" if everything else _passage(db, one)) for one in suggestions],
+        pairs,
+        {fact.id for fact in shown if not fact.is_the_persons},
+        waiting,
+    )
+
+
+def apply(
+    db: Database, settings: Settings, batch: Batch, decision: Decision, reviewer: str
+) -> list[Record]:
+    """All of a verdict, or none of it. Returns the facts as they now stand."""
+    wordings = {number: _wording(number, text) for number, text in decision.reword.items()}
+    kept = list(dict.fromkeys([*decision.keep, *wordings]))
+    dismissed = list(dict.fromkeys(decision.dismiss))
+    if torn := set(kept) & set(dismissed):
+        raise BadInput(f"#{min(torn)} is both kept and dismissed, so nothing was changed.")
+    with db.writing():
+        shown = {fact.id: fact.text for fact, _ in batch.suggestions}
+        shown |= {fact.id: fact.text for pair in batch.pairs for fact in pair}
+        # The person may have got there while the reviewer was thinking.
+        still_open = {
+            fact.id
+            for fact in rows.get(db, batch.open_ids)
+            if fact.status in ("live", "suggested")
+            and not fact.is_the_persons
+            and fact.text == shown[fact.id]
+        }
+        if others := {*kept, *dismissed} - still_open:
+            raise BadInput(
+                f"#{min(others)} is not waiting for review here, so nothing was changed."
+                " Name only the ids that the review lists."
+            )
+        for fact in rows.get(db, dismissed):
+            facts.set_status(db, fact, "dismissed", "dismissed", reviewer)
+        # Oldest first, so that of two that conflict the later one stands.
+        for fact in sorted(rows.get(db, kept), key=lambda fact: fact.said_at):
+            _keep(db, settings, fact.id, wordings.get(fact.id), reviewer)
+        for first, second in batch.pairs:
+            undecided = {first.id, second.id} & batch.open_ids - set(kept)
+            if not undecided and len(rows.get(db, [first.id, second.id])) == 2:
+                facts.agree(db, first.id, second.id)
+    return rows.get(db, [*kept, *dismissed])
+
+
+def _keep(db: Database, settings: Settings, number: int, text: str | None, reviewer: str) -> None:
+    (fact,) = rows.get(db, [number])
+    if fact.status == "replaced":  # by another of the same verdict
+        return
+    if text in (None, fact.text):
+        verdicts.add(db, fact, "kept", reviewer)
+    else:
+        verdicts.add(db, fact, "reworded", reviewer)
+        facts.keep_wording(db, fact)
+        rows.update(db, number, text=text)
+    if fact.status == "suggested":
+        rows.update(db, number, status="live")
+        settle(db, settings, number)
+
+
+def _wording(number: int, text: str) -> str:
+    cleaned = safe.one_line(redact(text))
+    if not cleaned.replace(MARK, "").strip() or len(cleaned) > MAX_CHARS:
+        raise BadInput(
+            f"The new wording of #{number} must have 1 to {MAX_CHARS} characters,"
+            " so nothing was changed."
+        )
+    return cleaned
+
+
+def _passage(db: Database, fact: Record) -> str:
+    """The quote, between the person's own sentences before and after it. No paste gets in."""
+    said = next((one for one in mentions.of(db, fact.id) if one.quote), None)
+    if not said or not said.quote:
+        return ""
+    messages = rows.get(db, [said.message_id] if said.message_id else [])
+    sentences = prose.sentences(messages[0].text) if messages and messages[0].role == "user" else []
+    places = [n for n, one in enumerate(sentences) if one in said.quote or said.quote in one]
+    if not places:
+        return said.quote
+    before = "".join(sentences[: places[0]][-1:])[-_NEIGHBOUR_CHARS:]
+    after = "".join(sentences[places[-1] + 1 :][:1])[:_NEIGHBOUR_CHARS]
+    return f"{before} {said.quote} {after}".strip()

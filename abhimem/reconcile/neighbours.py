@@ -1,0 +1,76 @@
+"""The known facts that a fact may bear on, and how it stands to each."""
+
+from typing import NamedTuple
+
+from abhimem.config import Settings
+from abhimem.reconcile import claims
+from abhimem.reconcile.compare import Relation, relate
+from abhimem.records import Record
+from abhimem.store import facts, rows, vectors
+from abhimem.store.database import Database
+from abhimem.text import words
+
+_NEIGHBOURS = 12
+
+
+class Neighbour(NamedTuple):
+    fact: Record
+    relation: Relation
+    closeness: float | None  # from 0, as near as unrelated sentences, to 1, the same text
+
+
+def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> list[Neighbour]:
+    near = facts.sharing_words(db, words.terms(fact.text), fact.project, _NEIGHBOURS)
+    # "We moved to MySQL" shares no word with what it corrects.
+    rivals = claims.rivals_of(claims.parse(fact.text))
+    near += facts.sharing_words(db, rivals, fact.project, _NEIGHBOURS)
+    near += facts.with_text(db, fact.text)
+    cosines: dict[int, float] = {}
+    if vectors.space(db)[0] == settings.embed_model and (own := vectors.load(db, [fact.id]))[0]:
+        for project in {None, fact.project}:
+            near += vectors.nearest(db, "fact", own[1][0], project, _NEIGHBOURS)
+        near += vectors.nearest(db, "fact", own[1][0], fact.project, _NEIGHBOURS, used=False)
+        cosines = vectors.cosines(db, near, own[1][0])
+    usual = vectors.usual_cosine(db)
+    found = []
+    for other in rows.get(db, sorted(set(near) - {fact.id, *facts.agreeing(db, fact.id)})):
+        if other.in_use or other.project == fact.project:
+            cosine, closeness = cosines.get(other.id), None
+            if cosine is not None and usual is not None:
+                closeness = (cosine - usual) / max(0.01, 1 - usual)
+            relation = _relation(settings, fact, other, cosine, just_said)
+            found.append(Neighbour(other, relation, closeness))
+    meant = [
+        one
+        for one in found
+        if one.relation in (Relation.UPDATE, Relation.LIKELY)
+        and one.fact.status == "live"
+        and can_meet(fact, one.fact)
+    ]
+    verdict = Relation.UPDATE if len(meant) <= 1 else Relation.DOUBT
+    return [n._replace(relation=verdict) if n.relation is Relation.LIKELY else n for n in found]
+
+
+def _relation(
+    settings: Settings, fact: Record, other: Record, cosine: float | None, just_said: bool
+) -> Relation:
+    close = cosine is not None and cosine > settings.dedupe_threshold
+    loosely = settings.dedupe_threshold <= Settings.dedupe_threshold
+    earlier, later = (other, fact) if is_later(fact, other, just_said) else (fact, other)
+    relation = relate(earlier.text, later.text, close=close, loosely=loosely)
+    if relation is Relation.REPEAT and later is other:
+        # Of the two it is `fact` that would go, so it must add nothing.
+        again = relate(other.text, fact.text, close=close, loosely=loosely)
+        relation = relation if again is Relation.REPEAT else Relation.APART
+    if not settings.keep_corrections:
+        same = close if cosine is not None else relation is Relation.REPEAT
+        relation = Relation.REPEAT if same else Relation.APART
+    return relation
+
+
+def is_later(fact: Record, other: Record, just_said: bool) -> bool:
+    return just_said or (fact.affirmed_at, fact.id) > (other.affirmed_at, other.id)
+
+
+def can_meet(fact: Record, other: Record) -> bool:
+    return fact.project == other.project or None in (fact.project, other.project)

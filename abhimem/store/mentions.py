@@ -1,0 +1,70 @@
+"""Each time that a fact was said. The table and the export call these witnesses."""
+
+from typing import NamedTuple
+
+from abhimem.records import Record, Statement, Witness
+from abhimem.store import facts, rows
+from abhimem.store.database import Database
+
+_LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
+_NOT_JUDGED = f"witnesses INDEXED BY witnesses_to_judge WHERE confidence IS NULL AND {_LEARNED}"
+
+
+class Quote(NamedTuple):
+    key: str
+    fact: int
+    message: str
+    quote: str
+
+
+def of(db: Database, fact: int) -> list[Witness]:
+    return facts.witnesses(db, fact, limit=-1)
+
+
+def facts_in(db: Database, message: str) -> list[Record]:
+    return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
+
+
+def learned_from(db: Database, message: str) -> list[Quote]:
+    sql = f"SELECT key, fact, message, quote FROM witnesses WHERE message = ? AND {_LEARNED}"
+    return [Quote(*row) for row in db.each(sql, message)]
+
+
+def not_judged(db: Database, limit: int) -> list[Quote]:
+    """What was learned before confidences were kept, in the order of learning."""
+    sql = f"SELECT key, fact, message, quote FROM {_NOT_JUDGED} ORDER BY fact LIMIT ?"
+    return [Quote(*row) for row in db.each(sql, limit)]
+
+
+def sessions_not_judged(db: Database) -> list[str]:
+    return db.column(f"SELECT DISTINCT session FROM {_NOT_JUDGED}")
+
+
+def set_judgement(db: Database, mention: Quote, said: Statement | None) -> None:
+    """`said` is what the quote gives now. None: it would not even be suggested."""
+    sql = "UPDATE witnesses SET confidence = ? WHERE key = ?"
+    db.run(sql, said.confidence if said else 0, mention.key)
+    if said and said.origin == "model":
+        db.run("UPDATE witnesses SET origin = 'model' WHERE key = ?", mention.key)
+        db.run(
+            "UPDATE records SET origin = 'model' WHERE id = ? AND origin = 'rules'", mention.fact
+        )
+
+
+def move(db: Database, source: int, target: int, said_in: str | None = None) -> None:
+    """Give one fact's mentions to another: all, or those from one project."""
+    sql = "UPDATE witnesses SET fact = ?1 WHERE fact = ?2 AND (?3 IS NULL OR project = ?3)"
+    db.run(sql, target, source, said_in)
+    facts.recount(db, [source, target])
+
+
+def unlearn(db: Database, message: str) -> None:
+    """As if the message had never been said. What was tended by hand stays."""
+    for fact in facts_in(db, message):
+        if fact.tended:
+            continue
+        db.run("DELETE FROM witnesses WHERE message = ? AND fact = ?", message, fact.id)
+        facts.recount(db, [fact.id])
+        if not of(db, fact.id):
+            facts.step_aside(db, rows.get(db, [fact.id])[0])
+            rows.delete(db, [fact.id, *facts.earlier_wordings(db, fact.id)])

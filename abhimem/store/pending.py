@@ -1,0 +1,44 @@
+"""What waits for a reviewer: suggestions, and pairs of live facts that may conflict."""
+
+from abhimem.records import Record, now_ms
+from abhimem.store import rows
+from abhimem.store.database import Database
+
+# One that is to hold everywhere is reviewed where it was said, since its neighbours are from there.
+_SAID_IN = (
+    "coalesce(project, (SELECT w.project FROM witnesses w WHERE fact = r.id ORDER BY w.said_at))"
+)
+_UNTOUCHED = "NOT (pinned OR edited OR moved OR reviewed) AND origin != 'user'"
+
+
+def suggestions(db: Database, project: str | None) -> list[Record]:
+    """Likeliest first, without those that the person has decided on, or that are overdue."""
+    clause = (
+        f"kind = 'fact' AND (project IS ?1 OR project IS NULL) AND {_SAID_IN} IS ?1"
+        f" AND status = 'suggested' AND {_UNTOUCHED}"
+        f" AND coalesce(expires_at, ?2) >= ?2 ORDER BY {rows.LIKELIEST_FIRST}"
+    )
+    return rows.select(db, clause, project, now_ms())
+
+
+def pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
+    """Those within the project, the earlier fact first."""
+    found = db.rows(
+        "SELECT DISTINCT min(a.id, b.id), max(a.id, b.id) FROM links"
+        " JOIN records a ON a.id = fact JOIN records b ON b.id = other"
+        " WHERE links.kind = 'conflicts' AND a.status = 'live' AND b.status = 'live'"
+        " AND a.project IS ?1 AND b.project IS ?1 ORDER BY 2 DESC",
+        project,
+    )
+    ordered = (sorted(rows.get(db, ids), key=lambda fact: fact.said_at) for ids in found)
+    return [(earlier, later) for earlier, later in ordered]
+
+
+def projects(db: Database) -> list[str | None]:
+    """Those where something may wait."""
+    return db.column(
+        "SELECT nullif(project, '') FROM tallies WHERE suggested > 0 UNION"
+        f" SELECT {_SAID_IN} FROM records r"
+        " WHERE kind = 'fact' AND project IS NULL AND status = 'suggested' UNION"
+        " SELECT project FROM links JOIN records ON id = fact WHERE links.kind = 'conflicts'"
+    )

@@ -1,0 +1,175 @@
+"""What is not sure is suggested and told to no one, until it is kept or said again."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from abhimem import Memory
+from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
+
+SERVER = "I start the dev server myself."
+POSTGRES, MYSQL = "We use Postgres.", "We moved to MySQL."
+
+
+def statuses(memory):
+    everything = memory.list(history=True) + memory.list(suggested=True)
+    return {fact.text: fact.status for fact in everything}
+
+
+def test_a_suggestion_is_told_to_no_one(vault, memory, ollama, shop):
+    ollama.label = lambda _: "chat"
+    memory.ingest(say(shop, PNPM))
+    (found,) = run_json("list", "--suggested")
+    assert (found["status"], found["quote"]) == ("suggested", PNPM)
+    assert not memory.list(history=True) and not memory.recall(PNPM, kind="fact")
+    assert "pnpm" not in hook("SessionStart", shop) + memory.for_prompt(PNPM, str(shop), ())[0]
+    assert "pnpm" not in (vault / "Claude Memory.md").read_text()
+    assert "MEMORY.md" not in files_holding(memory.settings.home, "pnpm")
+    with closing(sqlite3.connect(memory.settings.home / "memory.db")) as plain:
+        assert not plain.execute("SELECT * FROM memories").fetchall()
+    assert memory.status()["suggested"] == 1
+
+
+def test_suggestions_are_listed_likeliest_first(offline, shop):
+    said = ["Bravo is tidy.", "Alfa is noisy.", "Zulu has owls."]
+    suggest(offline, shop, *said)
+    assert [fact["text"] for fact in run_json("list", "--suggested")] == said
+
+
+@pytest.mark.parametrize("days", [(3, 1), (1, 3)])
+@pytest.mark.parametrize("again", [SERVER, "the dev server is one that I start myself, thanks"])
+def test_said_again_on_another_day_it_goes_live_with_both_wordings(offline, shop, days, again):
+    (first,) = suggest(offline, shop, SERVER, days_ago=days[0])
+    suggest(offline, shop, again, days_ago=days[1])
+    assert [fact.id for fact in offline.list()] == [first.id] and not offline.list(suggested=True)
+    story = run("why", first.id).stdout
+    assert SERVER in story and again in story
+
+
+@pytest.mark.parametrize("forgotten", [0, 1])
+def test_forgetting_one_of_the_two_days_takes_its_words_along(offline, shop, forgotten):
+    said = [f"Run the linter before you commit changes for {name}." for name in ("Alfa", "Zulu")]
+    for days, text in zip((2, 0), said, strict=True):
+        suggest(offline, shop, text, days_ago=days)
+    assert len(offline.list()) == 1
+    offline.forget_session(offline.list(kind="message")[1 - forgotten].session)
+    assert list(statuses(offline)) == [said[1 - forgotten]]
+
+
+def test_an_import_of_an_automatic_change_undoes_no_edit(offline, home, shop):
+    (fact,) = suggest(offline, shop, SERVER, days_ago=2)
+    run("export", home / "all.jsonl")
+    with Memory(home / "second") as second:
+        second.import_file(home / "all.jsonl")
+        second.edit(fact.id, "Never start the server.")
+        suggest(offline, shop, SERVER)
+        run("export", home / "all.jsonl")
+        second.import_file(home / "all.jsonl")
+        assert texts(second.list()) == ["Never start the server."]
+
+
+def test_the_embedder_finds_it_in_words_that_share_nothing(memory, ollama, shop):
+    again, words_alone = "Leave launching of that process to me.", ollama.vector
+    ollama.vector = lambda text: words_alone(SERVER if again in text else text)
+    suggest(memory, shop, SERVER, days_ago=2)
+    suggest(memory, shop, again)
+    memory.work()
+    assert len(memory.list()) == 1 and not memory.list(suggested=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "days_between"),
+    [
+        (SERVER, SERVER, 0),
+        ("Always squash the commits.", "Never squash the commits.", 2),
+        ("Start on phase 2 of the billing plan.", "Start on phase 3 of the billing plan.", 2),
+        (SERVER, "The server room has a new door.", 2),
+    ],
+)
+def test_the_same_day_the_opposite_or_a_look_alike_promotes_nothing(
+    offline, shop, first, second, days_between
+):
+    suggest(offline, shop, first, days_ago=days_between)
+    suggest(offline, shop, second)
+    assert not offline.list()
+
+
+def test_another_project_promotes_nothing(offline, shop, blog):
+    suggest(offline, shop, SERVER, days_ago=2)
+    suggest(offline, blog, SERVER)
+    assert not offline.list() and len(offline.list(suggested=True)) == 2
+
+
+def test_keep_and_its_undo_also_undo_what_it_replaced(offline, shop):
+    offline.ingest(say(shop, POSTGRES, days_ago=2))
+    (new,) = suggest(offline, shop, MYSQL)
+    before = statuses(offline)
+    assert before == {POSTGRES: "live", MYSQL: "suggested"}
+    assert "It replaced" in run("keep", new.id).stdout
+    assert statuses(offline) == {POSTGRES: "replaced", MYSQL: "live"}
+    assert MYSQL in offline.briefing(shop) and "Kept by you" in run("why", new.id).stdout
+    run("keep", "--undo", new.id)
+    assert statuses(offline) == before
+
+
+def test_an_unsure_correction_of_a_live_fact_goes_live(memory, ollama, shop):
+    memory.ingest(say(shop, POSTGRES, days_ago=2))
+    ollama.label = lambda _: "chat"
+    memory.ingest(say(shop, "From now on we use MySQL, not Postgres."))
+    assert texts(memory.list()) == ["From now on we use MySQL, not Postgres."]
+
+
+def test_dismiss_erases_nothing_and_restore_brings_back_what_was(offline, shop):
+    live = offline.remember(PNPM, project=shop)
+    (suggested,) = suggest(offline, shop, SERVER)
+    before = statuses(offline)
+    run("dismiss", live.id, suggested.id)
+    assert [fact["status"] for fact in run_json("list", "--history")] == ["dismissed"] * 2
+    assert not offline.list() and not offline.list(suggested=True)
+    assert "pnpm" not in offline.briefing(shop)
+    assert "restore" in run("keep", live.id, code=1).stderr
+    for fact in (live, suggested):
+        run("restore", fact.id)
+    assert statuses(offline) == before
+
+
+@pytest.mark.parametrize("command", ["keep", "dismiss"])
+def test_an_unknown_id_changes_nothing(offline, shop, command):
+    (fact,) = suggest(offline, shop, SERVER)
+    assert "no memory #99" in run(command, fact.id, 99, code=1).stderr
+    assert statuses(offline) == {SERVER: "suggested"}
+
+
+def test_what_the_person_dismissed_comes_back_only_when_they_ask(offline, shop):
+    offline.ingest(say(shop, PNPM, days_ago=2))
+    run("dismiss", offline.list()[0].id)
+    offline.ingest(say(shop, PNPM))
+    offline.remember_for_claude(PNPM, "project", "claude", str(shop), None)
+    assert statuses(offline) == {PNPM: "dismissed"}
+    assert offline.remember(PNPM, project=shop).outcome == "stored"
+    assert statuses(offline) == {PNPM: "live"}
+
+
+@pytest.mark.parametrize("text", [SERVER, SERVER.lower()])
+def test_remember_takes_a_suggestions_place(offline, shop, text):
+    suggest(offline, shop, SERVER)
+    assert offline.remember_for_claude(text, "project", "claude", str(shop), None).status == "live"
+    assert statuses(offline) == {text: "live"}
+
+
+def test_forget_erases_a_suggestion(offline, shop):
+    (fact,) = suggest(offline, shop, "The zebrafish box is flaky.")
+    offline.forget(fact.id)
+    assert not files_holding(offline.settings.home, "zebrafish")
+
+
+def test_suggestions_and_verdicts_travel_in_an_export(offline, home, shop):
+    kept, dismissed, _ = suggest(offline, shop, SERVER, "Alfa is noisy.", "Zulu has owls.")
+    run("keep", kept.id)
+    run("dismiss", dismissed.id)
+    run("export", home / "all.jsonl")
+    with Memory(home / "second") as second:
+        second.import_file(home / "all.jsonl")
+        assert "".join(second.export()) == (home / "all.jsonl").read_text()
+        assert second.restore(dismissed.id).status == "suggested"
