@@ -1,0 +1,95 @@
+"""The logistic regressions: whether a sentence lasts, its category, and which clauses to keep."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from abhimem.extract import features, weights
+from abhimem.extract.classifier import CATEGORIES
+from abhimem.extract.features import Features
+from training import examples
+from training.examples import Example
+
+_MADE_UP_WEIGHT = 0.25
+# Half of the made-up sentences last, and a tenth of the real ones. This feature takes that up.
+_MADE_UP = {"made up": 1.0}
+
+
+def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
+    everything = real + made
+    sources = [one.author or f"made up {number}" for number, one in enumerate(everything)]
+    rows = [
+        features.of_sentence(one.text) | (one.setting if one.author else _MADE_UP)
+        for one in everything
+    ]
+    trust = [1.0 if one.author else _MADE_UP_WEIGHT for one in everything]
+    targets = [one.target for one in everything]
+    found = _fit("lasting", _without_private(rows, sources), targets, 1 << 19, trust)
+
+    # Against the real sentences that don't last too, so that it seldom fires on those.
+    plain = [
+        (one, source)
+        for one, source in zip(everything, sources, strict=True)
+        if one.is_plain or (one.author and not one.target)
+    ]
+    rows = _without_private(
+        [features.of_sentence(one.text) for one, _ in plain], [s for _, s in plain]
+    )
+    trust = [4.0 if one.target else 2.0 for one, _ in plain]
+    found |= _fit("plain", rows, [one.target for one, _ in plain], 1 << 16, trust)
+
+    lasting = [
+        (one, source) for one, source in zip(everything, sources, strict=True) if one.category
+    ]
+    rows = _without_private(
+        [features.of_words(one.text) for one, _ in lasting], [s for _, s in lasting]
+    )
+    for category in CATEGORIES:
+        targets = [float(one.category == category) for one, _ in lasting]
+        found |= _fit(category, rows, targets, 1 << 16, [3.0] * len(rows))
+
+    rows, targets, trust, sources = [], [], [], []
+    for number, one in enumerate([*real, *examples.buried(made, 3000)]):
+        for texts, index, is_part in examples.clause_labels(one):
+            rows.append(features.of_clause(texts, index))
+            targets.append(float(is_part))
+            trust.append(1.0 if one.author else _MADE_UP_WEIGHT)
+            sources.append(one.author or f"made up {number}")
+    return found | _fit("clause", _without_private(rows, sources), targets, 1 << 17, trust)
+
+
+def _without_private(rows: list[Features], sources: list[str]) -> list[Features]:
+    """What only one author typed is about their project, and stays out of the weights."""
+    users = defaultdict(set)
+    for row, source in zip(rows, sources, strict=True):
+        for name in row:
+            users[name].add(source)
+    return [{name: value for name, value in row.items() if len(users[name]) > 1} for row in rows]
+
+
+def _fit(
+    name: str, rows: list[Features], targets: Sequence[float], size: int, trust: Sequence[float]
+) -> dict[str, np.ndarray]:
+    matrix = sparse.csr_matrix(
+        (
+            [value for row in rows for value in row.values()],
+            [weights.hashed(feature) % size for row in rows for feature in row],
+            np.cumsum([0, *map(len, rows)]),
+        ),
+        shape=(len(rows), size),
+    )
+    # A target between 0 and 1 is the same row twice, once as each, weighted.
+    chances = np.array(targets)
+    shares = np.concatenate([chances * trust, (1 - chances) * trust])
+    classes = np.repeat([1, 0], len(rows))
+    model = LogisticRegression(C=2, solver="liblinear", random_state=0)
+    model.fit(sparse.vstack([matrix, matrix])[shares > 0], classes[shares > 0], shares[shares > 0])
+    step = np.abs(model.coef_).max() / 127
+    return {
+        name: np.round(model.coef_[0] / step).astype(np.int8),
+        f"{name}.step": np.float32(step),
+        f"{name}.bias": np.float32(model.intercept_[0]),
+    }
