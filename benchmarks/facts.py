@@ -69,7 +69,7 @@ def plainly(
 
 
 def conversations(cases: list[Case], settings: dict[str, str], with_plain: bool) -> None:
-    ways = {"rules alone": (learned, settings | common.NO_MODELS)}
+    ways = {"no model": (learned, settings | common.NO_MODELS)}
     if settings["extract_model"] != "none":
         ways["abhimem"] = learned, settings
         ways |= {"plain prompt": (plainly, settings)} if with_plain else {}
@@ -90,7 +90,7 @@ def conversations(cases: list[Case], settings: dict[str, str], with_plain: bool)
 def day(lines: list[Case], settings: dict[str, str]) -> None:
     turns = [(role, line[role]) for line in lines for role in ("user", "assistant")]
     planted = [fact for line in lines for fact in line.get("facts", ())]
-    for name, chosen in (("rules alone", settings | common.NO_MODELS), ("abhimem", settings)):
+    for name, chosen in (("no model", settings | common.NO_MODELS), ("abhimem", settings)):
         spent: list[float] = []
         stored = learned(turns, chosen, spent)
         found = score([{"id": "day", "facts": planted, "never": []}], {"day": stored})
