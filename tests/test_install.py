@@ -75,7 +75,7 @@ def test_install_twice_then_uninstall_leaves_the_users_files_as_they_began(home,
 def test_a_fresh_home_ends_empty_and_claude_config_dir_is_honoured(home):
     os.environ["CLAUDE_CONFIG_DIR"] = str(home / "elsewhere")
     assert "classifier picks the facts" in run("install", "--no-service").stdout
-    assert sorted(os.listdir(home / "elsewhere")) == [".claude.json", "settings.json"]
+    assert sorted(os.listdir(home / "elsewhere")) == [".claude.json", "settings.json", "skills"]
     del os.environ["CLAUDE_CONFIG_DIR"]
     run("uninstall", "--purge")
     assert not os.listdir(home)

@@ -92,6 +92,12 @@ _RULE_IN_ANOTHER_LANGUAGE = _cue(
 )
 _HOW_OURS_IS = _cue(r"(?:our|my) (?:\S+ ){1,4}(?:is|are|uses|runs|expires) (?:\S+ ){0,4}\S+")
 _LIKELY = -0.8  # suggested, and live if the model agrees
+# A few words with no subject, or a clause out of a question, are seldom a fact however they score.
+_FEW_WORDS = _cue(r"[!-~]+(?: [!-~]+){0,4}")
+_STATES = _cue(
+    r"^(?:we|i|im|our|my|call me)\b|\w (?:is|are|has|go|goes|uses|owns|runs|leads|lives) "
+)
+_FRAGMENT_PENALTY = 0.8
 _REMEMBER_BONUS = 1.0
 _PLAIN_RULE_LOG_ODDS = 1.0
 _LONGEST_PLAIN_RULE = 160
@@ -179,6 +185,9 @@ def _candidate(message: str, sentence: str, previous: str, setting: Features) ->
     log_odds = classifier.log_odds(sentence, setting, message)
     if clause != sentence:
         log_odds = max(log_odds, classifier.log_odds(clause, setting, message) - _CUT_PENALTY)
+    was_asked = sentence.endswith("?") and not _NAGGING.search(sentence)
+    if was_asked or (_FEW_WORDS.fullmatch(text) and not _STATES.search(text)):
+        log_odds -= _FRAGMENT_PENALTY
     if _ASKS_TO_REMEMBER.search(sentence):
         log_odds += _REMEMBER_BONUS
     if len(text) <= _LONGEST_PLAIN_RULE and any(map(_PLAIN_RULE.match, (sentence, text))):

@@ -17,8 +17,9 @@ _HOPELESS = -2.5
 # sentence in a short message is also read by a second, which knows many such made-up statements.
 _LONGEST_BRIEF_SENTENCE, _LONGEST_BRIEF_MESSAGE = 120, 300
 _PLAIN_PENALTY = 0.4
-# Outside English there is no MiniLM to temper that one, so it must be very sure to count for much.
-_FOREIGN_WEIGHT, _FOREIGN_PENALTY = 0.5, 1.25
+# Outside English there is no MiniLM, and few real prompts to learn from. Taken at their word,
+# the regressions would shortlist a sentence of every other prompt.
+_FOREIGN_PENALTY = 0.5
 
 
 def log_odds(sentence: str, setting: Features, message: str) -> float:
@@ -26,7 +27,7 @@ def log_odds(sentence: str, setting: Features, message: str) -> float:
     is_brief = len(sentence) <= _LONGEST_BRIEF_SENTENCE and len(message) <= _LONGEST_BRIEF_MESSAGE
     plain = plain_log_odds(sentence) if is_brief else -math.inf
     if not encoder.can_read(sentence):
-        return max(linear, _FOREIGN_WEIGHT * plain - _FOREIGN_PENALTY)
+        return max(linear, plain / 2 - 1) - _FOREIGN_PENALTY
     if max(linear, plain) < _HOPELESS:
         return linear
     return (max(linear, plain - _PLAIN_PENALTY) + encoder.log_odds(sentence)) / 2
