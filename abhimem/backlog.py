@@ -197,7 +197,7 @@ class Backlog:
         return True
 
     def _apply_rules(self, *, live_only: bool = False) -> bool:
-        """The rules read what the model could not. With no model set, their word is final."""
+        """The classifier reads what the model could not. With no model set, its word is final."""
         final = self.settings.extract_model is None
         least = Learning.LIVE if live_only else Learning.BACKLOG
         batch = archive.to_rule(self.db, least, _RULES_BATCH, again=final)
@@ -205,15 +205,15 @@ class Backlog:
             return False
         from abhimem.jobs import learn
 
-        with self.db.writing():
-            for message in batch:
-                try:
-                    self.tally.facts += learn.learn(self.db, self.settings, message, None, None)
-                except StoreError:
-                    raise
-                except Exception as error:
-                    archive.mark_read(self.db, message, final=final)
-                    self.spool.note_error(logs.describe(error))
+        # No transaction around the batch: the classifier is too slow to hold the lock for.
+        for message in batch:
+            try:
+                self.tally.facts += learn.learn(self.db, self.settings, message, None, None)
+            except StoreError:
+                raise
+            except Exception as error:
+                archive.mark_read(self.db, message, final=final)
+                self.spool.note_error(logs.describe(error))
         self.publish()
         return True
 

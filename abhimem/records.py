@@ -18,8 +18,8 @@ MAX_LINE_BYTES = 32 << 20
 MAX_NOTE_BYTES = 1 << 20
 MAX_REQUEST_BYTES = 16 << 20
 
-# Who put a fact in: picked from the person's words by the model or the rules, given by the
-# person (command, script or note), or stored by Claude through a tool.
+# Who put a fact in: picked from the person's words with the model, or by the classifier alone
+# ("rules"), given by the person (command, script or note), or stored by Claude through a tool.
 Origin = Literal["model", "rules", "user", "claude"]
 LEARNED = ("model", "rules")
 STATUSES = ("live", "replaced", "suggested", "dismissed")

@@ -225,7 +225,7 @@ def ingest(options: Any, scale: float) -> None:
                 float, subprocess.check_output([sys.executable, "-c", _INGEST, *given]).split()
             )
             archived = memory.status()["messages"]
-        how = "with the rules" if extract else "--no-extract"
+        how = "with the classifier" if extract else "--no-extract"
         what = f"Ingest, {size * scale:g} MB, {archived:,} messages, {how}, peak {peak:.0f} MB"
         report(what, took, seconds(partial(parse, path), 3), "json.loads")
 

@@ -1,5 +1,6 @@
 """What becomes a fact, where it holds, and what happens while the model is away."""
 
+import json
 import os
 import re
 from datetime import datetime
@@ -9,6 +10,7 @@ import pytest
 from abhimem import Memory, backlog
 from abhimem.extract import machine_lines, weights
 from abhimem.text import examples
+from benchmarks.score_facts import score
 from tests.fake_ollama import FakeOllama
 from tests.helpers import DATA, PNPM, ROOT, eventually, run, run_json, say, texts
 
@@ -336,3 +338,15 @@ def test_no_sentence_of_a_benchmark_is_among_the_examples():
     files = (ROOT / "training" / "data").glob("sentences-*.tsv")
     labelled = examples.labelled() + [line for file in files for line in examples.read(file)]
     assert not [text for _, text in labelled if len(text) > 30 and text.lower() in cases]
+
+
+def test_the_classifier_alone_keeps_its_floor_on_the_labelled_cases(offline, home):
+    cases = [json.loads(line) for line in (ROOT / "benchmarks/data/facts-dev.jsonl").open()]
+    stored = {}
+    for case in cases:
+        talk = "".join(f"{turn['role']}: {turn['text']}\n" for turn in case["turns"])
+        (folder := home / case["id"]).mkdir()
+        offline.extract(talk, "conversation", str(folder))
+        stored[case["id"]] = texts(fact for fact in offline.list(project=folder) if fact.project)
+    found = score(cases, stored)
+    assert found.precision >= 0.85 and found.recall >= 0.75

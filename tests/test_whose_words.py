@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -79,3 +80,13 @@ def test_a_rewind_spares_what_was_pinned(offline, home):
     offline.pin(offline.list()[0].id)
     offline.ingest(append(path, typed("hello", 1, 2)))
     assert texts(offline.list()) == [PNPM]
+
+
+def test_a_rewind_also_takes_back_what_claude_stored_meanwhile(offline, home, shop):
+    offline.remember_for_claude(PNPM, "project", "claude", str(shop), "s")
+    offline.remember_for_claude(POSTGRES, "project", "claude", str(shop), "another")
+    again = typed("hello again", 1, 2) | {
+        "timestamp": (datetime.now(UTC) + timedelta(minutes=1)).isoformat()
+    }
+    offline.ingest(append(home / "s.jsonl", typed("hello", 1, 1), again))
+    assert learned(offline) == [POSTGRES]

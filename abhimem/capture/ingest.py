@@ -137,8 +137,8 @@ class _Filing:
         if kept_out or learning == Learning.DECLINED:
             self.state["partial"] = True
         if turn.rewinds_to is not None:
-            for key in archive.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at):
-                mentions.unlearn(self.db, key)
+            archive.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at)
+            mentions.unlearn(self.db, turn.session, turn.rewinds_to, turn.said_at)
         if kept_out or not turn.text:
             return False
         project = self.project(folder) if folder else None

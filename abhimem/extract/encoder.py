@@ -6,7 +6,7 @@ PyTorch or ONNX Runtime would be many times the size of all the rest of abhimem.
 import re
 import unicodedata
 from collections.abc import Container
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -42,6 +42,7 @@ def can_read(sentence: str) -> bool:
     return len(unknown) <= 0.4 * len(spoken)
 
 
+@lru_cache(256)  # people type the same things again and again
 def log_odds(sentence: str) -> float:
     stored, vocabulary = weights.load(), _vocabulary()
     rows = [vocabulary[piece] for piece in pieces(sentence, vocabulary)]

@@ -33,11 +33,10 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
 
 
-def abandon(db: Database, session: str, since: int, until: int) -> list[str]:
-    """Take a stretch of a session out of the queue for learning. Returns its messages' keys."""
+def abandon(db: Database, session: str, since: int, until: int) -> None:
+    """Take a stretch of a session out of the queue for learning."""
     stretch = "kind = 'message' AND session = ? AND said_at >= ? AND said_at < ?"
-    sql = f"UPDATE records SET learning = 0 WHERE {stretch} RETURNING key"
-    return db.column(sql, session, since, until)
+    db.run(f"UPDATE records SET learning = 0 WHERE {stretch}", session, since, until)
 
 
 def cursor(db: Database, path: str) -> dict[str, Any]:
@@ -95,7 +94,7 @@ def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
 
 
 def to_rule(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
-    """Waiting messages that the rules have not read, or any waiting ones if `again`."""
+    """Waiting messages that the classifier has not read, or any waiting ones if `again`."""
     sql = (
         f"SELECT id FROM records INDEXED BY to_learn WHERE {_WAITING} AND"
         " learning >= ? AND ruled <= ?"

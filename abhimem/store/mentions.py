@@ -58,12 +58,17 @@ def move(db: Database, source: int, target: int, said_in: str | None = None) -> 
     facts.recount(db, [source, target])
 
 
-def unlearn(db: Database, message: str) -> None:
-    """As if the message had never been said. What was tended by hand stays."""
-    for fact in facts_in(db, message):
+def unlearn(db: Database, session: str, since: int, until: int) -> None:
+    """As if a stretch of a session had never been, with what Claude stored during it.
+
+    What was tended by hand stays.
+    """
+    stretch = "session = ? AND said_at >= ? AND said_at < ?"
+    place = session, since, until
+    for fact in rows.select(db, f"id IN (SELECT fact FROM witnesses WHERE {stretch})", *place):
         if fact.tended:
             continue
-        db.run("DELETE FROM witnesses WHERE message = ? AND fact = ?", message, fact.id)
+        db.run(f"DELETE FROM witnesses WHERE fact = ? AND {stretch}", fact.id, *place)
         facts.recount(db, [fact.id])
         if not of(db, fact.id):
             facts.step_aside(db, rows.get(db, [fact.id])[0])
