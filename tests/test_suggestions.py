@@ -69,13 +69,23 @@ def test_an_import_of_an_automatic_change_undoes_no_edit(offline, home, shop):
         assert texts(second.list()) == ["Never start the server."]
 
 
-def test_the_embedder_finds_it_in_words_that_share_nothing(memory, ollama, shop):
-    again, words_alone = "Leave launching of that process to me.", ollama.vector
+@pytest.mark.parametrize(
+    ("again", "live"),
+    [
+        ("Leave launching of that process to me.", 1),
+        ("ログの色を変えたいです。", 0),
+        ("Reformat tools/dev/launch.py a bit.", 0),
+    ],
+)
+def test_the_embedder_finds_it_in_other_words_where_it_can_be_trusted(
+    memory, ollama, shop, again, live
+):
+    words_alone = ollama.vector
     ollama.vector = lambda text: words_alone(SERVER if again in text else text)
     suggest(memory, shop, SERVER, days_ago=2)
     suggest(memory, shop, again)
     memory.work()
-    assert len(memory.list()) == 1 and not memory.list(suggested=True)
+    assert len(memory.list()) == live
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from abhimem.text import dates
 # Added to the classifier's log-odds, so that zero is where a fact goes live. On real prompts, about
 # two in three of those that then do are worth keeping.
 _OFFSET = 0.3
-_MODEL_WEIGHT = 0.5
-_SUREST = 2.0  # the classifier counts for no more, so that a model that is sure can overrule it
+# Most of the shortlist lies just below zero, so a model's mere noise would lift more than it sinks.
+_MODEL_WEIGHT, _NOISE_MARGIN = 0.4, 0.15
+_SUREST = 1.5  # the classifier counts for no more, so that a model that is sure can overrule it
 _MOST_PER_MESSAGE = 16
 _RECURS = re.compile(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b", re.I)
 # A rule told as how things are, rather than as how to behave.
@@ -58,7 +59,7 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
     odds, log_odds = classifier.category_odds(text), candidate.log_odds + _OFFSET
     if judge:
         opinion = judge.opinion(text.removeprefix(proposals.AGREED), candidate.log_odds)
-        log_odds = min(candidate.log_odds, _SUREST) + _OFFSET
+        log_odds = min(candidate.log_odds, _SUREST) + _OFFSET - _NOISE_MARGIN
         log_odds += _MODEL_WEIGHT * opinion.log_odds
         odds = {name: odds[name] * (opinion.categories[name] + 0.05) for name in odds}
     category = _category(text, odds, message.said_at)
