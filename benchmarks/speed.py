@@ -219,7 +219,8 @@ def ingest(options: Any, scale: float) -> None:
         (100, 550, True),
     ):
         path = real_transcripts(size * scale, lines)
-        with common.new_memory(**common.NO_MODELS) as memory:
+        # The sample rows were written in print mode.
+        with common.new_memory(**common.NO_MODELS, learn_from_scripts=True) as memory:
             given = map(str, (memory.settings.home, path, extract))
             took, peak = map(
                 float, subprocess.check_output([sys.executable, "-c", _INGEST, *given]).split()
