@@ -51,7 +51,8 @@ class Backlog:
         self._extractor = self._usable("learning", settings.extract_model)
         name = self._usable("embedding", settings.embed_model)
         self._embedder = Embedder(db, self.ollama, name) if name else None
-        self._usable("review", settings.review_model)
+        if not settings.review_model:
+            self.spool.resolve("review")
         self._passed_over: list[int] = []
         self._bad_replies = 0
         self._rejudging: Rejudging | None = None

@@ -164,11 +164,12 @@ def takes_back(correction: str, earlier: str) -> bool:
 
 
 def _candidate(message: str, sentence: str, previous: str, setting: Features) -> Candidate | None:
-    if _NOT_MEANT.search(_LEAD_IN.sub("", sentence)):
+    whole = _LEAD_IN.sub("", sentence)
+    if _NOT_MEANT.search(whole):
         return None
-    text = _LEAD_IN.sub("", clauses.lasting_part(_LEAD_IN.sub("", sentence)))
+    text = _LEAD_IN.sub("", clauses.lasting_part(whole))
     if _dangles(text):
-        text = _LEAD_IN.sub("", sentence)
+        text = whole
     if not _is_meant(text):
         return None
     quote = sentence if len(sentence) <= MAX_CHARS else text

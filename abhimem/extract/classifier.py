@@ -23,9 +23,10 @@ _FOREIGN_PENALTY = 0.5
 
 
 def log_odds(sentence: str, setting: Features, message: str) -> float:
-    linear = _score("lasting", features.of_sentence(sentence) | setting)
+    own = features.of_sentence(sentence)
+    linear = _score("lasting", own | setting)
     is_brief = len(sentence) <= _LONGEST_BRIEF_SENTENCE and len(message) <= _LONGEST_BRIEF_MESSAGE
-    plain = plain_log_odds(sentence) if is_brief else -math.inf
+    plain = _score("plain", own) if is_brief else -math.inf
     if not encoder.can_read(sentence):
         return max(linear, plain / 2 - 1) - _FOREIGN_PENALTY
     if max(linear, plain) < _HOPELESS:

@@ -11,7 +11,7 @@ from abhimem.errors import BadInput, BadReply
 from abhimem.jobs import review
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
-from abhimem.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
+from abhimem.records import CLAUDE, DAY_MS, LEARNED, Batch, Decision, Record, digest, now_ms
 from abhimem.show import review_text
 from abhimem.store import archive, mentions, pending, rows, verdicts
 from abhimem.store.database import Database
@@ -98,7 +98,7 @@ def _was_typed_to_claude(db: Database, fact: Record) -> bool:
     messages = rows.get(db, [one.message_id for one in said if one.message_id])
     return (
         fact.source == claude.SOURCE
-        and all(one.origin in ("model", "rules") for one in said)
+        and all(one.origin in LEARNED for one in said)
         and not fact.edited
         and all((one.source, one.role) == (claude.SOURCE, "user") for one in messages)
     )

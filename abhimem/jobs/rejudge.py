@@ -30,8 +30,8 @@ class Rejudging:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self._settings = db, settings
 
-    def step(self, judge: Judge | None) -> bool:
-        """Judge one mention. False if none is left."""
+    def step(self, judge: Judge | None) -> None:
+        """Judge one mention, if any is left."""
         for mention in mentions.not_judged(self._db, 1):
             (fact,) = rows.get(self._db, [mention.fact])
             is_open = fact.status == "live" and evidence.is_undecided(self._db, fact)
@@ -39,8 +39,6 @@ class Rejudging:
             with self._db.writing():
                 mentions.set_judgement(self._db, mention, said)
                 reconcile.reconsider(self._db, self._settings, fact.id)
-            return True
-        return False
 
     def _says_today(
         self, fact: Record, mention: mentions.Quote, judge: Judge | None

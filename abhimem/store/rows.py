@@ -11,10 +11,11 @@ from abhimem.store.database import AMONG, Database
 from abhimem.text import dates, words
 
 ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
-_FLAGS = ("pinned", "edited", "moved", "reviewed")
+TENDING_FLAGS = ("pinned", "edited", "moved", "reviewed")
+IS_TENDED = f"({' OR '.join(TENDING_FLAGS)})"
 _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
-    *("origin", "status", "replaced_by", *_FLAGS, "repeats", "affirmed_at", "expires_at"),
+    *("origin", "status", "replaced_by", *TENDING_FLAGS, "repeats", "affirmed_at", "expires_at"),
 )
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
 CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
@@ -30,7 +31,7 @@ def select(db: Database, clause: str, *values: Any) -> list[Record]:
     sql = f"SELECT {', '.join(_COLUMNS)}, ({_QUOTE}) FROM records r WHERE {clause}"
     found = [dict(zip((*_COLUMNS, "quote"), row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
-        row.update({flag: bool(row[flag]) for flag in _FLAGS})
+        row.update({flag: bool(row[flag]) for flag in TENDING_FLAGS})
     return [Record(**row) for row in found]
 
 

@@ -60,7 +60,6 @@ _CHOICES = {
     "origin": ("model", "rules", "user", "claude"),
     "kind": ("conflicts", "hides", "agrees"),
 }
-_TENDED = ("pinned", "edited", "moved", "reviewed")
 _REFERENCES = ("replaced_by", "fact", "other")
 _SOURCES = {
     "mark": "marks t ORDER BY key",
@@ -191,11 +190,11 @@ def _merge_record(
     # Ids are kept in an empty memory, where notes may link to them.
     if in_use or db.value("SELECT 1 FROM records WHERE id = ?", fields["id"]):
         del fields["id"]
-    state = f"SELECT id, {' OR '.join(_TENDED)}, changed_at FROM records WHERE key = ? AND kind = ?"
+    state = f"SELECT id, {rows.IS_TENDED}, changed_at FROM records WHERE key = ? AND kind = ?"
     if known := db.rows(state, key, kind):
         record, tended, changed_at = known[0]
         # What the person did on one machine beats what happened by itself on the other.
-        if (any(map(fields.get, _TENDED)), fields["changed_at"]) <= (tended, changed_at):
+        if (any(map(fields.get, rows.TENDING_FLAGS)), fields["changed_at"]) <= (tended, changed_at):
             return None
         fields.pop("id", None)
         rows.update(db, record, **fields)
