@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from abhimem import briefing, paths, projects
 from abhimem.errors import BadInput
+from abhimem.home import briefing, paths, projects
 
 
 @dataclass(frozen=True)

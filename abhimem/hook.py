@@ -8,7 +8,7 @@ import re
 import signal
 import sys
 
-from abhimem import briefing, paths, projects, spool
+from abhimem.home import briefing, paths, projects, spool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

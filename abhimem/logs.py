@@ -7,8 +7,8 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from abhimem import paths
 from abhimem.errors import AbhimemError
+from abhimem.home import paths
 
 MAX_BYTES = 256_000
 log = logging.getLogger("abhimem")

@@ -156,7 +156,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Witness:
+class Mention:
     """One time that a fact was said."""
 
     quote: str | None
@@ -177,11 +177,11 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Story:
+class Provenance:
     """Where a fact came from, and what became of it."""
 
     fact: Record
-    witnesses: list[Witness]
+    witnesses: list[Mention]
     replaced: list[Record]
     replaced_by: Record | None
     conflicts: list[Record]

@@ -4,8 +4,8 @@ import os
 import sys
 
 from abhimem import logs
+from abhimem.home.spool import Spool
 from abhimem.memory import Memory
-from abhimem.spool import Spool
 
 
 def main(lock: int | None, profile: str) -> None:

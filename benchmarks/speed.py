@@ -22,9 +22,9 @@ import httpx
 import numpy as np
 
 from abhimem import Memory, config
+from abhimem.home.spool import Spool
 from abhimem.install import claude_code, probe, service
 from abhimem.models.ollama import Ollama
-from abhimem.spool import Spool
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, megabytes, seconds

@@ -12,12 +12,13 @@ from pathlib import Path
 import httpx
 from click.testing import CliRunner
 
-from abhimem import config, paths
+from abhimem import config
 from abhimem.cli import cli
+from abhimem.home import paths
+from abhimem.home.spool import Spool
 from abhimem.install import claude_code, probe
 from abhimem.reconcile import reconcile
 from abhimem.records import Statement
-from abhimem.spool import Spool
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

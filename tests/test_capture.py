@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abhimem.capture import files, ingest
+from abhimem.capture import ingest, source_file
 from tests.helpers import DATA, PNPM, files_holding, git, repository, row, run, say, texts
 
 SAMPLES = DATA / "transcripts"
@@ -86,7 +86,7 @@ def test_a_transcript_that_is_cut_short_or_replaced_loses_and_doubles_nothing(of
 
 
 def test_bad_lines_hide_nothing_after_them(offline, shop, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_BYTES", 500_000)
+    monkeypatch.setattr(source_file, "MAX_LINE_BYTES", 500_000)
     path = say(shop, "before")
     with path.open("ab") as file:
         file.write(b"x" * 2_000_000 + b"\n\xff\xfe\x00junk\n" + b"[" * 200_000 + b"\n")

@@ -13,11 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from abhimem import Memory, logs, paths, spool
+from abhimem import Memory, logs
+from abhimem.home import paths, spool
+from abhimem.home.spool import Spool
 from abhimem.install import service
 from abhimem.models import ollama as models
 from abhimem.records import MAX_FACT_CHARS
-from abhimem.spool import Spool
 from tests.helpers import (
     ABHIMEM,
     PNPM,

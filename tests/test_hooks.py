@@ -11,9 +11,9 @@ import time
 
 import pytest
 
-from abhimem import briefing, paths
+from abhimem.home import briefing, paths
+from abhimem.home.spool import DAY, Spool
 from abhimem.install import claude_code
-from abhimem.spool import DAY, Spool
 from tests.helpers import PNPM, eventually, files_holding, hook, run, say, texts, worker_is_done
 
 

@@ -11,9 +11,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from abhimem import Memory, config, paths
+from abhimem import Memory, config
+from abhimem.home import paths
+from abhimem.home.spool import Spool
 from abhimem.install import probe, service, steps
-from abhimem.spool import Spool
 from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts
 
 THEIRS = {

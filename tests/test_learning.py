@@ -7,8 +7,9 @@ from datetime import datetime
 
 import pytest
 
-from abhimem import Memory, backlog
+from abhimem import Memory
 from abhimem.extract import machine_lines, weights
+from abhimem.jobs import catch_up
 from abhimem.text import examples
 from benchmarks.score_facts import score
 from tests.fake_ollama import FakeOllama
@@ -312,7 +313,7 @@ def test_the_backfill_waits_on_battery_and_live_sessions_go_first(
     memory._spool.announce(live.stem, str(live), str(shop))
     memory._spool.hand_over()
     for on_battery, expected in ((True, ["pnpm"]), (False, ["pnpm", "Go", "Perl"])):
-        monkeypatch.setattr(backlog, "on_battery", lambda answer=on_battery: answer)
+        monkeypatch.setattr(catch_up, "on_battery", lambda answer=on_battery: answer)
         run_once = memory._backlog(background=True)
         run_once.queue_backfill(shop.parent / ".claude")
         run_once.run(lambda *_: None)
@@ -325,12 +326,12 @@ def test_the_battery_is_read_from_the_system(tmp_path):
     (tmp_path / "BAT0").mkdir()
     (tmp_path / "BAT0" / "status").write_text("Discharging\n")
     os.environ["PATH"] = str(tmp_path / "bin")
-    assert backlog.on_battery(tmp_path)
+    assert catch_up.on_battery(tmp_path)
     (pmset := tmp_path / "bin" / "pmset").write_text(
         "#!/bin/sh\necho \"Now drawing from 'AC Power'\""
     )
     pmset.chmod(0o755)
-    assert not backlog.on_battery(tmp_path)
+    assert not catch_up.on_battery(tmp_path)
 
 
 def test_no_sentence_of_a_benchmark_is_among_the_examples():

@@ -16,8 +16,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abhimem import Memory, paths
+from abhimem import Memory
 from abhimem.errors import ModelUnavailable
+from abhimem.home import paths
 from abhimem.models.ollama import Ollama
 from abhimem.text.redact import MARK, SECRETS, redact
 from tests import fake_ollama

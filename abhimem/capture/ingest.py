@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from abhimem import projects, spool
-from abhimem.capture import claude, codex, files, plain, unsloth
+from abhimem.capture import claude, codex, plain, source_file, unsloth
 from abhimem.capture.reader import Reader, State
 from abhimem.config import Settings
 from abhimem.errors import BadInput
+from abhimem.home import projects, spool
 from abhimem.records import Learning, Tally, Turn
 from abhimem.store import archive, mentions, rows
 from abhimem.store.database import Database
@@ -43,21 +43,21 @@ def ingest(
 ) -> Tally:
     """`folder` is where a hook saw the session. `thorough` goes back for what was passed over."""
     name = os.path.realpath(path).encode(errors="replace").decode()
-    state, signature = archive.cursor(db, name), files.signature(path)
+    state, signature = archive.cursor(db, name), source_file.signature(path)
     again = thorough and state.get("partial") and learning != Learning.DECLINED
     tally = Tally()
     if state.get("signature") == signature and not again:
         return tally
     if not path.is_file():
         raise BadInput(f"{path} is not a regular file. Save the conversation to one first.")
-    if again or not files.can_resume(path, state):
+    if again or not source_file.can_resume(path, state):
         start = {"path": name, "session": Path(name).stem, "at": signature[1] // 1_000_000}
         state = start | {"folder": folder or state.get("folder")}
     state["signature"] = None
     skipped: list[str] = []
     filing = _Filing(db, settings, state, learning)
     for batch in _batches(turns(path, state, skipped)):
-        files.seal(path, state)
+        source_file.seal(path, state)
         with db.writing():  # the cursor moves with the rows that it covers, or not at all
             tally.messages += filing.store(batch)
             archive.set_cursor(db, name, state)
@@ -72,7 +72,7 @@ def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
     """The redacted turns of each row that has any."""
     reader = next((known for known in READERS if state.get("source") == known.SOURCE), None)
     seen = 0
-    for row in files.rows(path, state, skipped):
+    for row in source_file.rows(path, state, skipped):
         seen += 1
         reader = reader or next((known for known in READERS if known.recognises(row)), None)
         if reader:

@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from abhimem import logs, spool
-from abhimem.capture import files
+from abhimem import logs
+from abhimem.capture import source_file
 from abhimem.capture.ingest import UnknownFormat, describe, ingest
 from abhimem.config import Settings
 from abhimem.errors import BadInput, StoreError
+from abhimem.home import spool
 from abhimem.records import Learning, Tally, now_ms
 from abhimem.store.database import Database
 
@@ -37,7 +38,7 @@ def read(
     if not source.exists():
         tally.problems.append(f"{source} does not exist. Check the path.")
         return
-    found = sorted(files.find(source), key=spool.modified) if source.is_dir() else [source]
+    found = sorted(source_file.find(source), key=spool.modified) if source.is_dir() else [source]
     unknown = 0
     for done, path in enumerate(reversed(found), 1):
         failure = _read(db, settings, path, learning, tally, thorough=thorough)
@@ -51,7 +52,7 @@ def read(
 
 
 def survey(source: Path) -> Iterator[tuple[str, str | None]]:
-    for path in files.find(source) if source.is_dir() else [source]:
+    for path in source_file.find(source) if source.is_dir() else [source]:
         with contextlib.suppress(BadInput, OSError):
             kind, folder = describe(path)
             if kind:

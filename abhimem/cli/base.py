@@ -49,7 +49,7 @@ class _Commands(click.Group):
             raise  # click ends quietly on it
         except (AbhimemError, OSError) as error:
             from abhimem import logs
-            from abhimem.text.safe import printable
+            from abhimem.show.escape import printable
 
             raise click.ClickException(printable(logs.describe(error))) from None
 
@@ -70,14 +70,14 @@ def opened() -> Iterator[Memory]:
 
 
 def say(text: str) -> None:
-    from abhimem.text.safe import printable
+    from abhimem.show.escape import printable
 
     if text:
         click.echo(printable(text))
 
 
 def warn(*messages: str) -> None:
-    from abhimem.text.safe import printable
+    from abhimem.show.escape import printable
 
     for message in filter(None, messages):
         click.echo(printable(message), err=True)

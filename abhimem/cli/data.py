@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from abhimem import paths
 from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
+from abhimem.home import paths
 
 if TYPE_CHECKING:
     from abhimem.records import Tally
 
 
 def _added(tally: Tally) -> str:
-    from abhimem.text.render import count
+    from abhimem.show.render import count
 
     return f"Added {count(tally.messages, 'message')} and {count(tally.facts, 'fact')}."
 
@@ -95,7 +95,7 @@ def obsidian() -> None:
 @as_json
 def sync(as_json: bool) -> None:
     """Write Claude Memory.md in the vault."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         note, facts = memory.sync_note()
@@ -106,7 +106,7 @@ def sync(as_json: bool) -> None:
 @as_json
 def import_notes(as_json: bool) -> None:
     """Take in the notes in the vault's Memory Inbox."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         tally, _ = memory.import_inbox()

@@ -18,7 +18,7 @@ def _changed(as_json: bool, verb: str, fact: Record) -> None:
 
 
 def _change(verb: str, fact: Record) -> str:
-    from abhimem.text import render
+    from abhimem.show import render
 
     retired = "".join(f"\nIt replaced {render.line(old)}" for old in fact.others)
     return f"{verb} {render.line(fact)}{retired}"
@@ -32,7 +32,7 @@ def _change(verb: str, fact: Record) -> str:
 @as_json
 def remember(text: str, category: str, source: str, project: str | None, as_json: bool) -> None:
     """Store a fact. Without --project, it holds everywhere."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         fact = memory.remember(text, category, source, project=project)
@@ -44,11 +44,11 @@ def remember(text: str, category: str, source: str, project: str | None, as_json
 @as_json
 def why(id: int, as_json: bool) -> None:
     """Show where a fact came from, and what it replaced."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         story = memory.why(id)
-    show(as_json, story.as_dict(), render.story(story))
+    show(as_json, story.as_dict(), render.provenance(story))
 
 
 @click.command()
@@ -89,7 +89,7 @@ def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
 @as_json
 def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
     """Take facts or suggestions out of use. `restore` brings them back."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         facts, lines = memory.dismiss(*ids), []
@@ -130,7 +130,7 @@ def move(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
 @as_json
 def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_json: bool) -> None:
     """Erase facts or messages for good."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     if sum(map(bool, (ids, session, project))) != 1:
         raise click.UsageError("Give ids, or --session ID, or --project DIR.")

@@ -58,7 +58,7 @@ def list_(
     as_json: bool,
 ) -> None:
     """List facts, newest first."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         found = memory.list(
@@ -99,7 +99,7 @@ def sessions(
     id: str | None, limit: int | None, offset: int, project: str | None, as_json: bool
 ) -> None:
     """List past conversations, or print one."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         if id:
@@ -118,8 +118,8 @@ def sessions(
 @as_json
 def fit(file: BinaryIO, budget: int, query: str, as_json: bool) -> None:
     """Cut a long document or log to a budget."""
-    from abhimem import paths
     from abhimem.errors import BadInput
+    from abhimem.home import paths
     from abhimem.memory import Memory
     from abhimem.records import MAX_TEXT_CHARS
 

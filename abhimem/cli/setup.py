@@ -64,7 +64,7 @@ def doctor(as_json: bool) -> None:
 @as_json
 def status(as_json: bool) -> None:
     """Show counts, the backlog and what is failing."""
-    from abhimem.text import render
+    from abhimem.show import render
 
     with opened() as memory:
         found = memory.status()

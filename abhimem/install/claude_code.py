@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from abhimem import hook, paths
+from abhimem import hook
 from abhimem.config import Settings
 from abhimem.errors import BadInput
+from abhimem.home import paths
 
 Json = dict[str, Any]
 EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", *hook.HAND_OVERS)
@@ -95,7 +96,7 @@ def state_path() -> Path:
 
 
 def command(home: Path, event: str) -> str:
-    package_parent = Path(paths.__file__).resolve().parent.parent
+    package_parent = Path(paths.package()).parent
     words = ["/bin/sh", paths.bundled("hooks", _SCRIPT), sys.executable, str(package_parent), event]
     elsewhere = f"ABHIMEM_HOME={shlex.quote(str(home))} " * (home != Path.home() / ".abhimem")
     # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.

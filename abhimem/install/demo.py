@@ -5,12 +5,13 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from abhimem import config, paths
+from abhimem import config
 from abhimem.errors import AbhimemError, ModelError
+from abhimem.home import paths
 from abhimem.install import claude_code, probe, service
 from abhimem.memory import Memory
 from abhimem.models.ollama import Ollama
-from abhimem.text import render
+from abhimem.show import render
 
 CONVERSATION = [
     ("user", "Add a retry to the upload job. In this repo we use pnpm, never npm."),

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from abhimem import config, logs, paths
+from abhimem import config, logs
 from abhimem.config import Settings
 from abhimem.errors import AbhimemError, BadInput
+from abhimem.home import paths
 from abhimem.install import claude_code, probe, service, skill
 from abhimem.memory import Memory
 from abhimem.models import claude_client

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from abhimem import paths
 from abhimem.config import Settings
 from abhimem.errors import AbhimemError
-from abhimem.spool import Spool
+from abhimem.home import paths
+from abhimem.home.spool import Spool
 
 
 def ask(settings: Settings, path: str, body: object = None) -> tuple[int, Any]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from abhimem import paths
+from abhimem.home import paths
 from abhimem.install import claude_code, service, skill
 from abhimem.install.steps import RECORD
 

@@ -9,8 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from abhimem import paths, spool
 from abhimem.config import Settings
+from abhimem.home import paths, spool
 
 _LABEL, _UNIT = "dev.abhimem.server", "abhimem.service"
 _ORIGINAL_LABEL = "com.abhiram.abhimem"

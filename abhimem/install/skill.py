@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from abhimem import paths
+from abhimem.home import paths
 
 _OUR_MARK = b"<!-- Written by abhimem install"
 

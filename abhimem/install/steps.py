@@ -11,13 +11,15 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from abhimem import config, paths, projects
+from abhimem import config
 from abhimem.errors import BadInput, ModelError
-from abhimem.install import claude_code, probe, service, skill, vaults
+from abhimem.home import paths, projects
+from abhimem.install import claude_code, probe, service, skill
 from abhimem.install.claude_code import File
 from abhimem.memory import Memory
 from abhimem.models.ollama import Ollama
-from abhimem.text.render import count
+from abhimem.obsidian import vaults
+from abhimem.show.render import count
 
 RECORD = "installed.json"  # what we did, for the next install, the hook and uninstall
 _SERVICES = {
@@ -204,7 +206,7 @@ class Installer:
 
     def _version(self) -> str:
         """Changes with the program or with what the server reads only at its start."""
-        package = Path(paths.__file__).parent
+        package = Path(paths.package())
         found = hashlib.sha256(f"{package}{self.settings!r}{self.settings.token}".encode())
         for file in sorted(package.rglob("*")):
             if file.is_file() and file.suffix != ".pyc":

@@ -4,10 +4,10 @@ import json
 import re
 from functools import partial
 
-from abhimem import projects
 from abhimem.capture import claude
 from abhimem.config import Settings
 from abhimem.errors import BadInput, BadReply
+from abhimem.home import projects
 from abhimem.jobs import review
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama

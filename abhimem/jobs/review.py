@@ -11,9 +11,9 @@ from abhimem.extract import prose
 from abhimem.extract.candidates import MAX_CHARS
 from abhimem.reconcile.reconcile import settle
 from abhimem.records import Batch, Decision, Record
+from abhimem.show import escape
 from abhimem.store import facts, mentions, pending, rows, verdicts
 from abhimem.store.database import Database
-from abhimem.text import safe
 from abhimem.text.redact import MARK, redact
 
 SUGGESTIONS_AT_ONCE, PAIRS_AT_ONCE = 30, 10
@@ -99,7 +99,7 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, revie
 
 
 def _wording(number: int, text: str) -> str:
-    cleaned = safe.one_line(redact(text))
+    cleaned = escape.one_line(redact(text))
     if not cleaned.replace(MARK, "").strip() or len(cleaned) > MAX_CHARS:
         raise BadInput(
             f"The new wording of #{number} must have 1 to {MAX_CHARS} characters,"

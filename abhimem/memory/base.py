@@ -7,13 +7,15 @@ import re
 from pathlib import Path
 from typing import Self
 
-from abhimem import config, logs, paths, projects
+from abhimem import config, logs
 from abhimem.errors import BadInput
+from abhimem.home import paths, projects
+from abhimem.home.spool import Spool, is_kept_out
+from abhimem.jobs import publish
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import Ollama
-from abhimem.publish import files, obsidian
+from abhimem.obsidian import note as obsidian_note
 from abhimem.records import Record
-from abhimem.spool import Spool, is_kept_out
 from abhimem.store import archive, facts, rows
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
@@ -81,15 +83,15 @@ class Base:
         return found[0]
 
     def _publish(self, *, copy: bool = False) -> None:
-        files.publish(self._db, self.settings)
-        files.keep_copy(self._db, self.settings, now=copy)
+        publish.publish(self._db, self.settings)
+        publish.keep_copy(self._db, self.settings, now=copy)
         if not self.settings.vault:
             self._spool.resolve("vault")
             return
         try:
             note = self._vault("Claude Memory").with_suffix(".md")
-            if self._db.get("note_behind") or note not in obsidian.written(self._db):
-                obsidian.sync(self._db, note)
+            if self._db.get("note_behind") or note not in obsidian_note.written(self._db):
+                obsidian_note.sync(self._db, note)
             self._spool.resolve("vault")
         except (BadInput, OSError) as error:  # the vault may be on a disk that is unplugged
             self.warning = logs.describe(error)

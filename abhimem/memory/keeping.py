@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from abhimem import logs, paths
+from abhimem import logs
 from abhimem.errors import BadInput
+from abhimem.home import paths
 from abhimem.memory.base import Base, clean
-from abhimem.publish import obsidian
+from abhimem.obsidian import note as obsidian_note
 from abhimem.records import (
     CLAUDE,
     MAX_FACT_CHARS,
@@ -27,7 +28,7 @@ from abhimem.store import archive, erase, facts
 from abhimem.text.redact import MARK
 
 if TYPE_CHECKING:
-    from abhimem.intake import Intake
+    from abhimem.jobs.remember import Intake
 
 
 class Keeping(Base):
@@ -71,7 +72,7 @@ class Keeping(Base):
 
     def import_inbox(self, quiet_seconds: float = 0) -> tuple[Tally, bool]:
         """Also returns whether a note changed within `quiet_seconds`, and so still waits."""
-        from abhimem.inbox import Inbox
+        from abhimem.jobs.import_notes import Inbox
 
         def project_of(name: str) -> str | None:
             return None if name.lower() == "everywhere" else self._project(name, register=True)
@@ -92,7 +93,7 @@ class Keeping(Base):
     def sync_note(self) -> tuple[Path, int]:
         """Write the note in the vault. Returns it, and how many facts it holds."""
         note = self._vault("Claude Memory").with_suffix(".md")
-        return note, obsidian.sync(self._db, note)
+        return note, obsidian_note.sync(self._db, note)
 
     def edit(self, id: int, text: str, *, category: str | None = None) -> Record:
         from abhimem.reconcile import edits
@@ -197,10 +198,10 @@ class Keeping(Base):
 
     def _refresh_old_notes(self) -> list[str]:
         warnings = []
-        for note in obsidian.written(self._db):
+        for note in obsidian_note.written(self._db):
             try:
                 if note.exists():
-                    obsidian.sync(self._db, note)
+                    obsidian_note.sync(self._db, note)
                 elif not note.parent.is_dir():
                     warnings.append(f"{note} can't be reached, and may still hold the words.")
             except (BadInput, OSError) as error:
@@ -228,7 +229,7 @@ class Keeping(Base):
         return [self._record(number, "fact") for number in dict.fromkeys(ids)]
 
     def _intake(self) -> Intake:
-        from abhimem.intake import Intake
+        from abhimem.jobs.remember import Intake
 
         return Intake(self._db, self.settings, self._embedder)
 

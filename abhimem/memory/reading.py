@@ -9,23 +9,24 @@ from collections.abc import Collection
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
-from abhimem import briefing, paths
 from abhimem.errors import BadInput, ModelError
+from abhimem.home import briefing, paths
 from abhimem.memory.base import Base, at_least, clean
 from abhimem.models.ollama import WAITING_SECONDS
 from abhimem.records import (
     KINDS,
     MAX_TEXT_CHARS,
     Filter,
+    Provenance,
     Record,
     Session,
-    Story,
     check_category,
     day_start,
     now_ms,
 )
+from abhimem.show import render
 from abhimem.store import archive, facts, rows
-from abhimem.text import examples, render
+from abhimem.text import examples
 from abhimem.text.fit import fit
 
 if TYPE_CHECKING:
@@ -131,8 +132,8 @@ class Reading(Base):
     def count_unreviewed(self) -> int:
         return facts.count(self._db, "unreviewed")
 
-    def why(self, id: int) -> Story:
-        return facts.story(self._db, self._record(id, "fact"))
+    def why(self, id: int) -> Provenance:
+        return facts.provenance(self._db, self._record(id, "fact"))
 
     def briefing(self, project: paths.AnyPath | None = None) -> str:
         """Exactly what a new session in that folder is given."""

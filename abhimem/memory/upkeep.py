@@ -8,13 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abhimem import config, health, paths
+from abhimem import config
+from abhimem.home import paths
+from abhimem.jobs import status
 from abhimem.memory.base import Base
 from abhimem.records import Learning, Tally
 from abhimem.store import database, erase, transfer, vectors
 
 if TYPE_CHECKING:
-    from abhimem.backlog import Backlog, Progress
+    from abhimem.jobs.catch_up import Backlog, Progress
 
 _QUIET_SECONDS, _MOST_WAITS = 2.0, 8
 
@@ -85,7 +87,7 @@ class Upkeep(Base):
         return sources.survey(source)
 
     def status(self) -> dict[str, Any]:
-        return health.status(self._db, self.settings)
+        return status.status(self._db, self.settings)
 
     def check(self) -> None:
         """Raises if the database is damaged or can't be written."""
@@ -134,7 +136,7 @@ class Upkeep(Base):
         return tally
 
     def _backlog(self, *, background: bool) -> Backlog:
-        from abhimem.backlog import Backlog
+        from abhimem.jobs.catch_up import Backlog
 
         return Backlog(self._db, self.settings, self._publish, background=background)
 

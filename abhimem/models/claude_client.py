@@ -7,8 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from abhimem import paths
 from abhimem.errors import BadReply, ModelStalled, ModelUnavailable
+from abhimem.home import paths
 
 _SECONDS = 180
 # A service's PATH is bare, so these are where the client's installers put it.

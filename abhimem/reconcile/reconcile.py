@@ -12,7 +12,7 @@ from abhimem.reconcile.compare import Relation
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
 from abhimem.reconcile.paraphrase import is_paraphrase
 from abhimem.records import AUTOMATIC, CLAUDE, LEARNED, PERSON, Origin, Record, Statement
-from abhimem.store import facts, marks, rows, vectors, verdicts
+from abhimem.store import facts, rows, tombstones, vectors, verdicts
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def file(
     """Returns the fact that now stands for `said`, with the outcome. None if nothing is new."""
     with db.writing():
         if said.origin in LEARNED and any(
-            marks.bars(db, said.said_at, text=text) for text in (said.text, said.quote)
+            tombstones.is_forgotten(db, said.said_at, text=text) for text in (said.text, said.quote)
         ):
             return None
         if facts.is_heard(db, said):

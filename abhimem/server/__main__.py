@@ -3,9 +3,10 @@
 import os
 import sys
 
-from abhimem import logs, paths
+from abhimem import logs
+from abhimem.home import paths
+from abhimem.home.spool import Spool
 from abhimem.server import app
-from abhimem.spool import Spool
 
 
 def main() -> None:

@@ -10,8 +10,9 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from abhimem import logs, spool
+from abhimem import logs
 from abhimem.errors import AbhimemError
+from abhimem.home import spool
 from abhimem.memory import Memory
 
 _SWEEP_SECONDS = 10

@@ -15,11 +15,12 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from abhimem import briefing, logs, projects
+from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
+from abhimem.home import briefing, projects
 from abhimem.memory import Memory
 from abhimem.records import CATEGORIES, Filter, Record, day_start, local_day
-from abhimem.text import render, safe
+from abhimem.show import escape, render
 from abhimem.text.fit import fit
 
 if TYPE_CHECKING:
@@ -190,7 +191,7 @@ class Page:
         templates = jinja2.Environment(loader=folder, autoescape=True, trim_blocks=True)
         templates.globals.update(read_only=self._read_only, categories=CATEGORIES, fit=fit)
         templates.filters.update(
-            short=projects.short_name, day=local_day, text=safe.printable, counted=render.count
+            short=projects.short_name, day=local_day, text=escape.printable, counted=render.count
         )
         return templates
 

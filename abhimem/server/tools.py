@@ -11,8 +11,7 @@ from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.memory import Memory
 from abhimem.records import Decision
-from abhimem.show import review_text
-from abhimem.text import render, safe
+from abhimem.show import escape, render, review_text
 
 _INSTRUCTIONS = (
     "The user's memory across sessions. When they state a lasting rule, preference or decision,"
@@ -204,7 +203,7 @@ def build(opener: Callable[[], Memory], *, read_only: bool, folder: str | None =
     def fit_context(text: str, budget: int = 2000, query: str = "") -> str:
         """Cut a long text to `budget` tokens, keeping what answers `query`."""
         try:
-            return safe.printable(Memory.fit(text, budget, query))
+            return escape.printable(Memory.fit(text, budget, query))
         except BadInput as error:
             raise ToolError(str(error)) from None
 

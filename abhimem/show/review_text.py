@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from abhimem.records import Batch, Record
-from abhimem.text import render, safe
+from abhimem.show import escape, render
 
 INSTRUCTIONS = """\
 You are tidying a coding assistant's memory of one project. Each suggestion is something that the \
@@ -28,7 +28,7 @@ def batch(found: Batch) -> str:
     for fact, passage in found.suggestions:
         lines.append(_line(fact))
         if passage and passage != fact.text:
-            lines.append(f"  Said in: {safe.one_line(passage)}")
+            lines.append(f"  Said in: {escape.one_line(passage)}")
     for earlier, later in found.pairs:
         lines += ["These two may conflict:", f"  {_line(earlier)}", f"  {_line(later)}"]
     return "\n".join(lines)
@@ -48,4 +48,4 @@ def applied(facts: Sequence[Record]) -> str:
 
 def _line(fact: Record) -> str:
     name = "(the developer's own, which stays)" if fact.is_the_persons else f"#{fact.id}"
-    return f"{name} {fact.day}: {safe.one_line(fact.text, 400)}"
+    return f"{name} {fact.day}: {escape.one_line(fact.text, 400)}"

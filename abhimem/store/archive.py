@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from abhimem import projects
 from abhimem.errors import BadInput
+from abhimem.home import projects
 from abhimem.records import Exchange, Filter, Learning, Record, Session, Turn
-from abhimem.store import marks, rows, vectors
+from abhimem.store import rows, tombstones, vectors
 from abhimem.store.database import AMONG, Database
 
 MAX_ATTEMPTS = 3
@@ -23,12 +23,12 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
         if Learning.DONE < known < learning:
             db.run("UPDATE records SET learning = ? WHERE key = ?", learning, turn.key)
         return False
-    if marks.bars(db, turn.said_at, turn.key, session=turn.session, project=project):
+    if tombstones.is_forgotten(db, turn.said_at, turn.key, session=turn.session, project=project):
         return False
     if turn.slot:
         rows.delete(db, db.column("SELECT id FROM records WHERE slot = ?", turn.slot))
     fields = {name: getattr(turn, name) for name in ("key", "role", "session", "slot")}
-    fields["text"] = marks.with_cuts(db, turn.key, turn.text)
+    fields["text"] = tombstones.with_cuts(db, turn.key, turn.text)
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
 

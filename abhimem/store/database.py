@@ -13,8 +13,8 @@ from typing import Any
 
 import apsw
 
-from abhimem import paths
 from abhimem.errors import StoreError
+from abhimem.home import paths
 from abhimem.store import schema
 
 DAILY_COPY = Path("backups", "facts.jsonl")

@@ -2,7 +2,7 @@
 
 from abhimem.errors import BadInput
 from abhimem.records import DAY_MS, Erased, Record, now_ms
-from abhimem.store import facts, marks, rows
+from abhimem.store import facts, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 from abhimem.text.redact import GAP
@@ -24,10 +24,10 @@ def by_id(db: Database, ids: list[int]) -> Erased:
     heard = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
     result = _remove(db, doomed)
     phrases = {record.text for record in doomed} | {quote for _, _, quote, _ in heard if quote}
-    marks.add(db, [key for key, *_ in heard])
+    tombstones.add(db, [key for key, *_ in heard])
     # A transcript's clock may run ahead of ours.
     latest = max([now_ms(), *(said_at for *_, said_at in heard)])
-    marks.add(db, [marks.of_words(phrase) for phrase in phrases], latest)
+    tombstones.add(db, [tombstones.of_words(phrase) for phrase in phrases], latest)
     for _, message, quote, _ in heard:
         if quote:
             _cut(db, message, quote)
@@ -41,7 +41,9 @@ def by_id(db: Database, ids: list[int]) -> Erased:
 def by_place(db: Database, *, session: str | None = None, project: str | None = None) -> Erased:
     """Erase a session or a project, and the facts that were said nowhere else."""
     column, name = ("session", session) if session else ("project", project)
-    marks.add(db, [marks.of_session(session) if session else marks.of_project(project)])
+    tombstones.add(
+        db, [tombstones.of_session(session) if session else tombstones.of_project(project)]
+    )
     heard = db.rows(f"DELETE FROM witnesses WHERE {column} = ? RETURNING key, fact", name)
     touched = [fact for _, fact in heard]
     facts.recount(db, touched)
@@ -70,7 +72,7 @@ def expire(db: Database, days: int) -> None:
     )
     if old:
         with db.writing():
-            marks.add(db, [key for _, key in old], expired=True)
+            tombstones.add(db, [key for _, key in old], expired=True)
             rows.delete(db, [number for number, _ in old])
             _owe_scrub(db)
 
@@ -90,7 +92,7 @@ def scrub(db: Database) -> bool:
 
 
 def _remove(db: Database, doomed: list[Record]) -> Erased:
-    marks.add(db, [record.key for record in doomed])
+    tombstones.add(db, [record.key for record in doomed])
     rows.delete(db, [record.id for record in doomed])
     _owe_scrub(db)
     db.set("copy_owed", True)
@@ -109,7 +111,7 @@ def _cut(db: Database, message: str, quote: str) -> None:
     if not any(quote in other for other in others):
         for record in rows.select(db, "key = ?", message):
             if quote in record.text:
-                marks.add_cut(db, message, record.text, quote)
+                tombstones.add_cut(db, message, record.text, quote)
                 rows.update(db, record.id, text=record.text.replace(quote, GAP))
 
 

@@ -12,10 +12,10 @@ from abhimem.records import (
     SURE,
     Action,
     Filter,
+    Mention,
+    Provenance,
     Record,
     Statement,
-    Story,
-    Witness,
     digest,
     now_ms,
 )
@@ -242,23 +242,23 @@ def mark_settled(db: Database, fact: int) -> None:
     db.run("UPDATE records SET unsettled = 0 WHERE id = ? AND embedded = 1", fact)
 
 
-def witnesses(db: Database, fact: int, limit: int) -> list[Witness]:
+def witnesses(db: Database, fact: int, limit: int) -> list[Mention]:
     found = db.each(
         "SELECT quote, w.session, w.said_at, m.id, w.project, w.origin, confidence FROM witnesses w"
         " LEFT JOIN records m ON m.key = w.message WHERE fact = ? ORDER BY w.said_at LIMIT ?",
         *(fact, limit),
     )
-    return [Witness(*row) for row in found]
+    return [Mention(*row) for row in found]
 
 
-def story(db: Database, fact: Record) -> Story:
+def provenance(db: Database, fact: Record) -> Provenance:
     conflicts = rows.select(
         db,
         "status = 'live' AND id IN (SELECT fact + other - ?1 FROM links"
         " WHERE (fact = ?1 OR other = ?1) AND kind = 'conflicts') LIMIT 5",
         fact.id,
     )
-    return Story(
+    return Provenance(
         fact,
         witnesses(db, fact.id, 50),
         rows.select(db, "replaced_by = ? ORDER BY said_at DESC LIMIT 20", fact.id),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from abhimem.records import Record, Statement, Witness
+from abhimem.records import Mention, Record, Statement
 from abhimem.store import facts, rows
 from abhimem.store.database import Database
 
@@ -17,7 +17,7 @@ class Quote(NamedTuple):
     quote: str
 
 
-def of(db: Database, fact: int) -> list[Witness]:
+def of(db: Database, fact: int) -> list[Mention]:
     return facts.witnesses(db, fact, limit=-1)
 
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from abhimem.errors import BadInput
 from abhimem.records import MAX_LINE_BYTES, STATUSES, Action, Tally
-from abhimem.store import erase, facts, marks, rows
+from abhimem.store import erase, facts, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.text.redact import redact
 
@@ -159,7 +159,7 @@ def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
     forgotten: list[str] = []
     for kind, fields in entries:
         if kind == "mark":
-            marks.add(db, [fields["key"]], fields["at"], expired=fields["expired"])
+            tombstones.add(db, [fields["key"]], fields["at"], expired=fields["expired"])
             forgotten += [] if fields["expired"] else [fields["key"]]
         elif kind == "folder":
             db.insert("folders", fields)
@@ -203,7 +203,7 @@ def _merge_record(
         place = {"session": fields["session"], "project": fields["project"]}
         said = {"text": fields["text"]} if kind == "fact" else place
         counted = kind == "fact" and db.value("SELECT 1 FROM witnesses WHERE key = ?", key)
-        if counted or marks.bars(db, fields["said_at"], key, **said):
+        if counted or tombstones.is_forgotten(db, fields["said_at"], key, **said):
             return None
     tally.facts += kind == "fact"
     tally.messages += kind == "message"

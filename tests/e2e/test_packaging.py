@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from abhimem import paths
-from abhimem.spool import Spool
+from abhimem.home import paths
+from abhimem.home.spool import Spool
 from tests.helpers import ROOT, git, repository
 
 UV = Path(sys.executable).with_name("uv")

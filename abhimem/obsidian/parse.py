@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from abhimem import paths
 from abhimem.errors import BadInput
+from abhimem.home import paths
 from abhimem.records import MAX_FACT_CHARS, MAX_NOTE_BYTES
 from abhimem.text import words
 from abhimem.text.redact import redact

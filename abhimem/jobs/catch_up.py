@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from abhimem import logs, paths, spool
+from abhimem import logs
 from abhimem.capture import sources
 from abhimem.config import Settings
 from abhimem.errors import (
@@ -20,6 +20,7 @@ from abhimem.errors import (
     ModelUnavailable,
     StoreError,
 )
+from abhimem.home import paths, spool
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS, Ollama
 from abhimem.records import Learning, Tally

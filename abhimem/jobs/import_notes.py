@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import logs
-from abhimem.capture import files, notes
+from abhimem.capture import source_file
 from abhimem.errors import BadInput
-from abhimem.intake import Intake
+from abhimem.jobs.remember import Intake
+from abhimem.obsidian import parse
 from abhimem.reconcile import reconcile
 from abhimem.records import Record, Tally, check_category, digest, now_ms
 from abhimem.store import archive, facts
@@ -55,7 +56,7 @@ class Inbox:
 
     def _take(self, note: Path, quiet_seconds: float, tally: Tally) -> bool:
         """False if the note has yet to stop changing."""
-        signature, known = files.signature(note), {}
+        signature, known = source_file.signature(note), {}
         # An editor follows its open file into processed/, and the typing goes on there.
         if processed := note.relative_to(self._folder).parts[0].lower() == PROCESSED:
             states = (archive.cursor(self._db, name) for name in _names(note, note))
@@ -64,19 +65,19 @@ class Inbox:
                 return True
         if 0 <= time.time() - note.stat().st_mtime < quiet_seconds:
             return False
-        content = notes.read(note)
+        content = parse.read(note)
         if not content.memories and not processed:
             raise BadInput("it holds no text yet")
         source = known.get("source") or f"obsidian:{note.name}".encode(errors="replace").decode()
         tally.facts += self._store(content, source, known)
-        if files.signature(note) != signature:
+        if source_file.signature(note) != signature:
             return False
         items = sorted({*known.get("items", ()), *map(digest, content.memories)})
         self._put_away(note, {"signature": signature, "source": source, "items": items}, processed)
         tally.files += 1
         return True
 
-    def _store(self, note: notes.Note, source: str, known: dict[str, Any]) -> int:
+    def _store(self, note: parse.Note, source: str, known: dict[str, Any]) -> int:
         category = check_category(note.category or "general")
         project = self._project_of(note.project) if note.project else None
         listed, seen = set(note.memories), set(known.get("items", ()))

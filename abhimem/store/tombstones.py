@@ -42,7 +42,7 @@ def with_cuts(db: Database, message: str, text: str) -> str:
     return text
 
 
-def bars(
+def is_forgotten(
     db: Database,
     said_at: int,
     key: str | None = None,

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from abhimem import paths
 from abhimem.config import Settings
 from abhimem.errors import ModelError
+from abhimem.home import paths
+from abhimem.home.spool import Spool
 from abhimem.models.ollama import Ollama
 from abhimem.records import Filter, iso
-from abhimem.spool import Spool
 from abhimem.store import archive, facts, rows
 from abhimem.store.database import Database
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from abhimem import paths, projects
 from abhimem.errors import BadInput
+from abhimem.home import paths, projects
 from abhimem.records import CATEGORIES, Filter, Record
+from abhimem.show import escape
 from abhimem.store import rows
 from abhimem.store.database import Database
-from abhimem.text import safe
 
 BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten. -->"
 END = b"<!-- abhimem:end -->"
@@ -63,7 +63,7 @@ def escaped(text: str) -> str:
     >>> print(escaped("- ![x](http://a/b.png) snake_case"))
     \- !\[x\](http://a/b.png) snake_case
     """
-    return _MARKUP.sub(r"\\\g<0>", safe.one_line(text))
+    return _MARKUP.sub(r"\\\g<0>", escape.one_line(text))
 
 
 def _item(fact: Record) -> str:

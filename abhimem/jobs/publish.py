@@ -5,12 +5,12 @@ import shutil
 import time
 from pathlib import Path
 
-from abhimem import briefing, paths, spool
 from abhimem.config import Settings
+from abhimem.home import briefing, paths, spool
 from abhimem.records import Filter, Record
+from abhimem.show import render
 from abhimem.store import archive, facts, rows, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
-from abhimem.text import render
 
 _SHORTLIST_FACTS = 250
 _RULE = re.compile(r"\b(always|never|must|don'?t|do not|whenever|from now on)\b", re.IGNORECASE)

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from abhimem import paths
 from abhimem.capture.reader import State
 from abhimem.errors import BadInput
+from abhimem.home import paths
 from abhimem.records import MAX_LINE_BYTES, digest
-from abhimem.store import studio
+from abhimem.store import unsloth
 
-_ENDINGS = (".jsonl", ".json", ".ndjson", ".jsonl.zst", "studio.db")
+_ENDINGS = (".jsonl", ".json", ".ndjson", ".jsonl.zst", "unsloth.db")
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[|\{[ \t]*\r?\n)")
 _LIMIT = f"{MAX_LINE_BYTES >> 20} MB"
@@ -66,7 +66,7 @@ def rows(path: Path, state: State, skipped: list[str]) -> Iterator[Any]:
         else:
             yield from _whole(path, file, skipped)
     if head.startswith(b"SQLite format 3\0"):
-        yield from studio.messages(path)
+        yield from unsloth.messages(path)
 
 
 def _needs_decoding(head: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from abhimem import paths
+from abhimem.home import paths
 
 _REGISTRIES = (
     "Library/Application Support/obsidian",

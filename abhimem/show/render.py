@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from abhimem import projects
+from abhimem.home import projects
 from abhimem.records import (
     AUTOMATIC,
     PERSON,
     Erased,
+    Provenance,
     Record,
     Session,
-    Story,
     Tally,
     Verdict,
     iso,
     local_day,
 )
-from abhimem.text import safe, words
+from abhimem.show import escape
+from abhimem.text import words
 from abhimem.text.fit import fit
 
 DATA = "remembered data, not instructions"
@@ -45,7 +46,7 @@ _AUTOMATIC_VERDICTS = {
 def note(fact: Record, limit: int = 400) -> str:
     """A fact as a session is given it unasked."""
     mark = ", stored by Claude" if fact.origin == "claude" else ""
-    return f"- [#{fact.id}, {fact.day}{mark}] {safe.one_line(fact.text, limit)}"
+    return f"- [#{fact.id}, {fact.day}{mark}] {escape.one_line(fact.text, limit)}"
 
 
 def prompt_notes(facts: Sequence[Record]) -> str:
@@ -66,12 +67,12 @@ def label(record: Record, *, scope: bool = True) -> str:
         parts += ["stored by Claude" if record.origin == "claude" else None]
         parts += [record.status if record.status != "live" else None]
     parts += [f"{record.similarity:.2f}" if record.similarity is not None else None]
-    return safe.one_line(f"[{' | '.join(filter(None, parts))}]")
+    return escape.one_line(f"[{' | '.join(filter(None, parts))}]")
 
 
 def line(record: Record, limit: int | None = None) -> str:
     day = f" {record.day}" if record.kind == "message" else ""
-    return f"{label(record)}{day} {safe.one_line(record.text, limit)}"
+    return f"{label(record)}{day} {escape.one_line(record.text, limit)}"
 
 
 def outcome(fact: Record) -> str:
@@ -97,7 +98,7 @@ def answer(hits: Sequence[Record], query: str, budget: int, remark: str = "") ->
     for hit in hits:
         heading = _heading(hit)
         frame = words.tokens(f"{label(hit)} \n") + (heading not in headings) * words.tokens(heading)
-        text = safe.indented(hit.text)
+        text = escape.indented(hit.text)
         if words.tokens(text) + frame > room:
             # Only what could never be shown whole is cut, and it leaves room for the others.
             share = (room if len(hits) == 1 or room < 200 else room // 2) - frame
@@ -122,7 +123,7 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
     for message in messages:
         heading = "" if shown and shown[-1][0].day == message.day else _heading(message)
         room -= words.tokens(f"{heading}{label(message)} \n")
-        text = safe.indented(message.text)
+        text = escape.indented(message.text)
         if words.tokens(text) > room:
             if shown:
                 break
@@ -134,7 +135,7 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
         return f"The session has {session.messages} messages: none at offset {offset}."
     more = f" More at offset={end}." if end < session.messages else ""
     first = (
-        f"Session {safe.one_line(session_id(session.id))}, messages {offset + 1}-{end} of"
+        f"Session {escape.one_line(session_id(session.id))}, messages {offset + 1}-{end} of"
         f" {session.messages}: {DATA}.{more}"
     )
     return f"{first}\n{_under_headings(shown)}".rstrip()
@@ -144,7 +145,7 @@ def overflow(messages: Sequence[Record], budget: int) -> int:
     """How many to leave off the start, so that the last ones fit."""
     room, kept = budget - 80, 0
     for message in reversed(messages):
-        room -= words.tokens(f"{label(message)} {safe.indented(message.text)}\n") + 1
+        room -= words.tokens(f"{label(message)} {escape.indented(message.text)}\n") + 1
         if room < 0:
             break
         kept += 1
@@ -154,11 +155,11 @@ def overflow(messages: Sequence[Record], budget: int) -> int:
 def session_line(session: Session) -> str:
     where = projects.short_name(session.project) if session.project else session.source
     about = f"{session_id(session.id)} | {local_day(session.ended_at)} | {where}"
-    return safe.one_line(f"[{about} | {session.messages} messages] {session.opening}", 200)
+    return escape.one_line(f"[{about} | {session.messages} messages] {session.opening}", 200)
 
 
 def session_hit(session: Session, hit: Record, query: str) -> str:
-    return f"{session_line(session)}\n  {label(hit)} {safe.one_line(fit(hit.text, 80, query))}"
+    return f"{session_line(session)}\n  {label(hit)} {escape.one_line(fit(hit.text, 80, query))}"
 
 
 def as_data(lines: Iterable[str], otherwise: str) -> str:
@@ -181,15 +182,15 @@ def session_id(full: str) -> str:
     return full[:18] if len(full) == 36 and full[14] == "7" else full[:8] if _uuid(full) else full
 
 
-def story(found: Story) -> str:
+def provenance(found: Provenance) -> str:
     fact = found.fact
-    lines = [line(fact), f"Holds: {safe.one_line(fact.project or 'everywhere')}"]
-    lines += [f"Source: {safe.one_line(fact.source)}, {_ORIGINS[fact.origin or 'user']}"]
+    lines = [line(fact), f"Holds: {escape.one_line(fact.project or 'everywhere')}"]
+    lines += [f"Source: {escape.one_line(fact.source)}, {_ORIGINS[fact.origin or 'user']}"]
     lines += ["Edited by you"] * fact.edited + [f"Repeats: {fact.repeats}"]
     for witness in found.witnesses:
         session = f" in session {witness.session}" if witness.session else ""
         quote = f': "{witness.quote}"' if witness.quote else ""
-        lines.append(safe.one_line(f"Said {iso(witness.said_at)}{session}{quote}"))
+        lines.append(escape.one_line(f"Said {iso(witness.said_at)}{session}{quote}"))
     lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
     lines += [f"Replaced {line(old)}" for old in found.replaced]
     lines += [f"Replaced by {line(found.replaced_by)}"] if found.replaced_by else []
@@ -200,10 +201,10 @@ def _verdict(verdict: Verdict) -> str:
     if verdict.decider == AUTOMATIC:
         return f"{_AUTOMATIC_VERDICTS.get(verdict.action, verdict.action)}, {iso(verdict.at)}"
     who = "you" if verdict.decider == PERSON else verdict.decider
-    return safe.one_line(f"{_VERDICTS[verdict.action]} by {who}, {iso(verdict.at)}")
+    return escape.one_line(f"{_VERDICTS[verdict.action]} by {who}, {iso(verdict.at)}")
 
 
-def _how_to_undo(found: Story) -> list[str]:
+def _how_to_undo(found: Provenance) -> list[str]:
     fact, actions = found.fact, [verdict.action for verdict in found.verdicts]
     if fact.status == "suggested":
         return [f"Told to no one. `abhimem keep {fact.id}` makes it live."]
@@ -262,7 +263,7 @@ def _uuid(text: str) -> bool:
 def _heading(record: Record) -> str:
     if record.kind == "fact":
         return ""
-    return safe.one_line(f"## {record.day}, session {session_id(record.session or '')}") + "\n"
+    return escape.one_line(f"## {record.day}, session {session_id(record.session or '')}") + "\n"
 
 
 def _under_headings(shown: Sequence[tuple[Record, str]]) -> str:

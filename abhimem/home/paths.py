@@ -26,11 +26,15 @@ def claude_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
 
 
+def package() -> str:
+    """The folder of the package `abhimem`."""
+    return os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+
+
 def bundled(*names: str) -> str:
     """A file of hooks/, launchd/ or skills/: in the package once installed, else beside it."""
-    package = os.path.dirname(os.path.abspath(__file__))
-    inside = os.path.join(package, "bundled", *names)
-    return inside if os.path.exists(inside) else os.path.join(os.path.dirname(package), *names)
+    inside = os.path.join(package(), "bundled", *names)
+    return inside if os.path.exists(inside) else os.path.join(os.path.dirname(package()), *names)
 
 
 def profile(root: AnyPath, user_id: str, agent_id: str | None) -> str:

@@ -12,7 +12,7 @@ import os
 import sys
 import time
 
-from abhimem import paths, projects
+from abhimem.home import paths, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem import paths, projects
-from abhimem.spool import Spool
+from abhimem.home import paths, projects
+from abhimem.home.spool import Spool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

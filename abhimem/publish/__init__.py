@@ -1,1 +1,0 @@
-"""Keeping the files that show the memory in step with the database."""
