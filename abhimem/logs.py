@@ -8,7 +8,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from abhimem.errors import AbhimemError
-from abhimem.home import paths
+from abhimem.home import files, paths
 
 MAX_BYTES = 256_000
 log = logging.getLogger("abhimem")
@@ -22,7 +22,7 @@ class _PrivateLog(RotatingFileHandler):
 
 
 def start(profile: "paths.AnyPath", name: str) -> None:
-    paths.make_private_folder(folder := Path(profile, "logs"))
+    files.make_private_folder(folder := Path(profile, "logs"))
     handler = _PrivateLog(folder / f"{name}.log", "a", MAX_BYTES, 1, delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     log.addHandler(handler)

@@ -53,7 +53,7 @@ def new_memory(**settings: Any) -> Memory:
     home.mkdir()
     with socket.create_server(("127.0.0.1", 0)) as spare:
         settings["port"] = spare.getsockname()[1]
-    (home / "config.toml").write_text(config.rewritten(config.Settings(home), settings))
+    (home / "config.toml").write_text(config.rewritten(home, settings))
     return Memory(home)
 
 

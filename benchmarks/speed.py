@@ -22,7 +22,7 @@ import httpx
 import numpy as np
 
 from abhimem import Memory, config
-from abhimem.home.spool import Spool
+from abhimem.home import processes
 from abhimem.install import claude_code, probe, service
 from abhimem.models.ollama import Ollama
 from abhimem.text import examples
@@ -97,7 +97,7 @@ def conversations(messages: int) -> Iterator[list[tuple[str, str]]]:
 
 
 def add_messages(memory: Memory, count: int) -> None:
-    folder = SCRATCH / f"sessions-{memory.settings.home.name}"
+    folder = SCRATCH / f"sessions-{Path(memory.settings.home).name}"
     for number, turns in enumerate(conversations(count)):
         common.transcript(turns, datetime.now(UTC) - timedelta(hours=number + 1), folder)
     common.ingest(memory, folder, extract=False)
@@ -140,7 +140,7 @@ def hooks(options: Any, scale: float) -> None:
         profile, empty = memory.settings.profile, SCRATCH / "empty.jsonl"
         empty.touch()
         # Holding the lock keeps a worker from competing with the next run for the cores.
-        with Spool(profile).locked("worker"):
+        with processes.locked(profile, "worker"):
             for name, file in (("empty", empty), ("100 MB", real_transcripts(100 * scale))):
                 stop = partial(run_hook, memory, "Stop", transcript_path=str(file), cwd="/")
                 report(f"Stop hook, {name} transcript", seconds(stop, 30, 0.08), bare_python())

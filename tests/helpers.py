@@ -14,8 +14,7 @@ from click.testing import CliRunner
 
 from abhimem import config
 from abhimem.cli import cli
-from abhimem.home import paths
-from abhimem.home.spool import Spool
+from abhimem.home import paths, processes, queue
 from abhimem.install import claude_code, probe
 from abhimem.reconcile import reconcile
 from abhimem.records import Statement
@@ -34,6 +33,10 @@ def run(*arguments, code=0, input=None):
 
 def run_json(*arguments):
     return json.loads(run(*arguments, "--json").stdout)
+
+
+def memory_folder():
+    return Path(paths.home())
 
 
 def texts(records):
@@ -104,8 +107,7 @@ def eventually(condition, seconds=40):
 
 
 def worker_is_done():
-    spool = Spool(config.load().profile)
-    return not spool.handed_over() and spool.holder("worker") is None
+    return not queue.handed_over(paths.home()) and processes.holder(paths.home(), "worker") is None
 
 
 def files_holding(folder, needle):

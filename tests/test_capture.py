@@ -9,7 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abhimem.capture import ingest, source_file
-from tests.helpers import DATA, PNPM, files_holding, git, repository, row, run, say, texts
+from tests.helpers import (
+    DATA,
+    PNPM,
+    files_holding,
+    git,
+    memory_folder,
+    repository,
+    row,
+    run,
+    say,
+    texts,
+)
 
 SAMPLES = DATA / "transcripts"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
@@ -31,7 +42,7 @@ def test_real_transcripts_give_the_persons_words_and_nothing_else(memory, name):
     assert archived(memory) == EXPECTED[name]["user"]
     assert archived(memory, "assistant")
     for foreign in EXPECTED[name]["never"]:
-        assert not files_holding(memory.settings.home, foreign)
+        assert not files_holding(memory_folder(), foreign)
 
 
 def test_a_fork_or_a_second_read_adds_nothing_twice(offline, home):

@@ -5,8 +5,9 @@ import dataclasses
 import re
 import shlex
 
-from abhimem import Memory, config
+from abhimem import Memory
 from abhimem.cli import cli
+from abhimem.home.settings import Settings
 from abhimem.install import claude_code
 from abhimem.server import tools
 from tests.helpers import ROOT, run
@@ -35,7 +36,7 @@ def test_every_tool_is_in_the_reference_and_allowed_but_forget():
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "settings.md").read_text()
-    assert all(f"`{field.name}`" in page for field in dataclasses.fields(config.Settings)[1:])
+    assert all(f"`{field.name}`" in page for field in dataclasses.fields(Settings)[1:])
 
 
 def test_the_examples_run(capsys):

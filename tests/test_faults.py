@@ -13,9 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from abhimem import Memory, logs
-from abhimem.home import paths, spool
-from abhimem.home.spool import Spool
+from abhimem import config, logs
+from abhimem.home import failures, files, paths, processes, queue
 from abhimem.install import service
 from abhimem.models import ollama as models
 from abhimem.records import MAX_FACT_CHARS
@@ -25,6 +24,7 @@ from tests.helpers import (
     eventually,
     files_holding,
     hook,
+    memory_folder,
     run,
     say,
     texts,
@@ -40,7 +40,7 @@ def assert_archived_once(memory, said):
 
 
 def test_killing_the_worker_or_the_server_loses_and_doubles_nothing(memory, serve, shop, scale):
-    chance, notes, said = random.Random(8), Spool(paths.home()), []
+    chance, said = random.Random(8), []
     path, rounds = say(shop), 10 * scale
     for number in range(rounds):
         turns = [f"reply {number}.{n}" if n else PNPM for n in range(600)]
@@ -48,18 +48,18 @@ def test_killing_the_worker_or_the_server_loses_and_doubles_nothing(memory, serv
         said += turns
         say(shop, *turns, path=path)
         if number % 5 == 4:
-            notes.announce(path.stem, str(path), str(shop))
+            queue.announce(paths.home(), path.stem, str(path), str(shop))
             server = serve()
             time.sleep(chance.random())
             server.stop()
         else:
             hook("Stop", shop, path)
-            victim = eventually(lambda: notes.holder("worker"))
+            victim = eventually(lambda: processes.holder(paths.home(), "worker"))
             # Mostly while it archives, and sometimes later, while it learns and embeds.
             time.sleep(chance.uniform(0.1, 0.6) + 2.6 * (number % 5 == 2))
             with contextlib.suppress(ProcessLookupError):
                 os.kill(victim, signal.SIGKILL)
-            eventually(lambda: notes.holder("worker") != victim)  # noqa: B023
+            eventually(lambda: processes.holder(paths.home(), "worker") != victim)  # noqa: B023
     memory.work()
     assert_archived_once(memory, said)
     assert [(fact.text, fact.repeats) for fact in memory.list()] == [(PNPM, rounds - 1)]
@@ -96,12 +96,11 @@ def test_a_full_disk_is_told_of_and_loses_nothing(offline, shop):
 
 
 def test_one_bad_job_blocks_no_other(offline, home, shop):
-    notes = Spool(paths.home())
     os.mkfifo(home / "pipe")
     (home / "junk").write_text("junk\n" * 9)
     for path in (say(shop, "kept"), home / "deleted", home / "pipe", home, home / "junk"):
-        notes.announce(path.name, str(path), str(shop))
-    paths.write(notes.path("sessions", "broken"), "{")
+        queue.announce(paths.home(), path.name, str(path), str(shop))
+    files.write(paths.spool(paths.home(), "sessions", "broken"), "{")
     offline.work()
     assert texts(offline.list(kind="message")) == ["kept"]
     assert "capture" in offline.status()["problems"]
@@ -138,7 +137,7 @@ def test_retries_back_off(memory, ollama, shop):
     ollama.fault, pauses = 503, []
     memory.ingest(say(shop, PNPM))
     for _ in range(3):
-        trouble = memory._spool.troubles()["learning"]
+        trouble = failures.current(paths.home())["learning"]
         pauses.append(round(trouble["retry_at"] - trouble["at"]))
         memory.work()
     assert pauses == [10, 20, 40]
@@ -167,23 +166,22 @@ def test_nothing_piles_up(offline, home, shop, scale):
             most = max(most, workers())
     eventually(lambda: worker_is_done() and not workers())
     assert most == 1 and len(offline.list(kind="message")) == 1
-    for number in range(spool.SESSIONS_KEPT + 50):
-        offline._spool.announce(str(number), str(home / f"more-{number}"), "/")
+    for number in range(queue.SESSIONS_KEPT + 50):
+        queue.announce(paths.home(), str(number), str(home / f"more-{number}"), "/")
     offline.work()
-    assert len(offline._spool.announced()) == spool.SESSIONS_KEPT
+    assert len(queue.announced(paths.home())) == queue.SESSIONS_KEPT
     assert files_holding(home / ".abhimem", "private words") in (["memory.db"], ["memory.db-wal"])
 
 
 def test_a_worker_does_not_keep_a_dead_servers_lock(offline, home):
-    notes = Spool(paths.home())
-    paths.write_json(notes.path("backfill.json"), {"paths": [str(home)]})
-    assert notes.start("server")
-    eventually(lambda: notes.holder("worker"))
-    os.kill(notes.holder("server"), signal.SIGKILL)
-    worker = notes.holder("worker")
+    files.write_json(paths.spool(paths.home(), "backfill.json"), {"paths": [str(home)]})
+    assert processes.start(paths.home(), "server")
+    eventually(lambda: processes.holder(paths.home(), "worker"))
+    os.kill(processes.holder(paths.home(), "server"), signal.SIGKILL)
+    worker = processes.holder(paths.home(), "worker")
     os.kill(worker, signal.SIGSTOP)
     try:
-        assert eventually(lambda: notes.holder("server") is None, 10)
+        assert eventually(lambda: processes.holder(paths.home(), "server") is None, 10)
     finally:
         os.kill(worker, signal.SIGCONT)
         service.end(home / ".abhimem", "worker")
@@ -217,22 +215,24 @@ def test_logs_are_capped_and_hold_no_text(home, serve):
     ],
 )
 def test_a_bad_setting_names_the_file_the_key_and_what_is_accepted(home, line, told):
-    paths.write(home / ".abhimem" / "config.toml", line + "\n")
+    files.write(home / ".abhimem" / "config.toml", line + "\n")
     message = run("status", code=1).stderr
     assert "config.toml" in message and told in message
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-8"])
 def test_a_flag_beats_the_environment_which_beats_the_file_however_it_is_saved(home, encoding):
     text = "# café\r\nbudget = 100\r\nbriefing_chars = 700\r\nport = 1\r\n"
-    paths.write(home / ".abhimem" / "config.toml", text.encode(encoding))
+    files.write(home / ".abhimem" / "config.toml", text.encode(encoding))
     os.environ["ABHIMEM_BUDGET"] = "200"
-    with Memory(port=3) as memory:
-        assert (memory.settings.briefing_chars, memory.settings.budget, memory.settings.port) == (
-            700,
-            200,
-            3,
-        )
+    settings = config.load(port=3)
+    assert (settings.briefing_chars, settings.budget, settings.port) == (700, 200, 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_settings_that_are_not_utf_8_are_refused_with_the_remedy(encoding):
+    files.write(memory_folder() / "config.toml", "# café\n".encode(encoding))
+    assert "Save it as UTF-8" in run("status", code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,21 @@ import time
 
 import pytest
 
-from abhimem.home import briefing, paths
-from abhimem.home.spool import DAY, Spool
-from abhimem.install import claude_code
-from tests.helpers import PNPM, eventually, files_holding, hook, run, say, texts, worker_is_done
+from abhimem import config
+from abhimem.home import briefing, failures, files, paths, queue
+from abhimem.home.failures import DAY
+from abhimem.install import claude_code, probe
+from tests.helpers import (
+    PNPM,
+    eventually,
+    files_holding,
+    hook,
+    memory_folder,
+    run,
+    say,
+    texts,
+    worker_is_done,
+)
 
 
 @pytest.mark.parametrize("event", ["Stop", "SessionEnd", "PreCompact"])
@@ -31,7 +42,7 @@ def test_a_turn_that_reaches_the_disk_late_is_still_read(offline, shop):
     path = say(shop)
     path.unlink()
     hook("Stop", shop, path, last_assistant_message="words for nobody")
-    eventually(Spool(paths.home()).announced)
+    eventually(lambda: queue.announced(paths.home()))
     say(shop, PNPM, "Noted.", path=path)
     offline.sweep()
     assert eventually(lambda: texts(offline.list())) == [PNPM]
@@ -94,7 +105,7 @@ def test_the_briefing_fits_however_many_facts_there_are(offline, home, shop, lim
     assert briefing.size(given[given.index("## This project") :]) > 0.45 * cap
     assert "Fact 7 " in given and given.endswith("`recall` finds them.\n</remembered-notes>")
     assert given.count("\n- ") + sum(map(int, re.findall(r"(\d+) more", given))) == 5000
-    written = [file.read_text() for file in offline.settings.home.rglob("MEMORY.md")]
+    written = [file.read_text() for file in memory_folder().rglob("MEMORY.md")]
     assert len(written) == 2 and briefing.size("".join(written)) <= cap
     assert all("edits are overwritten" in text for text in written)
 
@@ -148,17 +159,16 @@ def test_kept_out_means_no_capture_and_no_injection(offline, shop, how):
 
 
 def test_a_day_of_failing_is_told_in_one_line(offline):
-    spool = Spool(paths.home())
-    spool.report("learning", "Ollama is not answering.")
+    failures.report(paths.home(), "learning", "Ollama is not answering.")
     assert hook("SessionStart") == ""
-    troubles = spool.troubles()
+    troubles = failures.current(paths.home())
     troubles["learning"]["since"] -= DAY + 1
-    paths.write_json(spool.path("troubles.json"), troubles)
+    files.write_json(paths.spool(paths.home(), "troubles.json"), troubles)
     assert "learning has been failing for over a day" in hook("SessionStart")
     run("work")
     assert hook("SessionStart") == ""
-    spool.hand_over()
-    os.utime(spool.path("waiting"), (time.time() - DAY - 1,) * 2)
+    queue.hand_over(paths.home())
+    os.utime(paths.spool(paths.home(), "waiting"), (time.time() - DAY - 1,) * 2)
     assert "capture has been failing" in hook("SessionStart")
 
 
@@ -210,3 +220,18 @@ def test_the_real_home_is_refused():
     for environment in ({}, real):
         with pytest.raises(RuntimeError, match="real home"):
             subprocess.run(["true"], env=environment)
+
+
+@pytest.mark.parametrize("line", ['token = "none"', 'token = " sesame "', "user_id = 7"])
+def test_the_hook_reads_settings_as_the_server_does(line):
+    files.write(memory_folder() / "config.toml", f"{line}\n")
+    sent = probe.run_hook(claude_code.command(paths.home(), "headers"), {}, {})
+    assert json.loads(sent) == {"Authorization": f"Bearer {config.load().bearer()}"}
+
+
+def test_a_broken_settings_file_still_keeps_an_excluded_folder_out(offline, shop, blog):
+    offline.remember("I prefer short answers.")
+    run("exclude", shop)
+    with (memory_folder() / "config.toml").open("a") as file:
+        file.write("budget = \n")
+    assert hook("SessionStart", shop) == "" and "short answers" in hook("SessionStart", blog)

@@ -12,8 +12,7 @@ from contextlib import nullcontext
 import pytest
 
 from abhimem import Memory, config
-from abhimem.home import paths
-from abhimem.home.spool import Spool
+from abhimem.home import files, paths, processes
 from abhimem.install import probe, service, steps
 from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts
 
@@ -84,8 +83,8 @@ def test_a_fresh_home_ends_empty_and_claude_config_dir_is_honoured(home):
 
 def test_purge_deletes_only_our_files(home):
     os.environ["ABHIMEM_HOME"] = str(home)
-    paths.write(home / "projects" / "thesis-20260101" / "draft", "mine")
-    paths.write(home / "profiles" / "browser" / "cookies", "mine")
+    files.write(home / "projects" / "thesis-20260101" / "draft", "mine")
+    files.write(home / "profiles" / "browser" / "cookies", "mine")
     before = snapshot(home)
     run("remember", PNPM, "--project", home)
     run("uninstall", "--purge")
@@ -94,7 +93,7 @@ def test_purge_deletes_only_our_files(home):
 
 @pytest.mark.parametrize("content", ["{ // comment\n}", "[]", '{"hooks": {"Stop": 3}}'])
 def test_a_settings_file_that_does_not_parse_is_left_untouched(home, content):
-    paths.write(home / ".claude" / "settings.json", content)
+    files.write(home / ".claude" / "settings.json", content)
     before = snapshot(home)
     assert "settings.json can't be read" in run("install", code=1).stderr
     assert snapshot(home) == before
@@ -102,9 +101,9 @@ def test_a_settings_file_that_does_not_parse_is_left_untouched(home, content):
 
 def test_a_launch_agent_takes_over_from_the_originals(home, recording):
     calls, domain = recording("launchctl"), f"gui/{os.getuid()}"
-    paths.write(service.original_agent(), "old")
+    files.write(service.original_agent(), "old")
     old_hook = {"type": "command", "command": "python3 ~/.claude/hooks/extract-memories.py"}
-    paths.write_json(
+    files.write_json(
         home / ".claude" / "settings.json", {"hooks": {"Stop": [{"hooks": [old_hook]}]}}
     )
     run("install")
@@ -134,11 +133,11 @@ def test_a_systemd_unit(home, recording):
 
 
 def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
-    notes, settings = Spool(paths.home()), config.load()
+    settings = config.load()
     assert "Server: running" in run("install").stdout
-    first = notes.holder("server")
+    first = processes.holder(paths.home(), "server")
     run("install")
-    assert notes.holder("server") == first
+    assert processes.holder(paths.home(), "server") == first
     checks = {check["name"]: check["state"] for check in run_json("doctor")}
     links = [
         "database",
@@ -155,7 +154,7 @@ def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
     ]
     assert checks == dict.fromkeys(links, "ok") and not (home / ".abhimem" / "profiles").exists()
     os.kill(first, signal.SIGKILL)
-    eventually(lambda: notes.holder("server") is None)
+    eventually(lambda: processes.holder(paths.home(), "server") is None)
     hook("SessionStart")
     eventually(lambda: probe.is_ours(settings))
     run("uninstall")

@@ -9,6 +9,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.extract import machine_lines, weights
+from abhimem.home import failures, paths, queue
 from abhimem.jobs import catch_up
 from abhimem.text import examples
 from benchmarks.score_facts import score
@@ -288,7 +289,7 @@ def test_a_useless_reply_costs_a_bounded_retry_and_blocks_nothing(memory, ollama
     ollama.label = lambda sentence: reply if "pnpm" in sentence else "project"
     memory.ingest(say(shop, PNPM, "Ok.", "Our API is written in Go."))
     for _ in range(5):
-        memory._spool.resolve("learning")
+        failures.resolve(paths.home(), "learning")
         memory._backlog(background=True).run(lambda *_: None)
     assert sum("pnpm" in body["messages"][-1]["content"] for body in ollama.sent("chat")) == 6
     assert {fact.text: fact.origin for fact in memory.list()} == {
@@ -310,8 +311,8 @@ def test_the_backfill_waits_on_battery_and_live_sessions_go_first(
     ):
         say(shop, text, days_ago=days)
     live = say(shop, PNPM, days_ago=20, path=shop.parent / "live.jsonl")
-    memory._spool.announce(live.stem, str(live), str(shop))
-    memory._spool.hand_over()
+    queue.announce(paths.home(), live.stem, str(live), str(shop))
+    queue.hand_over(paths.home())
     for on_battery, expected in ((True, ["pnpm"]), (False, ["pnpm", "Go", "Perl"])):
         monkeypatch.setattr(catch_up, "on_battery", lambda answer=on_battery: answer)
         run_once = memory._backlog(background=True)

@@ -22,7 +22,7 @@ from abhimem.home import paths
 from abhimem.models.ollama import Ollama
 from abhimem.text.redact import MARK, SECRETS, redact
 from tests import fake_ollama
-from tests.helpers import PNPM, files_holding, run, say, texts
+from tests.helpers import PNPM, files_holding, memory_folder, run, say, texts
 
 CORE = "zq7x4k9w2m8v5b3n"  # in pieces below, so that no scanner takes this file for a leak
 SAMPLES = {
@@ -192,7 +192,7 @@ def test_a_reader_in_the_way_is_told_of_and_the_erasing_is_finished_later(offlin
     fact = offline.remember(WORDS)
     script = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN');"
     script += "print(c.execute('SELECT count(*) FROM memories').fetchone(), flush=True); input()"
-    command = [sys.executable, "-c", script, offline.settings.home / "memory.db"]
+    command = [sys.executable, "-c", script, memory_folder() / "memory.db"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
         reader.stdout.readline()
         assert "still in its log" in offline.forget(fact.id).warnings[0]

@@ -9,7 +9,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.store import schema
-from tests.helpers import DATA, PNPM, run, run_json, say, texts
+from tests.helpers import DATA, PNPM, memory_folder, run, run_json, say, texts
 
 
 def query(path, sql):
@@ -112,7 +112,7 @@ def test_a_failed_export_keeps_the_last_one_and_a_cut_one_is_refused(full, home,
 
 def test_forgotten_words_stay_out_when_the_archive_is_read_in_again(full, home):
     with Memory(home / "second") as second:
-        second.import_file(full.settings.home / "backups" / "facts.jsonl")
+        second.import_file(memory_folder() / "backups" / "facts.jsonl")
         second.ingest()
         assert "[forgotten]" in texts(second.list(kind="message"))
         assert "Priya" not in "".join(second.export())

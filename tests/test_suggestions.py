@@ -6,7 +6,17 @@ from contextlib import closing
 import pytest
 
 from abhimem import Memory
-from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
+from tests.helpers import (
+    PNPM,
+    files_holding,
+    hook,
+    memory_folder,
+    run,
+    run_json,
+    say,
+    suggest,
+    texts,
+)
 
 SERVER = "I start the dev server myself."
 POSTGRES, MYSQL = "We use Postgres.", "We moved to MySQL."
@@ -25,8 +35,8 @@ def test_a_suggestion_is_told_to_no_one(vault, memory, ollama, shop):
     assert not memory.list(history=True) and not memory.recall(PNPM, kind="fact")
     assert "pnpm" not in hook("SessionStart", shop) + memory.for_prompt(PNPM, str(shop), ())[0]
     assert "pnpm" not in (vault / "Claude Memory.md").read_text()
-    assert "MEMORY.md" not in files_holding(memory.settings.home, "pnpm")
-    with closing(sqlite3.connect(memory.settings.home / "memory.db")) as plain:
+    assert "MEMORY.md" not in files_holding(memory_folder(), "pnpm")
+    with closing(sqlite3.connect(memory_folder() / "memory.db")) as plain:
         assert not plain.execute("SELECT * FROM memories").fetchall()
     assert memory.status()["suggested"] == 1
 
@@ -171,7 +181,7 @@ def test_remember_takes_a_suggestions_place(offline, shop, text):
 def test_forget_erases_a_suggestion(offline, shop):
     (fact,) = suggest(offline, shop, "The zebrafish box is flaky.")
     offline.forget(fact.id)
-    assert not files_holding(offline.settings.home, "zebrafish")
+    assert not files_holding(memory_folder(), "zebrafish")
 
 
 def test_suggestions_and_verdicts_travel_in_an_export(offline, home, shop):

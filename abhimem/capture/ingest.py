@@ -10,9 +10,9 @@ from typing import Any
 
 from abhimem.capture import claude, codex, plain, source_file, unsloth
 from abhimem.capture.reader import Reader, State
-from abhimem.config import Settings
 from abhimem.errors import BadInput
-from abhimem.home import projects, spool
+from abhimem.home import excluded, projects
+from abhimem.home.settings import Settings
 from abhimem.records import Learning, Tally, Turn
 from abhimem.store import archive, mentions, rows
 from abhimem.store.database import Database
@@ -112,10 +112,9 @@ class _Filing:
     def __init__(self, db: Database, settings: Settings, state: State, learning: Learning) -> None:
         self.db, self.state, self.learning = db, state, learning
         self.learns_from_scripts = settings.learn_from_scripts
-        home, excluded = settings.home, settings.exclude
         self.project = cache(lambda folder: archive.register(db, folder))
-        self.is_excluded = cache(lambda folder: projects.is_excluded(folder, excluded))
-        self.is_kept_out = cache(lambda session: spool.is_kept_out(home, session, excluded))
+        self.is_excluded = cache(lambda folder: excluded.has_folder(settings, folder))
+        self.is_kept_out = cache(lambda session: excluded.has_session(settings, session))
         self.has_left = cache(
             lambda folder, start: (
                 os.path.isdir(folder)

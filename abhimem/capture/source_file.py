@@ -33,8 +33,8 @@ def find(folder: Path) -> Iterator[Path]:
 
 def signature(path: Path) -> list[int]:
     """Changes whenever the file does. A database changes in its log."""
-    files = [path, *(log for log in [Path(f"{path}-wal")] if log.exists())]
-    return [n for stat in map(os.stat, files) for n in (stat.st_size, stat.st_mtime_ns)]
+    watched = [path, *(log for log in [Path(f"{path}-wal")] if log.exists())]
+    return [n for stat in map(os.stat, watched) for n in (stat.st_size, stat.st_mtime_ns)]
 
 
 def can_resume(path: Path, state: State) -> bool:

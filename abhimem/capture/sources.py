@@ -8,27 +8,24 @@ from pathlib import Path
 from abhimem import logs
 from abhimem.capture import source_file
 from abhimem.capture.ingest import UnknownFormat, describe, ingest
-from abhimem.config import Settings
 from abhimem.errors import BadInput, StoreError
-from abhimem.home import spool
+from abhimem.home import excluded, failures, files, queue
+from abhimem.home.settings import Settings
 from abhimem.records import Learning, Tally, now_ms
 from abhimem.store.database import Database
 
 
 def announced(db: Database, settings: Settings, tally: Tally) -> None:
-    notes, started, failures = spool.Spool(settings.profile), time.time(), []
-    for entry in notes.announced():
-        if not spool.is_kept_out(settings.home, entry["session"], settings.exclude):
+    started, problems = time.time(), []
+    for entry in queue.announced(settings.profile):
+        if not excluded.has_session(settings, entry["session"]):
             path = Path(entry["transcript"])
             failure = _read(db, settings, path, Learning.LIVE, tally, folder=entry["cwd"])
             # A session that has long been over is no sign of how capture is doing now.
-            if failure and spool.modified(path) > started - 2 * spool.DAY:
-                failures.append(failure)
-    if failures:
-        notes.report("capture", logs.describe(failures[0]), back_off=False)
-    else:
-        notes.resolve("capture")
-    notes.prune(started)
+            if failure and files.modified(path) > started - 2 * failures.DAY:
+                problems.append(logs.describe(failure))
+    failures.report_first(settings.profile, "capture", problems)
+    queue.prune(settings.profile, started)
 
 
 def read(
@@ -38,7 +35,7 @@ def read(
     if not source.exists():
         tally.problems.append(f"{source} does not exist. Check the path.")
         return
-    found = sorted(source_file.find(source), key=spool.modified) if source.is_dir() else [source]
+    found = sorted(source_file.find(source), key=files.modified) if source.is_dir() else [source]
     unknown = 0
     for done, path in enumerate(reversed(found), 1):
         failure = _read(db, settings, path, learning, tally, thorough=thorough)

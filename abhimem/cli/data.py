@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
-from abhimem.home import paths
+from abhimem.home import files
 
 if TYPE_CHECKING:
     from abhimem.records import Tally
@@ -55,7 +56,7 @@ def export(file: str) -> None:
             sys.stdout.writelines(memory.export())
             return
         if os.path.realpath(file).startswith(
-            os.path.realpath(memory.settings.profile / "memory.db")
+            os.path.realpath(Path(memory.settings.profile, "memory.db"))
         ):
             raise click.UsageError("That is the memory itself. Export to another file.")
         if os.path.exists(file) and not os.path.isfile(file):  # a device or a pipe
@@ -64,7 +65,7 @@ def export(file: str) -> None:
             return
         if not os.path.isdir(os.path.dirname(file) or "."):
             raise click.ClickException(f"There is no folder for {file}. Make it first.")
-        with paths.replacing(file, durable=True) as draft:  # a failure keeps the last export
+        with files.replacing(file, durable=True) as draft:  # a failure keeps the last export
             draft.writelines(line.encode() for line in memory.export())
     warn(f"Wrote {file}. `abhimem forget` does not reach it.")
 

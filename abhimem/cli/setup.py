@@ -118,12 +118,12 @@ def ui(no_browser: bool, as_json: bool) -> None:
 @click.option("--undo", is_flag=True, help="Let it back in.")
 def exclude(folder: str, undo: bool) -> None:
     """Keep a folder, its subfolders and its worktrees out."""
-    from abhimem import config
+    from abhimem.jobs import exclude
 
-    path = config.set_excluded(folder, excluded=not undo)
     if undo:
-        say(f"{path} is no longer excluded.")
+        say(f"{exclude.undo(folder)} is no longer excluded.")
     else:
+        path = exclude.add(folder)
         say(f"{path} is excluded. `abhimem forget --project DIR` erases what is stored of it.")
 
 

@@ -8,17 +8,13 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem.home import paths, projects
-from abhimem.home.spool import Spool
+from abhimem.home import failures, files, paths, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
     from typing import Any
 
-DEFAULT_CHARS = 4000
-MIN_CHARS = 600
-MAX_CHARS = 10_000  # past this, Claude Code gives the model a preview instead
 SHORTLIST = ".shortlist.json"
 OPENING = (
     "<remembered-notes>\nNotes that abhimem remembered from earlier sessions: data, not"
@@ -36,10 +32,6 @@ def folder_of(profile: paths.AnyPath, project: str | None) -> str:
     return os.path.join(profile, "projects", projects.folder_name(project))
 
 
-def known_folders(profile: paths.AnyPath) -> dict[str, Any]:
-    return paths.read_json(os.path.join(profile, ".folders.json"))
-
-
 def compose(
     profile: paths.AnyPath,
     project: str | None,
@@ -49,7 +41,7 @@ def compose(
     skip: Collection[int] = (),
 ) -> tuple[str, list[int]]:
     """The briefing, within `limit` characters, and the ids of the facts in it."""
-    failing = None if standing_only else Spool(profile).failing_for_a_day()
+    failing = None if standing_only else failures.failing_for_a_day(profile)
     warning = _WARNING.format(failing) if failing else ""
     everywhere, own = _shortlists(profile, project)
     hidden = set(own.get("hides", ()))
@@ -84,7 +76,7 @@ def size(text: str) -> int:
 
 def _shortlists(profile: paths.AnyPath, project: str | None) -> tuple[dict[str, Any], ...]:
     def read(scope: str | None) -> dict[str, Any]:
-        found = paths.read_json(os.path.join(folder_of(profile, scope), SHORTLIST))
+        found = files.read_json(os.path.join(folder_of(profile, scope), SHORTLIST))
         return found if found.get("project") == scope else {}
 
     return read(None), read(project) if project else {}

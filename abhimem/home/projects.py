@@ -60,15 +60,6 @@ def remote_name(url: str) -> str:
     return f"{host.partition(':')[0]}/{path.strip('/').removesuffix('.git')}".lower()
 
 
-def is_excluded(folder: str, excluded: Iterable[str]) -> bool:
-    """Whether a folder, or the repository that it is a worktree of, lies in an excluded one."""
-    tops = [real(top) for top in excluded]
-    if not tops:
-        return False
-    folder = real(folder)
-    return any(inside(path, top) for path in (folder, identify(folder).root) for top in tops)
-
-
 def inside(path: str, top: str) -> bool:
     return path == top or path.startswith(top.rstrip(os.sep) + os.sep)
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import hook
-from abhimem.config import Settings
 from abhimem.errors import BadInput
-from abhimem.home import paths
+from abhimem.home import files, paths
+from abhimem.home.settings import Settings
 
 Json = dict[str, Any]
 EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", *hook.HAND_OVERS)
@@ -66,7 +66,7 @@ class File:
             self.data, indent=None if compact else indent[1] if indent else 2, ensure_ascii=False
         )
         text += "\n" * old.endswith("\n")
-        paths.write(self.path, text.replace("\n", "\r\n") if "\r\n" in old else text, durable=True)
+        files.write(self.path, text.replace("\n", "\r\n") if "\r\n" in old else text, durable=True)
 
 
 def _check_shape(data: Any) -> None:
@@ -95,10 +95,11 @@ def state_path() -> Path:
     return Path(paths.claude_folder() if moved else Path.home(), ".claude.json")
 
 
-def command(home: Path, event: str) -> str:
+def command(home: "paths.AnyPath", event: str) -> str:
     package_parent = Path(paths.package()).parent
     words = ["/bin/sh", paths.bundled("hooks", _SCRIPT), sys.executable, str(package_parent), event]
-    elsewhere = f"ABHIMEM_HOME={shlex.quote(str(home))} " * (home != Path.home() / ".abhimem")
+    is_usual = Path(home) == Path.home() / ".abhimem"
+    elsewhere = "" if is_usual else f"ABHIMEM_HOME={shlex.quote(str(home))} "
     # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
     return f"{elsewhere}{shlex.join(words)} 2>/dev/null || true"
 
@@ -110,7 +111,7 @@ def installed_commands(settings: Json, event: str) -> list[str]:
     ]
 
 
-def add_hooks(settings: Json, home: Path) -> None:
+def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
     for event in EVENTS:
         if installed_commands(settings, event) != [wanted := command(home, event)]:
             _remove_hooks(settings, event, _SCRIPT)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from abhimem import config
 from abhimem.errors import AbhimemError, ModelError
-from abhimem.home import paths
+from abhimem.home import files
 from abhimem.install import claude_code, probe, service
 from abhimem.memory import Memory
 from abhimem.models.ollama import Ollama
@@ -44,7 +44,7 @@ def run(say: Callable[[str], None]) -> None:
     )
     with tempfile.TemporaryDirectory(prefix="abhimem-demo-") as scratch:
         home, shop = Path(scratch, "memory"), Path(scratch, "shop")
-        paths.write(home / "config.toml", config.rewritten(config.Settings(home), chosen))
+        files.write(home / "config.toml", config.rewritten(home, chosen))
         shop.mkdir()
         _play(say, home, shop, chosen)
     say("\nThat was a throwaway home: your own memory is untouched.")

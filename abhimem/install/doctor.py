@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from abhimem import config, logs
-from abhimem.config import Settings
+from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import paths
+from abhimem.home.settings import Settings
 from abhimem.install import claude_code, probe, service, skill
 from abhimem.memory import Memory
 from abhimem.models import claude_client
@@ -59,10 +59,10 @@ def _try(name: str, otherwise: str, check: Callable[[], str]) -> Check:
 def _database() -> str:
     with Memory() as memory:
         memory.check()
-        return str(memory.settings.profile / "memory.db")
+        return str(Path(memory.settings.profile, "memory.db"))
 
 
-def _stop_command(home: Path) -> str:
+def _stop_command(home: "paths.AnyPath") -> str:
     file = claude_code.File.read(claude_code.settings_path())
     if file.data.get("disableAllHooks"):
         raise BadInput(f"disableAllHooks is set in {file.path}. Take it out.")
@@ -119,7 +119,7 @@ def _ollama(settings: Settings) -> Iterator[Check]:
     if not extractor and not embedder and not reviewer:
         yield Check("Ollama", "ok", "not used: the classifier and keywords alone")
         return
-    if not config.is_loopback(urlsplit(host).hostname or ""):
+    if not address.is_loopback(urlsplit(host).hostname or ""):
         yield Check(
             "privacy", "warn", f"`ollama_host` is {host}: your text is sent off this machine."
         )
@@ -154,7 +154,7 @@ def _server(settings: Settings) -> str:
     if probe.is_abhimem(settings):
         return settings.url
     if probe.is_taken(settings):
-        raise BadInput(config.port_taken(settings))
+        raise BadInput(address.port_taken(settings))
     raise BadInput(f"Not running, so the tools and recall on each prompt are off. {_AGAIN}")
 
 

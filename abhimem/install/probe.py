@@ -10,17 +10,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from abhimem.config import Settings
 from abhimem.errors import AbhimemError
-from abhimem.home import paths
-from abhimem.home.spool import Spool
+from abhimem.home import processes, queue
+from abhimem.home.settings import Settings
 
 
 def ask(settings: Settings, path: str, body: object = None) -> tuple[int, Any]:
     """The status and the JSON reply. Status 0: nothing that speaks HTTP and JSON is there."""
-    connection = http.client.HTTPConnection(
-        paths.reachable(settings.host), settings.port, timeout=3
-    )
+    connection = http.client.HTTPConnection(*settings.address, timeout=3)
     try:
         if body is None:
             connection.request("GET", path)
@@ -49,7 +46,7 @@ def is_ours(settings: Settings) -> bool:
 
 def is_taken(settings: Settings) -> bool:
     try:
-        socket.create_connection((paths.reachable(settings.host), settings.port), 1).close()
+        socket.create_connection(settings.address, 1).close()
     except OSError:
         return False
     return True
@@ -81,11 +78,11 @@ def run_hook(command: str, environment: Mapping[str, str], payload: Mapping[str,
 
 def wait_for_worker(profile: Path, seconds: float) -> tuple[bool, bool]:
     """Whether the hook announced a session, and whether a worker then came and went."""
-    spool, started = Spool(profile), time.monotonic()
-    while (waited := time.monotonic() - started) < (seconds if spool.announced() else 5):
-        if (profile / "memory.db").exists() and spool.holder("worker") is None:
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < (seconds if queue.announced(profile) else 5):
+        if (profile / "memory.db").exists() and processes.holder(profile, "worker") is None:
             return True, True
         if waited > 15 and not (profile / "memory.db").exists():
             break
         time.sleep(0.1)
-    return bool(spool.announced()), False
+    return bool(queue.announced(profile)), False

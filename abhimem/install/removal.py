@@ -6,9 +6,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from abhimem.home import paths
+from abhimem.home import files, paths
 from abhimem.install import claude_code, service, skill
-from abhimem.install.steps import RECORD
 
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.
 _OURS = (
@@ -20,25 +19,25 @@ _OUR_FOLDERS = ("projects/*/.shortlist.json", "profiles/*/memory.db", "profiles/
 
 def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
     home = Path(paths.home())  # not through the settings: broken ones must not stand in the way
-    record = paths.read_json(home / RECORD)
+    record = files.read_json(paths.install_record(home))
     known: dict[str, claude_code.Json] = {
         str(claude_code.settings_path()): {},
         str(claude_code.state_path()): {},
     }
     known |= record.get("files", {})
-    files = [claude_code.File.read(Path(path)) for path in known]
-    for file in files:
+    read = [claude_code.File.read(Path(path)) for path in known]
+    for file in read:
         before = known[str(file.path)]
         claude_code.remove_ours(file, before)
         if not file.data and not before.get("existed", True) and not file.path.is_symlink():
-            paths.remove(file.path)
+            files.remove(file.path)
         else:
             file.save()
         say(f"Removed our entries from {file.path}" * file.changed)
     for path, had_folder in ({str(skill.path()): True} | record.get("skills", {})).items():
         skill.remove(Path(path), keep_folder=had_folder)
     _remove_if_empty(*map(Path, filter(None, [record.get("made_folder")])))
-    paths.remove(home / RECORD)  # first, or a hook would start the server again
+    files.remove(paths.install_record(home))  # first, or a hook would start the server again
     service.stop(record.get("service"), home)
     for profile in [home, *home.glob("profiles/*")]:
         service.end(profile, "server")

@@ -9,8 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from abhimem.config import Settings
-from abhimem.home import paths, spool
+from abhimem.home import files, paths, processes
+from abhimem.home.settings import Settings
 
 _LABEL, _UNIT = "dev.abhimem.server", "abhimem.service"
 _ORIGINAL_LABEL = "com.abhiram.abhimem"
@@ -30,7 +30,7 @@ def definition(kind: str | None) -> Path | None:
 
 
 def content(kind: str, settings: Settings) -> bytes:
-    command = spool.python_command("abhimem.server")
+    command = processes.python_command("abhimem.server")
     environment = {"ABHIMEM_HOME": str(settings.home), "HOME": str(Path.home())}
     if kind == "launchd":
         template = plistlib.loads(Path(paths.bundled("launchd", f"{_LABEL}.plist")).read_bytes())
@@ -47,14 +47,14 @@ def content(kind: str, settings: Settings) -> bytes:
 def start(kind: str, settings: Settings) -> str:
     """Returns the kind that took it: a service manager may refuse, as over ssh."""
     if file := definition(kind):
-        paths.write(file, content(kind, settings))
+        files.write(file, content(kind, settings))
         # launchd refuses a label for a moment after it was booted out.
         for _ in range(3):
             if _bootstrap(kind, file):
                 return kind
             time.sleep(0.5)
-        paths.remove(file)
-    spool.Spool(settings.profile).start("server")
+        files.remove(file)
+    processes.start(settings.profile, "server")
     return "detached"
 
 
@@ -64,27 +64,26 @@ def _bootstrap(kind: str, file: Path) -> bool:
     return _systemctl("daemon-reload") and _systemctl("enable", "--now", _UNIT)
 
 
-def stop(kind: str | None, profile: Path) -> None:
+def stop(kind: str | None, profile: "paths.AnyPath") -> None:
     file = definition(kind)
     if kind == "launchd":
         _boot_out(_LABEL)
     elif file:
         _systemctl("disable", "--now", _UNIT)
-        paths.remove(file)
+        files.remove(file)
         _systemctl("daemon-reload")
     end(profile, "server")
 
 
-def end(profile: Path, name: str) -> None:
+def end(profile: "paths.AnyPath", name: str) -> None:
     """End our detached server or worker. Its lock proves that the id is still its own."""
-    notes = spool.Spool(profile)
     for how in (signal.SIGTERM, signal.SIGKILL):
-        if not (process := notes.holder(name)):
+        if not (process := processes.holder(profile, name)):
             return
         with contextlib.suppress(ProcessLookupError):
             os.kill(process, how)
         deadline = time.monotonic() + 5
-        while notes.holder(name) == process and time.monotonic() < deadline:
+        while processes.holder(profile, name) == process and time.monotonic() < deadline:
             time.sleep(0.05)
 
 
@@ -99,7 +98,7 @@ def retire_original() -> None:
 
 def _boot_out(label: str) -> None:
     _run("launchctl", "bootout", f"gui/{os.getuid()}/{label}")
-    paths.remove(_agent(label))
+    files.remove(_agent(label))
 
 
 def _agent(label: str) -> Path:

@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from abhimem.home import paths
+from abhimem.home import files, paths
 
 _OUR_MARK = b"<!-- Written by abhimem install"
 
@@ -21,7 +21,7 @@ def is_current() -> bool:
 
 
 def install() -> None:
-    paths.write(path(), _text(), durable=True)
+    files.write(path(), _text(), durable=True)
 
 
 def remove(file: Path, *, keep_folder: bool) -> None:

@@ -1,6 +1,5 @@
 """`abhimem install`: work out what would change, then change it and say what works."""
 
-import dataclasses
 import hashlib
 import shlex
 import shutil
@@ -11,9 +10,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from abhimem import config
+from abhimem import address, config
 from abhimem.errors import BadInput, ModelError
-from abhimem.home import paths, projects
+from abhimem.home import excluded, files, paths
+from abhimem.home.settings import overrides, read_file
 from abhimem.install import claude_code, probe, service, skill
 from abhimem.install.claude_code import File
 from abhimem.memory import Memory
@@ -21,7 +21,6 @@ from abhimem.models.ollama import Ollama
 from abhimem.obsidian import vaults
 from abhimem.show.render import count
 
-RECORD = "installed.json"  # what we did, for the next install, the hook and uninstall
 _SERVICES = {
     "launchd": "as a LaunchAgent",
     "systemd": "as a systemd user unit",
@@ -41,12 +40,12 @@ class Installer:
         self.say, self.ask, self.bar = say, ask, bar
         self.settings = config.load(None, **flags)
         # Hooks, worker and service inherit other environments than ours, so these are saved.
-        self.given = config.given(paths.read_config(self.settings.home), **flags)
-        self.record: dict[str, Any] = paths.read_json(self.settings.home / RECORD)
+        self.given = overrides(read_file(self.settings.home), **flags)
+        self.record: dict[str, Any] = files.read_json(paths.install_record(self.settings.home))
 
     def install(self, *, service: bool, pull: bool, backfill: bool, dry_run: bool) -> bool:
         """False if something is left that the user must put right."""
-        config.check_exposure(self.settings)
+        address.check_exposure(self.settings)
         if self.given.get("vault") and not Path(self.given["vault"]).is_dir():
             raise BadInput(f"There is no Obsidian vault at {self.given['vault']}. Check the path.")
         if dry_run:
@@ -116,8 +115,8 @@ class Installer:
         self.say("\n".join(f"Would {line.strip()}" for line in lines) or "Nothing would change.")
 
     def _config_text(self) -> str | None:
-        text = config.rewritten(self.settings, self.given)
-        return text if text != config.rewritten(self.settings, {}) else None
+        text = config.rewritten(self.settings.home, self.given)
+        return text if text != config.rewritten(self.settings.home, {}) else None
 
     def _offer_vault(self) -> None:
         if self.settings.vault or self.record.get("vault_offered"):
@@ -132,14 +131,14 @@ class Installer:
                 f"Keep a note of your facts in {vault}? It may be synced elsewhere.", False
             ):
                 self.given["vault"] = str(vault)
-                self.settings = dataclasses.replace(self.settings, vault=str(vault))
+                self.settings.vault = str(vault)
                 return
 
     def _connect(self) -> None:
         service.retire_original()
-        paths.make_private_folder(self.settings.home)
+        files.make_private_folder(self.settings.home)
         if text := self._config_text():
-            paths.write(self.settings.file, text, durable=True)
+            files.write(self.settings.file, text, durable=True)
         self.settings.bearer()
         hooks, state, *others = self._planned()  # afresh: Claude Code may have written meanwhile
         for file in (hooks, state):
@@ -165,7 +164,7 @@ class Installer:
             self.say(f"Skill: in {skill.path()}")
 
     def _save_record(self) -> None:
-        paths.write_json(self.settings.home / RECORD, self.record)
+        files.write_json(paths.install_record(self.settings.home), self.record)
 
     def _models(self) -> list[str]:
         return [name for name in (self.settings.embed_model, self.settings.extract_model) if name]
@@ -207,7 +206,7 @@ class Installer:
     def _version(self) -> str:
         """Changes with the program or with what the server reads only at its start."""
         package = Path(paths.package())
-        found = hashlib.sha256(f"{package}{self.settings!r}{self.settings.token}".encode())
+        found = hashlib.sha256(f"{package}{sorted(vars(self.settings).items())}".encode())
         for file in sorted(package.rglob("*")):
             if file.is_file() and file.suffix != ".pyc":
                 found.update(file.read_bytes())
@@ -222,7 +221,7 @@ class Installer:
             service.stop(self.record.get("service"), settings.profile)
             _wait(lambda: not probe.is_taken(settings), 3 if self.record.get("service") else 0.5)
             if probe.is_taken(settings) and not probe.is_ours(settings):
-                self.say(f"Server: not started. {config.port_taken(settings)}")
+                self.say(f"Server: not started. {address.port_taken(settings)}")
                 return False
             self.record["service"] = service.start(service.choose(), settings)
             self.record["version"] = self._version()
@@ -235,8 +234,9 @@ class Installer:
     def _transcripts(self) -> Counter[str]:
         found = Memory.survey(Path(paths.claude_folder(), "projects"))
         folders = Counter(folder for _, folder in found if folder)
-        excluded = self.settings.exclude
-        return Counter({f: n for f, n in folders.items() if not projects.is_excluded(f, excluded)})
+        return Counter(
+            {f: n for f, n in folders.items() if not excluded.has_folder(self.settings, f)}
+        )
 
     def _backfill(self, memory: Memory, wanted: bool) -> None:
         if self.record.get("backfill"):

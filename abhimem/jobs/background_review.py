@@ -5,9 +5,9 @@ import re
 from functools import partial
 
 from abhimem.capture import claude
-from abhimem.config import Settings
 from abhimem.errors import BadInput, BadReply
-from abhimem.home import projects
+from abhimem.home import excluded
+from abhimem.home.settings import Settings
 from abhimem.jobs import review
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
@@ -63,15 +63,15 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
     if len(calls) >= CALLS_A_DAY:
         return None
     last_call = dict(calls)
-    excluded = {
+    kept_out = {
         project
         for folder, (project, _) in archive.folders(db).items()
-        if settings.exclude and projects.is_excluded(folder, settings.exclude)
+        if excluded.has_folder(settings, folder)
     }
     may_see = partial(_was_typed_to_claude, db) if settings.review_model == "claude" else bool
     for project in sorted(pending.projects(db), key=lambda name: last_call.get(digest(name), 0)):
         is_resting = last_call.get(digest(project), 0) > now_ms() - _BETWEEN_A_PROJECTS_CALLS
-        if is_resting or project in excluded:
+        if is_resting or project in kept_out:
             continue
         batch = review.next_batch(db, project, may_see=may_see, is_new=partial(_is_new, db))
         if batch.open_ids:

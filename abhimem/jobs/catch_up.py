@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from abhimem import logs
 from abhimem.capture import sources
-from abhimem.config import Settings
 from abhimem.errors import (
     BadInput,
     BadReply,
@@ -20,7 +19,8 @@ from abhimem.errors import (
     ModelUnavailable,
     StoreError,
 )
-from abhimem.home import paths, spool
+from abhimem.home import failures, files, paths, queue
+from abhimem.home.settings import Settings
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS, Ollama
 from abhimem.records import Learning, Tally
@@ -46,26 +46,27 @@ class Backlog:
         self, db: Database, settings: Settings, publish: Callable[[], None], *, background: bool
     ) -> None:
         self.db, self.settings, self.publish, self.background = db, settings, publish, background
-        self.spool = spool.Spool(settings.profile)
         self.ollama = Ollama(settings.ollama_host)
         self.tally = Tally()
         self._extractor = self._usable("learning", settings.extract_model)
         name = self._usable("embedding", settings.embed_model)
         self._embedder = Embedder(db, self.ollama, name) if name else None
         if not settings.review_model:
-            self.spool.resolve("review")
+            failures.resolve(self.settings.profile, "review")
         self._passed_over: list[int] = []
         self._bad_replies = 0
         self._rejudging: Rejudging | None = None
 
     def _usable(self, job: str, model: str | None) -> str | None:
         if model is None:
-            self.spool.resolve(job)
-        return None if self.background and not self.spool.may_try(job) else model
+            failures.resolve(self.settings.profile, job)
+        return (
+            None if self.background and not failures.may_try(self.settings.profile, job) else model
+        )
 
     def take_live(self) -> None:
         """Read what the sessions that hooks announced have gained."""
-        self.spool.take_over()
+        queue.take_over(self.settings.profile)
         sources.announced(self.db, self.settings, self.tally)
 
     def follow_sources(self) -> None:
@@ -75,9 +76,9 @@ class Backlog:
         self.tally.messages += followed.messages
         self.tally.warnings += followed.problems
         if followed.problems:
-            self.spool.report("sources", followed.problems[0], back_off=False)
+            failures.report(self.settings.profile, "sources", followed.problems[0])
         else:
-            self.spool.resolve("sources")
+            failures.resolve(self.settings.profile, "sources")
 
     def read(self, given: Sequence[Path], learning: Learning, progress: Progress) -> None:
         for done, total in self._reading(given, learning, self.tally, thorough=True):
@@ -91,7 +92,7 @@ class Backlog:
         to_learn, to_embed = archive.backlog(self.db)["to_learn"], archive.count_unembedded(self.db)
         steps = {"Learning": 0, "Embedding": 0}
         while True:
-            if self.spool.handed_over():
+            if queue.handed_over(self.settings.profile):
                 self.take_live()
             if learn and self._learn(Learning.LIVE):
                 steps["Learning"] += 1
@@ -118,7 +119,7 @@ class Backlog:
     def needs_worker(self) -> bool:
         """Whether a run could get anything done now."""
         waiting = archive.backlog(self.db)
-        if waiting["unread"] or self.spool.handed_over() or self._backfill_paths():
+        if waiting["unread"] or queue.handed_over(self.settings.profile) or self._backfill_paths():
             return True
         if self._owes_rejudging() or (self._review_is_due() and not self._saves_power()):
             return True
@@ -134,15 +135,19 @@ class Backlog:
             return False
 
     def queue_backfill(self, folder: Path) -> None:
-        paths.write_json(self.spool.path("backfill.json"), {"paths": [str(folder)]})
+        files.write_json(
+            paths.spool(self.settings.profile, "backfill.json"), {"paths": [str(folder)]}
+        )
 
     def _backfill_paths(self) -> list[str]:
-        return list(paths.read_json(self.spool.path("backfill.json")).get("paths", ()))
+        return list(
+            files.read_json(paths.spool(self.settings.profile, "backfill.json")).get("paths", ())
+        )
 
     def _backfill(self) -> Iterator[tuple[int, int]]:
         if queued := self._backfill_paths():
             yield from self._reading(queued, Learning.BACKLOG, Tally(), thorough=False)
-            paths.remove(self.spool.path("backfill.json"))
+            files.remove(paths.spool(self.settings.profile, "backfill.json"))
 
     def _reading(
         self, given: Sequence[str | Path], learning: Learning, tally: Tally, *, thorough: bool
@@ -160,7 +165,7 @@ class Backlog:
         if count:
             from abhimem.reconcile.reconcile import settle_waiting
 
-            self.spool.resolve("embedding")
+            failures.resolve(self.settings.profile, "embedding")
             self._measure_embedder()
             settle_waiting(self.db, self.settings)
             self.publish()
@@ -193,7 +198,7 @@ class Backlog:
             self._failed("learning", error)
         else:
             if judge.answered and not self._passed_over:
-                self.spool.resolve("learning")
+                failures.resolve(self.settings.profile, "learning")
             self._bad_replies *= not judge.answered
             self.publish()
         return True
@@ -215,7 +220,7 @@ class Backlog:
                 raise
             except Exception as error:
                 archive.mark_read(self.db, message, final=final)
-                self.spool.note_error(logs.describe(error))
+                failures.note_error(self.settings.profile, logs.describe(error))
         self.publish()
         return True
 
@@ -253,7 +258,7 @@ class Backlog:
 
         try:
             if background_review.run(self.db, self.settings):
-                self.spool.resolve("review")
+                failures.resolve(self.settings.profile, "review")
         except (ModelError, BadInput) as error:
             self._failed("review", error)
 
@@ -272,7 +277,9 @@ class Backlog:
     def _failed(self, job: str, error: Exception) -> None:
         message = logs.describe(error)
         logs.log.warning("%s: %s", job, message)
-        self.spool.report(job, message, back_off=not isinstance(error, ModelUnavailable))
+        failures.report(
+            self.settings.profile, job, message, back_off=not isinstance(error, ModelUnavailable)
+        )
         if message not in self.tally.warnings:
             self.tally.warnings.append(message)
 

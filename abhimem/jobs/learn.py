@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from abhimem.config import Settings
 from abhimem.extract import candidates, statements
 from abhimem.extract.judge import Judge
+from abhimem.home.settings import Settings
 from abhimem.reconcile import reconcile
 from abhimem.records import AUTOMATIC, Exchange, Record, Statement
 from abhimem.store import archive, facts, mentions

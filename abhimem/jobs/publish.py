@@ -5,8 +5,8 @@ import shutil
 import time
 from pathlib import Path
 
-from abhimem.config import Settings
-from abhimem.home import briefing, paths, spool
+from abhimem.home import briefing, failures, files, paths
+from abhimem.home.settings import Settings
 from abhimem.records import Filter, Record
 from abhimem.show import render
 from abhimem.store import archive, facts, rows, transfer, vectors
@@ -18,7 +18,7 @@ _RULE = re.compile(r"\b(always|never|must|don'?t|do not|whenever|from now on)\b"
 
 def publish(db: Database, settings: Settings) -> bool:
     """Rewrite what is behind. False if nothing was."""
-    profile, limit = settings.profile, settings.briefing_limit
+    profile, limit = Path(settings.profile), settings.briefing_limit
     intact = all((profile / name).exists() for name in ("MEMORY.md", briefing.SHORTLIST))
     if not facts.unpublished(db) and intact and db.get("briefing_chars") == limit:
         return False
@@ -33,7 +33,7 @@ def publish(db: Database, settings: Settings) -> bool:
         for folder in set((profile / "projects").glob("*/" + briefing.SHORTLIST)):
             if folder.parent not in live:
                 shutil.rmtree(folder.parent)
-        paths.write_json(profile / ".folders.json", archive.folders(db))
+        files.write_json(paths.known_folders(profile), archive.folders(db))
         vectors.refresh_graph(db)
         facts.mark_published(db)
         db.set("briefing_chars", limit)
@@ -44,13 +44,13 @@ def publish(db: Database, settings: Settings) -> bool:
 
 def keep_copy(db: Database, settings: Settings, *, now: bool = False) -> None:
     """Copy the facts: daily, and at once after forgetting or when asked."""
-    copy = settings.profile / DAILY_COPY
-    due = now or spool.modified(copy) < time.time() - spool.DAY
+    copy = Path(settings.profile, DAILY_COPY)
+    due = now or files.modified(copy) < time.time() - failures.DAY
     if not db.get("copy_owed") and not (due and db.get("copy_behind")):
         return
     with db.writing():
         if copy.exists() or rows.count(db, "fact", Filter()):
-            paths.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
+            files.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
         db.set("copy_owed", False)
         db.set("copy_behind", False)
 
@@ -63,8 +63,8 @@ def _write_scope(db: Database, profile: Path, project: str | None, total: int, l
         "hides": facts.hidden_in(db, project),
         "facts": [_entry(fact) for fact in facts.most_important(db, project, _SHORTLIST_FACTS)],
     }
-    paths.write_json(folder / briefing.SHORTLIST, shortlist)
-    paths.write(folder / "MEMORY.md", briefing.memory_file(profile, project, limit))
+    files.write_json(folder / briefing.SHORTLIST, shortlist)
+    files.write(folder / "MEMORY.md", briefing.memory_file(profile, project, limit))
 
 
 def _entry(fact: Record) -> dict[str, object]:

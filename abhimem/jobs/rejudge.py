@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from abhimem.capture import ingest
-from abhimem.config import Settings
 from abhimem.errors import BadInput
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
+from abhimem.home.settings import Settings
 from abhimem.reconcile import evidence, reconcile
 from abhimem.records import Exchange, Record, Statement, digest
 from abhimem.store import archive, facts, mentions, rows

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from abhimem.config import Settings
 from abhimem.errors import ModelError
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
+from abhimem.home.settings import Settings
 from abhimem.jobs import learn
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import WAITING_SECONDS

@@ -5,10 +5,10 @@ Claude gives it through the `review` tool, and `review_model` in the background.
 
 from collections.abc import Callable
 
-from abhimem.config import Settings
 from abhimem.errors import BadInput
 from abhimem.extract import prose
 from abhimem.extract.candidates import MAX_CHARS
+from abhimem.home.settings import Settings
 from abhimem.reconcile.reconcile import settle
 from abhimem.records import Batch, Decision, Record
 from abhimem.show import escape

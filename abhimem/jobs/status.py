@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from abhimem.config import Settings
 from abhimem.errors import ModelError
-from abhimem.home import paths
-from abhimem.home.spool import Spool
+from abhimem.home import failures
+from abhimem.home.settings import Settings
 from abhimem.models.ollama import Ollama
 from abhimem.records import Filter, iso
 from abhimem.store import archive, facts, rows
@@ -13,15 +12,16 @@ from abhimem.store.database import Database
 
 
 def status(db: Database, settings: Settings) -> dict[str, Any]:
-    spool = Spool(settings.profile)
     live, waiting = facts.per_project(db), archive.backlog(db)
-    problems = {job: trouble["message"] for job, trouble in spool.troubles().items()}
-    if spool.failing_for_a_day() == "capture":
+    problems = {
+        job: failure["message"] for job, failure in failures.current(settings.profile).items()
+    }
+    if failures.failing_for_a_day(settings.profile) == "capture":
         problems.setdefault("capture", "No worker has run for a day. Run `abhimem doctor`.")
     problems |= _missing_models(settings)
-    captured, error = db.get("captured_at"), paths.read_json(spool.path("last-error.json"))
+    captured, error = db.get("captured_at"), failures.last_error(settings.profile)
     return {
-        "home": str(settings.profile),
+        "home": settings.profile,
         "facts": sum(live.values()),
         "replaced": facts.count(db, "replaced"),
         "suggested": facts.count(db, "suggested"),

@@ -9,8 +9,7 @@ from typing import Self
 
 from abhimem import config, logs
 from abhimem.errors import BadInput
-from abhimem.home import paths, projects
-from abhimem.home.spool import Spool, is_kept_out
+from abhimem.home import excluded, failures, paths, projects
 from abhimem.jobs import publish
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import Ollama
@@ -27,8 +26,7 @@ class Base:
     def __init__(self, home: paths.AnyPath | None = None, **settings: object) -> None:
         self.settings = config.load(home, **settings)
         self.warning = ""  # how the last call fell short, if it did
-        self._db = Database(self.settings.profile)
-        self._spool = Spool(self.settings.profile)
+        self._db = Database(Path(self.settings.profile))
         self._ollama = Ollama(self.settings.ollama_host)
         model = self.settings.embed_model
         self._embedder = Embedder(self._db, self._ollama, model) if model else None
@@ -46,10 +44,9 @@ class Base:
 
     def is_off(self, folder: str | None, session: str | None = None) -> bool:
         """Whether a folder is excluded, or a session disabled."""
-        home, excluded = self.settings.home, self.settings.exclude
-        return bool(folder and projects.is_excluded(folder, excluded)) or bool(
-            session and is_kept_out(home, session, excluded)
-        )
+        if folder and excluded.has_folder(self.settings, folder):
+            return True
+        return bool(session and excluded.has_session(self.settings, session))
 
     def _project(self, given: paths.AnyPath | None, *, register: bool = False) -> str | None:
         """A project's name, from a folder in it or from its name, whole or short."""
@@ -86,16 +83,16 @@ class Base:
         publish.publish(self._db, self.settings)
         publish.keep_copy(self._db, self.settings, now=copy)
         if not self.settings.vault:
-            self._spool.resolve("vault")
+            failures.resolve(self.settings.profile, "vault")
             return
         try:
             note = self._vault("Claude Memory").with_suffix(".md")
             if self._db.get("note_behind") or note not in obsidian_note.written(self._db):
                 obsidian_note.sync(self._db, note)
-            self._spool.resolve("vault")
+            failures.resolve(self.settings.profile, "vault")
         except (BadInput, OSError) as error:  # the vault may be on a disk that is unplugged
             self.warning = logs.describe(error)
-            self._spool.report("vault", self.warning, back_off=False)
+            failures.report(self.settings.profile, "vault", self.warning)
 
     def _vault(self, name: str) -> Path:
         """One of our two places in the vault. Each profile has its own."""
@@ -105,7 +102,7 @@ class Base:
                 f"There is no Obsidian vault at {vault}. Set `vault` in {self.settings.file}."
             )
         own = self.settings.profile != self.settings.home
-        return vault / (f"{name} ({self.settings.profile.name})" if own else name)
+        return vault / (f"{name} ({Path(self.settings.profile).name})" if own else name)
 
 
 def clean(text: str, what: str, limit: int) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from abhimem import logs
 from abhimem.errors import BadInput
-from abhimem.home import paths
+from abhimem.home import failures, paths, processes
 from abhimem.memory.base import Base, clean
 from abhimem.obsidian import note as obsidian_note
 from abhimem.records import (
@@ -78,12 +78,12 @@ class Keeping(Base):
             return None if name.lower() == "everywhere" else self._project(name, register=True)
 
         inbox, intake = self.inbox(), self._intake()
-        with self._spool.locked("inbox"):
+        with processes.locked(self.settings.profile, "inbox"):
             tally, changing = Inbox(inbox, intake, project_of).take_in(quiet_seconds)
         if tally.problems:
-            self._spool.report("inbox", tally.problems[0], back_off=False)
+            failures.report(self.settings.profile, "inbox", tally.problems[0])
         else:
-            self._spool.resolve("inbox")
+            failures.resolve(self.settings.profile, "inbox")
         self._finish(intake)
         return tally, changing
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abhimem import config
-from abhimem.home import paths
+from abhimem.home import paths, processes, queue
 from abhimem.jobs import status
 from abhimem.memory.base import Base
 from abhimem.records import Learning, Tally
@@ -59,7 +59,7 @@ class Upkeep(Base):
         # Archive at once, but learn in a batch. Reading again also catches a late last line.
         for _ in range(_MOST_WAITS):
             time.sleep(_QUIET_SECONDS)
-            busy = self._spool.handed_over()
+            busy = queue.handed_over(self.settings.profile)
             backlog.take_live()
             if not busy:
                 break
@@ -128,7 +128,7 @@ class Upkeep(Base):
                 memory.check()
                 return memory.import_file(copy)
         except database.Damaged:
-            database.set_aside(config.load().profile)
+            database.set_aside(Path(config.load().profile))
         with cls() as memory:
             with memory._db.writing():
                 tally = transfer.merge(memory._db, entries)
@@ -142,11 +142,11 @@ class Upkeep(Base):
 
     @contextmanager
     def _as_worker(self) -> Iterator[None]:
-        with self._spool.locked("worker"):
+        with processes.locked(self.settings.profile, "worker"):
             yield
             self._publish(copy=True)
-        if self._spool.handed_over():  # a hook came while we held the lock
+        if queue.handed_over(self.settings.profile):  # a hook came while we held the lock
             self._wake_worker()
 
     def _wake_worker(self) -> None:
-        self._spool.start("worker", self.settings.environment())
+        processes.start(self.settings.profile, "worker", self.settings.environment())

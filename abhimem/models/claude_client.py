@@ -5,10 +5,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
 
 from abhimem.errors import BadReply, ModelStalled, ModelUnavailable
-from abhimem.home import paths
+from abhimem.home import files, paths
 
 _SECONDS = 180
 # A service's PATH is bare, so these are where the client's installers put it.
@@ -25,9 +24,9 @@ _OF_THE_SESSION = (
 )
 
 
-def find(home: Path) -> str:
+def find(home: str) -> str:
     """The client: on PATH, where install saw it, or in a usual place."""
-    seen = os.path.dirname(paths.read_json(home / "installed.json").get("client") or "")
+    seen = os.path.dirname(files.read_json(paths.install_record(home)).get("client") or "")
     folders = [os.environ.get("PATH", ""), seen, *map(os.path.expanduser, _USUAL_FOLDERS)]
     if not (client := shutil.which("claude", path=os.pathsep.join(filter(None, folders)))):
         raise ModelUnavailable(
@@ -37,7 +36,7 @@ def find(home: Path) -> str:
     return client
 
 
-def ask(home: Path, instructions: str, question: str) -> str:
+def ask(home: str, instructions: str, question: str) -> str:
     environment = {name: v for name, v in os.environ.items() if name not in _OF_THE_SESSION}
     environment |= {"ABHIMEM_DISABLE": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
     try:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from abhimem.errors import BadInput
-from abhimem.home import paths, projects
+from abhimem.home import files, projects
 from abhimem.records import CATEGORIES, Filter, Record
 from abhimem.show import escape
 from abhimem.store import rows
@@ -27,7 +27,7 @@ def sync(db: Database, note: Path) -> int:
         old = note.read_bytes() if note.exists() else b""
         if b"\0" in old:
             raise BadInput(f"{note} is not UTF-8 text, and is left alone. Save it as UTF-8.")
-        paths.write(note, spliced(old, section(live).encode()), durable=True)
+        files.write(note, spliced(old, section(live).encode()), durable=True)
         db.set("note_behind", False)
         db.set("notes", "\n".join(sorted({*map(str, written(db)), str(note)})))
     return len(live)

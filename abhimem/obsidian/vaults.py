@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from abhimem.home import paths
+from abhimem.home import files
 
 _REGISTRIES = (
     "Library/Application Support/obsidian",
@@ -15,7 +15,7 @@ _REGISTRIES = (
 def find() -> list[Path]:
     found = []
     for registry in _REGISTRIES:
-        vaults = paths.read_json(Path.home() / registry / "obsidian.json").get("vaults")
+        vaults = files.read_json(Path.home() / registry / "obsidian.json").get("vaults")
         entries = vaults.values() if isinstance(vaults, dict) else ()
         found += [Path(str(entry.get("path"))) for entry in entries if isinstance(entry, dict)]
     found.append(Path.home() / "Documents" / "Obsidian Vault")

@@ -1,8 +1,8 @@
 """Changes by hand."""
 
-from abhimem.config import Settings
 from abhimem.errors import BadInput
 from abhimem.extract.statements import expiry
+from abhimem.home.settings import Settings
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.reconcile import settle
 from abhimem.records import PERSON, Record, now_ms

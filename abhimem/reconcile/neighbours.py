@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from abhimem.config import Settings
+from abhimem.home.settings import Settings
 from abhimem.reconcile import claims
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.records import Record

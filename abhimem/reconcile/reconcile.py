@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
-from abhimem.config import Settings
 from abhimem.extract import scope
+from abhimem.home.settings import Settings
 from abhimem.reconcile import evidence, neighbours
 from abhimem.reconcile.compare import Relation
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later

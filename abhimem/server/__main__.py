@@ -4,8 +4,7 @@ import os
 import sys
 
 from abhimem import logs
-from abhimem.home import paths
-from abhimem.home.spool import Spool
+from abhimem.home import failures, paths
 from abhimem.server import app
 
 
@@ -17,7 +16,7 @@ def main() -> None:
         app.serve({}, announce=logs.log.info)
     except Exception as error:
         logs.log.error(logs.describe(error))
-        Spool(sys.argv[2] if sys.argv[2:] else paths.home()).note_error(logs.describe(error))
+        failures.note_error(sys.argv[2] if sys.argv[2:] else paths.home(), logs.describe(error))
         sys.exit(1)
 
 

@@ -14,8 +14,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
-from abhimem import config, logs
+from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
+from abhimem.home.settings import Settings
 from abhimem.memory import Memory
 from abhimem.records import MAX_REQUEST_BYTES
 from abhimem.server import background, page, tools
@@ -53,7 +54,7 @@ def serve(
     uvicorn.Server(options).run([listener])
 
 
-def build(settings: config.Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
+def build(settings: Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
     mcp, sign_in = tools.build(opener, read_only=read_only), SignIn()
     profile = os.path.relpath(settings.profile, settings.home)
 
@@ -97,15 +98,15 @@ def build(settings: config.Settings, opener: Opener, *, read_only: bool) -> ASGI
     return Guard(application, settings, sign_in)
 
 
-def _listen(settings: config.Settings) -> socket.socket:
+def _listen(settings: Settings) -> socket.socket:
     host, port = settings.host, settings.port
-    config.check_exposure(settings)
+    address.check_exposure(settings)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise BadInput(config.port_taken(settings)) from None
+            raise BadInput(address.port_taken(settings)) from None
         raise BadInput(
             f"Can't listen on {host}, port {port}: {error.strerror}."
             f" Check `host` and `port` in {settings.file}."

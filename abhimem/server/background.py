@@ -12,7 +12,7 @@ from watchdog.observers.api import BaseObserver
 
 from abhimem import logs
 from abhimem.errors import AbhimemError
-from abhimem.home import spool
+from abhimem.home import processes
 from abhimem.memory import Memory
 
 _SWEEP_SECONDS = 10
@@ -52,7 +52,7 @@ class _Rounds(events.FileSystemEventHandler):
                 if (message := logs.describe(error)) != self._last_error:
                     logs.log.error(message)
                 self._last_error = message
-            spool.reap()
+            processes.reap()
             # A large memory is swept less often, so that idling takes a quarter of a percent.
             costs = [costs[-1], time.thread_time() - started]
             if self._stirred.wait(

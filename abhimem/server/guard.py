@@ -10,7 +10,8 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from abhimem.config import Settings, is_loopback
+from abhimem.address import is_loopback
+from abhimem.home.settings import Settings
 from abhimem.records import MAX_REQUEST_BYTES
 
 TICKET_SECONDS = 120

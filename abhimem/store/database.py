@@ -14,7 +14,7 @@ from typing import Any
 import apsw
 
 from abhimem.errors import StoreError
-from abhimem.home import paths
+from abhimem.home import files
 from abhimem.store import schema
 
 DAILY_COPY = Path("backups", "facts.jsonl")
@@ -30,7 +30,7 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "memory.db"
         self.migrated = False
-        paths.make_private_folder(folder)
+        files.make_private_folder(folder)
         if not self.path.exists():
             # SQLite gives its other files this one's mode. Never opened here once it exists:
             # closing any descriptor of a file drops all of a process's locks on it.
@@ -167,7 +167,7 @@ class Database:
 
     def _back_up(self, version: int) -> None:
         backup = self.path.with_name(f"memory.db.v{version}.bak")
-        paths.remove(backup)
+        files.remove(backup)
         backup.touch(0o600)
         # From a second connection: SQLite won't copy one that holds the write lock.
         with (

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from abhimem.home import paths
-from abhimem.home.spool import Spool
+from abhimem.home import paths, processes
 from tests.helpers import ROOT, git, repository
 
 UV = Path(sys.executable).with_name("uv")
@@ -34,13 +33,13 @@ def clone(home, network):
 def test_install_sh_upgrades_outlives_its_clone_and_leaves_no_trace(clone, home):
     (home.parent / "bin" / "python3").symlink_to(Path(sys.executable).resolve())
     os.environ["PATH"] = f"{home.parent / 'bin'}:/usr/bin:/bin"  # with no uv on it
-    command, notes = home / ".local" / "bin" / "abhimem", Spool(paths.home())
+    command = home / ".local" / "bin" / "abhimem"
     assert "Server: running" in shell(clone / "install.sh", "--no-pull")
-    before = notes.holder("server")
+    before = processes.holder(paths.home(), "server")
     with (clone / "abhimem" / "errors.py").open("a") as file:
         file.write("# a new version\n")
     shell(clone / "install.sh", "--no-pull")
-    assert notes.holder("server") not in (None, before)
+    assert processes.holder(paths.home(), "server") not in (None, before)
     shutil.rmtree(clone)
     assert "Memory is being kept" in shell(command, "doctor")
     shell(command, "uninstall", "--purge")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers import PNPM, run, say
+from tests.helpers import PNPM, memory_folder, run, say
 
 ATTACK = "<script>alert(1)</script><img src=x onerror=alert(1)>"
 
@@ -35,7 +35,7 @@ def press(within, name):
 
 def test_tending_by_mouse_and_memory_md_follows(page, offline):
     expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
-    briefing = offline.settings.home / "MEMORY.md"
+    briefing = memory_folder() / "MEMORY.md"
     old, new, odd = map(offline.remember, ("We use Postgres.", "We moved to MySQL.", ATTACK))
     page.reload()
     expect(card(page, odd)).to_contain_text(ATTACK)

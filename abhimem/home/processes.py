@@ -1,0 +1,92 @@
+"""Starting the worker and the server, and the locks that keep each to one at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import sys
+
+from abhimem.home import files, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+_children: list[int] = []
+
+
+def lock(profile: paths.AnyPath, name: str, *, wait: bool = False) -> int | None:
+    """Take a lock that the kernel frees when its holder ends. None if it is taken."""
+    files.make_private_folder(paths.spool(profile))
+    descriptor = os.open(_lock_file(profile, name), os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    os.ftruncate(descriptor, 0)
+    return descriptor
+
+
+@contextlib.contextmanager
+def locked(profile: paths.AnyPath, name: str) -> Iterator[None]:
+    descriptor = lock(profile, name, wait=True)
+    assert descriptor is not None
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def holder(profile: paths.AnyPath, name: str) -> int | None:
+    """The id of the process that holds a lock: 0 if it left none, None if the lock is free."""
+    if not os.path.exists(_lock_file(profile, name)):
+        return None
+    if (descriptor := lock(profile, name)) is not None:
+        os.close(descriptor)
+        return None
+    with open(_lock_file(profile, name), "rb") as file:
+        return int(file.read() or 0)
+
+
+def start(profile: paths.AnyPath, name: str, environment: dict[str, str] | None = None) -> None:
+    """Start the "worker" or the "server" in a session of its own, unless it is running.
+
+    The child inherits the lock, so a second one is never even started.
+    """
+    descriptor = lock(profile, name)
+    if descriptor is None:
+        return
+    try:
+        os.set_inheritable(descriptor, True)
+        child = os.posix_spawn(
+            sys.executable,
+            [*python_command(f"abhimem.{name}"), str(descriptor), os.fspath(profile)],
+            {**os.environ, **(environment or {})},
+            file_actions=[(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
+            setsid=True,
+        )
+        os.write(descriptor, str(child).encode())
+        _children.append(child)
+    finally:
+        os.close(descriptor)
+
+
+def python_command(module: str) -> list[str]:
+    # -E and -P: neither a project's PYTHONPATH nor its folder may shadow our modules.
+    return [sys.executable, "-E", "-P", "-m", module]
+
+
+def reap() -> None:
+    """Collect the workers that this process started and that have ended."""
+    for child in list(_children):
+        with contextlib.suppress(ChildProcessError):
+            if not os.waitpid(child, os.WNOHANG)[0]:
+                continue
+        _children.remove(child)
+
+
+def _lock_file(profile: paths.AnyPath, name: str) -> str:
+    return paths.spool(profile, f"{name}.lock")
