@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from abhimem.errors import BadInput
 
@@ -33,6 +33,16 @@ CLAUDE = "Claude"  # as a reviewer
 # Where a user's turn comes from: the person, a program such as `claude -p`, or the arguments of
 # one of the client's own commands, such as /compact.
 Author = Literal["person", "script", "command"]
+
+
+T = TypeVar("T")
+
+
+class Result(NamedTuple, Generic[T]):
+    """What a job gives, and how it fell short, if it did."""
+
+    value: T
+    warnings: list[str]
 
 
 class Learning(IntEnum):
@@ -85,6 +95,10 @@ class Record:
     @property
     def tended(self) -> bool:
         return self.pinned or self.edited or self.moved or self.reviewed
+
+    @property
+    def has_expired(self) -> bool:
+        return not self.pinned and self.expires_at is not None and self.expires_at <= now_ms()
 
     @property
     def in_use(self) -> bool:
@@ -181,7 +195,7 @@ class Provenance:
     """Where a fact came from, and what became of it."""
 
     fact: Record
-    witnesses: list[Mention]
+    mentions: list[Mention]
     replaced: list[Record]
     replaced_by: Record | None
     conflicts: list[Record]
@@ -190,7 +204,7 @@ class Provenance:
     def as_dict(self) -> dict[str, Any]:
         said = [
             {"quote": one.quote, "session": one.session, "created_at": iso(one.said_at)}
-            for one in self.witnesses
+            for one in self.mentions
         ]
         return self.fact.as_dict() | {
             "said": said,

@@ -5,7 +5,8 @@ import sys
 
 from abhimem import logs
 from abhimem.home import failures, processes, queue
-from abhimem.memory import Memory
+from abhimem.jobs import catch_up
+from abhimem.jobs.context import Context
 
 
 def main(lock: int | None, profile: str) -> None:
@@ -15,8 +16,8 @@ def main(lock: int | None, profile: str) -> None:
     logs.start(profile, "worker")
     while lock is not None:
         try:
-            with Memory() as memory:
-                memory.work_quietly()
+            with Context() as context:
+                catch_up.after_hand_over(context)
         except Exception as error:
             failures.report(profile, "capture", logs.describe(error), back_off=True)
             logs.log.error(logs.describe(error))

@@ -21,6 +21,7 @@ from typing import Any
 
 from abhimem import Memory, config
 from abhimem.install import probe
+from abhimem.records import Result, T
 
 DATA = Path(__file__).with_name("data")
 SCRATCH = Path(tempfile.mkdtemp(prefix="abhimem-bench-")).resolve()
@@ -64,6 +65,12 @@ def ingest(memory: Memory, *sources: Path, extract: bool = True) -> None:
         sys.exit("\n".join(tally.problems + tally.warnings))
 
 
+def whole(result: Result[T]) -> T:
+    if result.warnings:
+        sys.exit("\n".join(result.warnings))
+    return result.value
+
+
 def read_lines(path: Path) -> list[Any]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line]
 
@@ -101,11 +108,11 @@ def seconds(action: Callable[[], object], runs: int = 1, pause: float = 0) -> fl
 
 @contextlib.contextmanager
 def served(memory: Memory) -> Iterator[subprocess.Popen[bytes]]:
-    environment = {**os.environ, **memory.settings.environment()}
+    environment = {**os.environ, **memory._context.settings.environment()}
     command = [sys.executable, "-m", "abhimem", "serve"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
         try:
-            while not probe.is_ours(memory.settings):
+            while not probe.is_ours(memory._context.settings):
                 if server.poll() is not None:
                     sys.exit("The server did not start.")
                 time.sleep(0.2)

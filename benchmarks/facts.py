@@ -16,6 +16,7 @@ from unittest import mock
 import ollama
 
 from abhimem import config
+from abhimem.jobs import remember
 from abhimem.models.ollama import Ollama
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # so that it also runs as a script
@@ -108,9 +109,8 @@ def pairs(cases: list[Case], settings: dict[str, str]) -> None:
         for case in cases:
             with common.new_memory(**settings, keep_corrections=careful) as memory:
                 memory.remember(case["old"])
-                seen[case["relation"], memory.remember(case["new"]).outcome] += 1
-                if memory.warning:
-                    sys.exit(memory.warning)
+                fact = common.whole(remember.remember(memory._context, case["new"]))
+                seen[case["relation"], fact.outcome] += 1
         lost = seen["update", "duplicate"] + seen["distinct", "duplicate"]
         print(
             f"{name:16}new facts lost {lost}/{of['update'] + of['distinct']},"

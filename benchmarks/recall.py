@@ -5,11 +5,11 @@ python -m benchmarks.recall --embed-model MODEL [--locomo FILE]
 
 import json
 import statistics
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from abhimem.jobs import search
 from benchmarks import common
 
 
@@ -31,9 +31,7 @@ def evidence_recall(conversation: dict[str, Any], settings: dict[str, str]) -> l
     with common.new_memory(**settings) as memory:
         common.ingest(memory, *files, extract=False)
         for asked in conversation["questions"]:
-            hits = memory.recall(asked["question"], limit=10, kind="message")
-            if memory.warning:
-                sys.exit(memory.warning)
+            hits = common.whole(search.recall(memory._context, asked["question"], 10, "message"))
             evidence = set(asked["evidence"])
             shares.append(len(evidence & {turn_ids[hit.key] for hit in hits}) / len(evidence))
     return shares
@@ -45,7 +43,7 @@ def prompts(part: str, settings: dict[str, str], limit: int | None) -> str:
     with common.new_memory(**settings) as memory:
         ids = [memory.remember(text).id for text in cases["facts"][:limit]]
         for case in cases[part][:limit]:
-            _, given = memory.for_prompt(case["prompt"], "/home/dev/shop", ())
+            _, given = search.for_prompt(memory._context, case["prompt"], "/home/dev/shop", ())
             if case["needs"]:
                 served.append(any(ids[n] in given for n in case["needs"] if n < len(ids)))
             else:

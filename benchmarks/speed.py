@@ -24,6 +24,7 @@ import numpy as np
 from abhimem import Memory, config
 from abhimem.home import processes
 from abhimem.install import claude_code, probe, service
+from abhimem.jobs import backup, status
 from abhimem.models.ollama import Ollama
 from abhimem.text import examples
 from benchmarks import common
@@ -69,7 +70,7 @@ def report(what: str, took: float, baseline: float, name: str = "python -c pass"
 
 
 def run_hook(memory: Memory, event: str, **payload: str) -> str:
-    command = claude_code.command(memory.settings.home, event)
+    command = claude_code.command(memory._context.settings.home, event)
     return probe.run_hook(command, {}, {"session_id": str(random.random()), **payload})
 
 
@@ -86,7 +87,7 @@ def add_facts(memory: Memory, count: int) -> None:
         fact = {"id": number, "key": f"k{number}", "text": text, "project": project}
         rows.append(shared | fact | {"category": "project", "said_at": at, "affirmed_at": at})
     export.write_text("".join(json.dumps(row) + "\n" for row in [*rows, {"type": "end"}]))
-    memory.import_file(export)
+    backup.import_file(memory._context, export)
 
 
 def conversations(messages: int) -> Iterator[list[tuple[str, str]]]:
@@ -97,7 +98,7 @@ def conversations(messages: int) -> Iterator[list[tuple[str, str]]]:
 
 
 def add_messages(memory: Memory, count: int) -> None:
-    folder = SCRATCH / f"sessions-{Path(memory.settings.home).name}"
+    folder = SCRATCH / f"sessions-{Path(memory._context.settings.home).name}"
     for number, turns in enumerate(conversations(count)):
         common.transcript(turns, datetime.now(UTC) - timedelta(hours=number + 1), folder)
     common.ingest(memory, folder, extract=False)
@@ -137,7 +138,7 @@ def real_transcripts(size: float, output_lines: int = 550) -> Path:
 def hooks(options: Any, scale: float) -> None:
     with common.new_memory(**common.NO_MODELS) as memory:
         add_facts(memory, int(5000 * scale))
-        profile, empty = memory.settings.profile, SCRATCH / "empty.jsonl"
+        profile, empty = memory._context.settings.profile, SCRATCH / "empty.jsonl"
         empty.touch()
         # Holding the lock keeps a worker from competing with the next run for the cores.
         with processes.locked(profile, "worker"):
@@ -196,7 +197,7 @@ def _through_the_server(memory: Memory, count: int) -> None:
         for question in QUESTIONS:
             call = {"name": "recall", "arguments": {"query": question}}
             request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-            if "hits shown" not in str(probe.ask(memory.settings, "/mcp", request)):
+            if "hits shown" not in str(probe.ask(memory._context.settings, "/mcp", request)):
                 sys.exit("The server's recall failed.")
         prompt = memory.list(limit=1, project="/")[0].text
         hook = partial(run_hook, memory, "UserPromptSubmit", prompt=prompt, cwd="/home/dev/shop")
@@ -221,11 +222,11 @@ def ingest(options: Any, scale: float) -> None:
         path = real_transcripts(size * scale, lines)
         # The sample rows were written in print mode.
         with common.new_memory(**common.NO_MODELS, learn_from_scripts=True) as memory:
-            given = map(str, (memory.settings.home, path, extract))
+            given = map(str, (memory._context.settings.home, path, extract))
             took, peak = map(
                 float, subprocess.check_output([sys.executable, "-c", _INGEST, *given]).split()
             )
-            archived = memory.status()["messages"]
+            archived = status.summary(memory._context)["messages"]
         how = "with the classifier" if extract else "--no-extract"
         what = f"Ingest, {size * scale:g} MB, {archived:,} messages, {how}, peak {peak:.0f} MB"
         report(what, took, seconds(partial(parse, path), 3), "json.loads")
@@ -247,9 +248,11 @@ def page(options: Any, scale: float) -> None:
             add_facts(memory, count)
             add_messages(memory, 500)
             stack.enter_context(common.served(memory))
-            headers = {"Authorization": f"Bearer {memory.settings.bearer()}"}
+            headers = {"Authorization": f"Bearer {memory._context.settings.bearer()}"}
             clients.append(
-                stack.enter_context(httpx.Client(base_url=memory.settings.url, headers=headers))
+                stack.enter_context(
+                    httpx.Client(base_url=memory._context.settings.url, headers=headers)
+                )
             )
         time.sleep(3)
         for view in views:

@@ -159,8 +159,8 @@ def suggest(memory, folder, *texts, days_ago=0, source="claude-code"):
     place = {"said_in": message.project, "session": message.session, "message": message.key}
     return [
         reconcile.file(
-            memory._db,
-            memory.settings,
+            memory._context.db,
+            memory._context.settings,
             Statement(
                 *(text, "project", message.project, "rules", source, message.said_at),
                 **{"quote": text, "confidence": 0.19 - number / 1000, **place},

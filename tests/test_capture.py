@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abhimem.capture import ingest, source_file
+from abhimem.jobs import catch_up
 from tests.helpers import (
     DATA,
     PNPM,
@@ -147,7 +148,7 @@ def test_no_row_of_any_shape_stops_a_reader(home, good, rows):
 def test_no_extract_learns_only_when_ingested_again(memory, ollama, shop):
     path = say(shop, PNPM)
     memory.ingest(path, extract=False)
-    memory.work()
+    catch_up.work(memory._context)
     assert not memory.list() and not ollama.sent("chat") and ollama.sent("embed")
     memory.ingest(path)
     assert texts(memory.list()) == [PNPM]

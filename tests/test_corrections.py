@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from abhimem import Memory
+from abhimem.jobs import browse, change, remember
 from tests.helpers import PNPM, run, run_json, say, texts
 
 POSTGRES, MYSQL = "We use Postgres.", "We moved to MySQL."
@@ -104,14 +105,14 @@ def test_what_was_said_later_wins_in_any_order_of_reading(memory, shop, order, l
 def test_a_change_that_could_mean_several_facts_retires_none(memory):
     for text in ("We use Postgres for orders.", "We use SQLite for tests.", MYSQL):
         newest = memory.remember(text)
-    assert len(memory.list()) == 3 and len(memory.why(newest.id).conflicts) == 2
+    assert len(memory.list()) == 3 and len(browse.why(memory._context, newest.id).conflicts) == 2
 
 
 def test_restoring_one_victim_spares_the_other(memory):
     victims = [memory.remember(f"We use Redis for {job}.") for job in ("queues", "sessions")]
     assert len(memory.remember("We dropped Redis.").others) == 2
     for victim in victims:
-        memory.restore(victim.id)
+        change.restore(memory._context, victim.id)
     assert texts(memory.list()) == texts(victims)[::-1]
 
 
@@ -145,10 +146,18 @@ def test_older_words_undo_no_edit_pin_or_move(memory, shop, blog):
 
 
 def test_claude_adds_no_repeat_and_replaces_no_pin(memory, shop):
-    pinned = memory.pin(memory.remember(POSTGRES, project=shop).id)
-    assert memory.remember_for_claude(POSTGRES, "project", "claude", str(shop), None).repeats == 0
+    pinned = change.pin(memory._context, memory.remember(POSTGRES, project=shop).id).value
     assert (
-        memory.remember_for_claude(MYSQL, "project", "claude", str(shop), None).outcome == "stored"
+        remember.for_claude(
+            memory._context, POSTGRES, "project", "claude", str(shop), None
+        ).value.repeats
+        == 0
     )
-    assert texts(memory.why(pinned.id).conflicts) == [MYSQL]
+    assert (
+        remember.for_claude(
+            memory._context, MYSQL, "project", "claude", str(shop), None
+        ).value.outcome
+        == "stored"
+    )
+    assert texts(browse.why(memory._context, pinned.id).conflicts) == [MYSQL]
     assert f"stored by Claude] {MYSQL}" in memory.briefing(shop)

@@ -1,14 +1,15 @@
 """The docs name everything that there is, and their examples run."""
 
 import asyncio
-import dataclasses
 import re
 import shlex
 
 from abhimem import Memory
 from abhimem.cli import cli
+from abhimem.home import setting_values
 from abhimem.home.settings import Settings
 from abhimem.install import claude_code
+from abhimem.jobs.context import Context
 from abhimem.server import tools
 from tests.helpers import ROOT, run
 
@@ -23,7 +24,7 @@ def test_every_command_and_flag_is_in_the_reference():
 
 
 def test_every_tool_is_in_the_reference_and_allowed_but_forget():
-    offered = asyncio.run(tools.build(Memory, read_only=False).list_tools())
+    offered = asyncio.run(tools.build(Context, read_only=False).list_tools())
     for tool in offered:
         (row,) = re.findall(rf"(?m)^\|[^|]*`{tool.name}`.*", REFERENCE.split("## ")[2])
         assert all(
@@ -36,7 +37,14 @@ def test_every_tool_is_in_the_reference_and_allowed_but_forget():
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "settings.md").read_text()
-    assert all(f"`{field.name}`" in page for field in dataclasses.fields(Settings)[1:])
+    assert setting_values.ACCEPTED.keys() == Settings.__annotations__.keys()
+    assert all(f"`{key}`" in page for key in setting_values.ACCEPTED)
+
+
+def test_memory_has_the_documented_methods_and_no_others():
+    documented = re.findall(r"`(\w+)\(", REFERENCE.split("| Method |")[1].split("## ")[0])
+    with Memory() as memory:
+        assert {name for name in dir(memory) if not name.startswith("_")} == set(documented)
 
 
 def test_the_examples_run(capsys):

@@ -16,7 +16,9 @@ import pytest
 from abhimem import config, logs
 from abhimem.home import failures, files, paths, processes, queue
 from abhimem.install import service
-from abhimem.models import ollama as models
+from abhimem.jobs import catch_up, status
+from abhimem.jobs.run import Run
+from abhimem.models.ollama import Ollama
 from abhimem.records import MAX_FACT_CHARS
 from tests.helpers import (
     ABHIMEM,
@@ -34,9 +36,9 @@ from tests.helpers import (
 
 def assert_archived_once(memory, said):
     assert Counter(texts(memory.list(kind="message", limit=0))) == Counter(said)
-    assert memory._db.value("PRAGMA integrity_check") == "ok"
+    assert memory._context.db.value("PRAGMA integrity_check") == "ok"
     for index in ("fact_words", "message_words"):
-        memory._db.run(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
+        memory._context.db.run(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
 
 
 def test_killing_the_worker_or_the_server_loses_and_doubles_nothing(memory, serve, shop, scale):
@@ -60,7 +62,7 @@ def test_killing_the_worker_or_the_server_loses_and_doubles_nothing(memory, serv
             with contextlib.suppress(ProcessLookupError):
                 os.kill(victim, signal.SIGKILL)
             eventually(lambda: processes.holder(paths.home(), "worker") != victim)  # noqa: B023
-    memory.work()
+    catch_up.work(memory._context)
     assert_archived_once(memory, said)
     assert [(fact.text, fact.repeats) for fact in memory.list()] == [(PNPM, rounds - 1)]
 
@@ -75,7 +77,7 @@ def test_twenty_sessions_stop_at_once_beside_tool_calls_and_an_ingest(memory, se
         jobs += [pool.submit(subprocess.run, [*ABHIMEM, "ingest"], check=True, capture_output=True)]
         for job in jobs:
             job.result()
-    memory.work()
+    catch_up.work(memory._context)
     assert_archived_once(memory, [text for turns in said for text in turns])
     assert len(memory.list()) == 20
 
@@ -101,17 +103,20 @@ def test_one_bad_job_blocks_no_other(offline, home, shop):
     for path in (say(shop, "kept"), home / "deleted", home / "pipe", home, home / "junk"):
         queue.announce(paths.home(), path.name, str(path), str(shop))
     files.write(paths.spool(paths.home(), "sessions", "broken"), "{")
-    offline.work()
+    catch_up.work(offline._context)
     assert texts(offline.list(kind="message")) == ["kept"]
-    assert "capture" in offline.status()["problems"]
+    assert "capture" in status.summary(offline._context)["problems"]
 
 
 @pytest.mark.parametrize(
     "fault", ["hang", "nonsense", "no model", 500, 503, "short", "zeros", "NaN"]
 )
 def test_ollama_may_do_anything(memory, ollama, shop, monkeypatch, fault):
-    for name in ("WAITING_SECONDS", "BATCH_SECONDS", "CHAT_SECONDS"):
-        monkeypatch.setattr(models, name, 0.5 if fault == "hang" else 5)
+    if fault == "hang":
+        call = Ollama._call
+        monkeypatch.setattr(
+            Ollama, "_call", lambda self, model, _, ask: call(self, model, 0.3, ask)
+        )
     memory.remember("Logs rotate weekly.")
     healthy = ollama.vector, ollama.models
     vectors = {"short": [1.0] * 3, "zeros": [0.0] * 256, "NaN": [float("nan")] * 256}
@@ -125,11 +130,16 @@ def test_ollama_may_do_anything(memory, ollama, shop, monkeypatch, fault):
     answer = run("recall", "deploys").stdout
     assert "Thursdays" in answer and "keywords alone" in answer
     memory.ingest(say(shop, PNPM))
-    assert PNPM in texts(memory.list()) and memory.status()["backlog"]["to_embed"] == 3
+    assert (
+        PNPM in texts(memory.list()) and status.summary(memory._context)["backlog"]["to_embed"] == 3
+    )
     (ollama.vector, ollama.models), ollama.fault = healthy, None
     monkeypatch.undo()
-    memory.work()
-    assert not any(memory.status()["backlog"].values()) and not memory.status()["problems"]
+    catch_up.work(memory._context)
+    assert (
+        not any(status.summary(memory._context)["backlog"].values())
+        and not status.summary(memory._context)["problems"]
+    )
     assert all(hit.similarity for hit in memory.recall("deploys pnpm logs"))
 
 
@@ -139,10 +149,10 @@ def test_retries_back_off(memory, ollama, shop):
     for _ in range(3):
         trouble = failures.current(paths.home())["learning"]
         pauses.append(round(trouble["retry_at"] - trouble["at"]))
-        memory.work()
+        catch_up.work(memory._context)
     assert pauses == [10, 20, 40]
     ollama.requests.clear()
-    memory._backlog(background=True).run(lambda *_: None)
+    catch_up.work_through(Run(memory._context, background=True))
     assert not ollama.requests
 
 
@@ -168,14 +178,14 @@ def test_nothing_piles_up(offline, home, shop, scale):
     assert most == 1 and len(offline.list(kind="message")) == 1
     for number in range(queue.SESSIONS_KEPT + 50):
         queue.announce(paths.home(), str(number), str(home / f"more-{number}"), "/")
-    offline.work()
+    catch_up.work(offline._context)
     assert len(queue.announced(paths.home())) == queue.SESSIONS_KEPT
     assert files_holding(home / ".abhimem", "private words") in (["memory.db"], ["memory.db-wal"])
 
 
 def test_a_worker_does_not_keep_a_dead_servers_lock(offline, home):
     files.write_json(paths.spool(paths.home(), "backfill.json"), {"paths": [str(home)]})
-    assert processes.start(paths.home(), "server")
+    processes.start(paths.home(), "server")
     eventually(lambda: processes.holder(paths.home(), "worker"))
     os.kill(processes.holder(paths.home(), "server"), signal.SIGKILL)
     worker = processes.holder(paths.home(), "worker")

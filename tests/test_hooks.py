@@ -15,6 +15,7 @@ from abhimem import config
 from abhimem.home import briefing, failures, files, paths, queue
 from abhimem.home.failures import DAY
 from abhimem.install import claude_code, probe
+from abhimem.jobs import backup, change, search, sweep
 from tests.helpers import (
     PNPM,
     eventually,
@@ -44,7 +45,7 @@ def test_a_turn_that_reaches_the_disk_late_is_still_read(offline, shop):
     hook("Stop", shop, path, last_assistant_message="words for nobody")
     eventually(lambda: queue.announced(paths.home()))
     say(shop, PNPM, "Noted.", path=path)
-    offline.sweep()
+    sweep.sweep(offline._context)
     assert eventually(lambda: texts(offline.list())) == [PNPM]
     assert not files_holding(paths.home(), "words for nobody")
 
@@ -96,8 +97,8 @@ def test_the_briefing_fits_however_many_facts_there_are(offline, home, shop, lim
         for n in range(1, 5001)
     ]
     (home / "many").write_text("\n".join(map(json.dumps, [*rows, {"type": "end"}])))
-    offline.import_file(home / "many")
-    offline.pin(7)
+    backup.import_file(offline._context, home / "many")
+    change.pin(offline._context, 7)
     os.environ["ABHIMEM_BRIEFING_CHARS"] = str(limit)
     given, cap = hook("SessionStart", shop), min(limit, 10_000)
     assert run("briefing", "--project", shop).stdout == given + "\n"
@@ -132,7 +133,7 @@ def test_a_resumed_session_is_given_only_what_is_new(offline, shop):
 def test_a_subagent_gets_only_pins_and_standing_rules(offline, shop):
     offline.remember(PNPM, "project", project=shop)
     offline.remember("Priya owns billing.", "person", project=shop)
-    offline.pin(offline.remember("The staging host is heron.", project=shop).id)
+    change.pin(offline._context, offline.remember("The staging host is heron.", project=shop).id)
     given = hook("SubagentStart", shop)
     assert "pnpm" in given and "heron" in given and "Priya" not in given
 
@@ -206,7 +207,7 @@ def test_a_prompt_gets_at_most_five_facts_and_keywords_do_while_the_model_is_col
     for number in range(9):
         memory.remember(f"The kiosk firmware on floor{number} reboots nightly.")
     ollama.fault = "hang"
-    context, ids = memory.for_prompt("kiosk firmware reboots", "/", ())
+    context, ids = search.for_prompt(memory._context, "kiosk firmware reboots", "/", ())
     assert len(ids) == context.count("\n- ") == 5
 
 

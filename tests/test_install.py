@@ -14,6 +14,7 @@ import pytest
 from abhimem import Memory, config
 from abhimem.home import files, paths, processes
 from abhimem.install import probe, service, steps
+from abhimem.jobs import catch_up
 from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts
 
 THEIRS = {
@@ -186,7 +187,7 @@ def test_the_backfill_and_the_vault_are_asked_about_on_a_terminal(home, shop, an
         answer is not None
     )
     with Memory() as memory:
-        memory.work()
+        catch_up.work(memory._context)
         assert texts(memory.list()) == ([] if answer is False else [PNPM])
     assert (vault / "Claude Memory.md").exists() == bool(answer)
 

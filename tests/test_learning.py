@@ -10,7 +10,8 @@ import pytest
 from abhimem import Memory
 from abhimem.extract import machine_lines, weights
 from abhimem.home import failures, paths, queue
-from abhimem.jobs import catch_up
+from abhimem.jobs import battery, catch_up, change, read, remember, status, sweep
+from abhimem.jobs.run import Run
 from abhimem.text import examples
 from benchmarks.score_facts import score
 from tests.fake_ollama import FakeOllama
@@ -60,7 +61,7 @@ def test_a_fact_has_a_category_a_quote_and_a_vector(memory, ollama, shop):
 def test_what_is_plainly_no_fact_costs_no_model_call(memory, ollama, shop, text):
     memory.ingest(say(shop, text, "We always use yarn in this repo."))
     assert not memory.list() + memory.list(suggested=True) and not ollama.sent("chat")
-    assert memory.status()["backlog"]["to_learn"] == 0
+    assert status.summary(memory._context)["backlog"]["to_learn"] == 0
 
 
 @pytest.mark.parametrize(
@@ -173,7 +174,9 @@ def test_what_runs_out_is_dated_and_then_leaves_the_briefing(offline, shop):
 def test_the_tool_that_extracts_takes_back_as_ingest_does(offline, shop):
     said = ("We use Postgres.", PNPM, "Actually scratch that.")
     talk = "".join(f"User: {text}\nAssistant: Ok.\n" for text in said)
-    assert texts(offline.extract(talk, "conversation", str(shop))) == ["We use Postgres."]
+    assert texts(
+        remember.from_conversation(offline._context, talk, "conversation", str(shop)).value
+    ) == ["We use Postgres."]
     assert [(fact.text, fact.origin) for fact in offline.list()] == [("We use Postgres.", "claude")]
 
 
@@ -232,8 +235,10 @@ def test_a_fact_reaches_another_repo_only_if_its_words_say_so(memory, shop, blog
     assert fact.text in memory.briefing(shop)
     assert (fact.text in memory.briefing(blog)) == everywhere
     assert bool(memory.recall(text, kind="fact", project=blog)) == everywhere
-    stored = memory.remember_for_claude(f"Note: {text}", "general", "claude", str(blog), None)
-    assert (stored.project is None) == everywhere
+    stored = remember.for_claude(
+        memory._context, f"Note: {text}", "general", "claude", str(blog), None
+    )
+    assert (stored.value.project is None) == everywhere
 
 
 @pytest.mark.parametrize(
@@ -269,15 +274,20 @@ def test_with_ollama_down_rules_stand_in_and_the_model_then_takes_over(shop):
         ids = {fact.text: fact.id for fact in memory.list()}
         assert {fact.origin for fact in memory.list()} == {"rules"} and len(ids) == 3
         assert "Ollama is not answering" in run("status").stdout
-        memory.pin(ids[pinned])
+        change.pin(memory._context, ids[pinned])
         memory.remember("the staging host of the big blue team in the old east wing is heron")
         memory.remember(
             "the staging host of the big blue team in the old east wing is simply heron"
         )
         ollama = FakeOllama(unused.server_port)
         ollama.label = lambda sentence: "project" if sentence == kept else "chat"
-        memory.sweep()
-        eventually(lambda: not any(memory.status()["backlog"].values()) and len(memory.list()) == 3)
+        sweep.sweep(memory._context)
+        eventually(
+            lambda: (
+                not any(status.summary(memory._context)["backlog"].values())
+                and len(memory.list()) == 3
+            )
+        )
         facts = {fact.id: fact for fact in memory.list()}
         ollama.close()
     assert (facts[ids[kept]].origin, facts[ids[kept]].repeats) == ("model", 0)
@@ -290,7 +300,7 @@ def test_a_useless_reply_costs_a_bounded_retry_and_blocks_nothing(memory, ollama
     memory.ingest(say(shop, PNPM, "Ok.", "Our API is written in Go."))
     for _ in range(5):
         failures.resolve(paths.home(), "learning")
-        memory._backlog(background=True).run(lambda *_: None)
+        catch_up.work_through(Run(memory._context, background=True))
     assert sum("pnpm" in body["messages"][-1]["content"] for body in ollama.sent("chat")) == 6
     assert {fact.text: fact.origin for fact in memory.list()} == {
         PNPM: "rules",
@@ -298,7 +308,7 @@ def test_a_useless_reply_costs_a_bounded_retry_and_blocks_nothing(memory, ollama
     }
     assert "1 given up" in run("status").stdout
     ollama.label = lambda _: "project"
-    memory.work()
+    catch_up.work(memory._context)
     assert {fact.origin for fact in memory.list()} == {"model"}
 
 
@@ -314,10 +324,10 @@ def test_the_backfill_waits_on_battery_and_live_sessions_go_first(
     queue.announce(paths.home(), live.stem, str(live), str(shop))
     queue.hand_over(paths.home())
     for on_battery, expected in ((True, ["pnpm"]), (False, ["pnpm", "Go", "Perl"])):
-        monkeypatch.setattr(catch_up, "on_battery", lambda answer=on_battery: answer)
-        run_once = memory._backlog(background=True)
-        run_once.queue_backfill(shop.parent / ".claude")
-        run_once.run(lambda *_: None)
+        monkeypatch.setattr(battery, "is_in_use", lambda answer=on_battery: answer)
+        run_once = Run(memory._context, background=True)
+        read.queue_backfill(memory._context)
+        catch_up.work_through(run_once)
         asked = [body["messages"][-1]["content"] for body in ollama.sent("chat")]
         assert len(asked) == len(expected) and all(map(str.__contains__, asked, expected))
         assert len(memory.list()) == 3
@@ -327,12 +337,12 @@ def test_the_battery_is_read_from_the_system(tmp_path):
     (tmp_path / "BAT0").mkdir()
     (tmp_path / "BAT0" / "status").write_text("Discharging\n")
     os.environ["PATH"] = str(tmp_path / "bin")
-    assert catch_up.on_battery(tmp_path)
+    assert battery.is_in_use(tmp_path)
     (pmset := tmp_path / "bin" / "pmset").write_text(
         "#!/bin/sh\necho \"Now drawing from 'AC Power'\""
     )
     pmset.chmod(0o755)
-    assert not catch_up.on_battery(tmp_path)
+    assert not battery.is_in_use(tmp_path)
 
 
 def test_no_sentence_of_a_benchmark_is_among_the_examples():
@@ -348,7 +358,7 @@ def test_the_classifier_alone_keeps_its_floor_on_the_labelled_cases(offline, hom
     for case in cases:
         talk = "".join(f"{turn['role']}: {turn['text']}\n" for turn in case["turns"])
         (folder := home / case["id"]).mkdir()
-        offline.extract(talk, "conversation", str(folder))
+        remember.from_conversation(offline._context, talk, "conversation", str(folder))
         stored[case["id"]] = texts(fact for fact in offline.list(project=folder) if fact.project)
     found = score(cases, stored)
     assert found.precision >= 0.85 and found.recall >= 0.75

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from abhimem import Memory
+from abhimem.jobs import import_notes
 from abhimem.records import MAX_NOTE_BYTES
 from tests.helpers import PNPM, eventually, run, texts
 
@@ -110,24 +111,24 @@ def test_a_note_never_lands_on_another_and_stays_if_storing_fails(vault, offline
         run("obsidian", "import")
     assert {p.read_text() for p in vault.glob("*/processed/*")} == {"First.", "Second."}
     path = drop(vault, "Third.")
-    offline._db.run(
+    offline._context.db.run(
         "CREATE TRIGGER fail BEFORE INSERT ON records BEGIN SELECT raise(ABORT, 'no'); END"
     )
     with pytest.raises(Exception, match="no"):
-        offline.import_inbox()
+        import_notes.from_inbox(offline._context)
     assert path.exists()
 
 
 def test_a_note_that_is_still_being_typed_loses_nothing(vault, offline):
     with drop(vault, "").open("a") as editor:
         print("- Secret plan\n- The backups go to", end="", file=editor, flush=True)
-        assert offline.import_inbox(quiet_seconds=60)[1] and not offline.list()
-        offline.import_inbox()
+        assert import_notes.from_inbox(offline._context, quiet_seconds=60)[1] and not offline.list()
+        import_notes.from_inbox(offline._context)
         offline.forget(offline.list()[1].id)
         (moved,) = vault.glob("*/processed/*")
         moved.rename(moved.with_name("renamed.md"))
         print(" tape\n- Logs rotate", file=editor, flush=True)
-    offline.import_inbox()
+    import_notes.from_inbox(offline._context)
     assert texts(offline.list()) == ["Logs rotate", "The backups go to tape"]
 
 

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from abhimem import Memory
 from abhimem.errors import ModelUnavailable
 from abhimem.home import paths
+from abhimem.jobs import backup, browse, catch_up, change, import_notes, remember, search
 from abhimem.models.ollama import Ollama
 from abhimem.text.redact import MARK, SECRETS, redact
 from tests import fake_ollama
@@ -131,17 +132,17 @@ def test_redaction_finishes_on_input_made_to_backtrack():
 def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama, home, shop):
     text = f"We always deploy with care. DB_PASSWORD={CORE} <private>{CORE}</private>"
     memory.ingest(say(shop, text, text))
-    memory.edit(memory.remember(text, source=f"ghp_{CORE}").id, f"Now {text}")
-    memory.remember_for_claude(f"Also {text}", "general", "claude", None, None)
-    memory.extract(text, "conversation", None)
+    change.edit(memory._context, memory.remember(text, source=f"ghp_{CORE}").id, f"Now {text}")
+    remember.for_claude(memory._context, f"Also {text}", "general", "claude", None, None)
+    remember.from_conversation(memory._context, text, "conversation", None)
     memory.recall(text)
-    memory.for_prompt(text, "/", ())
+    search.for_prompt(memory._context, text, "/", ())
     (vault / "Memory Inbox" / "n.md").write_text(f"A note.\n\n{ALL_SAMPLES[-1]}")
-    memory.import_inbox()
-    (home / "e").write_text("".join(memory.export()).replace(f"={MARK}", f"={CORE}"))
+    import_notes.from_inbox(memory._context)
+    (home / "e").write_text("".join(backup.export(memory._context)).replace(f"={MARK}", f"={CORE}"))
     with Memory(user_id="second") as second:
-        second.import_file(home / "e")
-    memory.work()
+        backup.import_file(second._context, home / "e")
+    catch_up.work(memory._context)
     assert not files_holding(home / ".abhimem", CORE) and CORE not in json.dumps(ollama.requests)
     assert CORE not in (vault / "Claude Memory.md").read_text()
 
@@ -153,10 +154,10 @@ def test_forget_leaves_no_bytes_in_any_file_of_ours(vault, memory, ollama, home,
     )
     memory.ingest(path)
     (fact,) = memory.list()
-    memory.edit(fact.id, "The zanzibar cluster is ours.")
+    change.edit(memory._context, fact.id, "The zanzibar cluster is ours.")
     memory.remember(PNPM)
-    memory.work()
-    stored = memory._db.value("SELECT vector FROM vectors WHERE record = ?", fact.id)
+    catch_up.work(memory._context)
+    stored = memory._context.db.value("SELECT vector FROM vectors WHERE record = ?", fact.id)
     traces = ["anzibar", "uokka", stored]
     assert all(files_holding(home / ".abhimem", trace) for trace in traces)
     assert memory.forget(fact.id).facts == 2
@@ -183,7 +184,9 @@ def test_forget_lists_what_still_holds_the_words_and_spares_other_facts(memory, 
     kept, fact = memory.list()
     assert "no memory #999" in run("forget", fact.id, 999, code=1).stderr
     (echo,) = memory.forget(fact.id).still_in
-    assert echo.role == "assistant" and memory.why(kept.id).witnesses[0].quote == PNPM
+    assert (
+        echo.role == "assistant" and browse.why(memory._context, kept.id).mentions[0].quote == PNPM
+    )
     memory.forget(echo.id)
     assert not files_holding(home / ".abhimem", "anzibar")
 
@@ -197,7 +200,7 @@ def test_a_reader_in_the_way_is_told_of_and_the_erasing_is_finished_later(offlin
         reader.stdout.readline()
         assert "still in its log" in offline.forget(fact.id).warnings[0]
         reader.communicate(b"\n")
-    offline.work()
+    catch_up.work(offline._context)
     assert not files_holding(home / ".abhimem", "anzibar")
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abhimem import Memory
+from abhimem.jobs import catch_up, search
 from abhimem.text import dates, words
 from abhimem.text.fit import fit
 from tests import fake_ollama
@@ -114,7 +115,9 @@ def test_an_answer_keeps_to_its_budget(offline, shop, budget):
     if not offline.list(kind="message"):
         long = "Nothing here. " * 900 + "The heron is kept in rack nine. " + "Nor here. " * 900
         offline.ingest(say(shop, long, *(f"heron 鷺 {'word ' * n}" for n in range(0, 200, 9))))
-    answer = offline.answer(offline.recall("heron rack", 30), "heron rack", budget)
+    answer = search.as_text(
+        offline._context, search.recall(offline._context, "heron rack", 30), "heron rack", budget
+    )
     assert words.tokens(answer) <= budget
     assert budget < 150 or "kept in rack nine" in answer
 
@@ -147,5 +150,5 @@ def test_a_new_embedder_re_embeds_and_recall_works_meanwhile(memory, ollama, sho
     os.environ["ABHIMEM_EMBED_MODEL"] = "other"
     with Memory() as changed:
         assert changed.recall("deploys")[0].similarity is None
-        changed.work()
+        catch_up.work(changed._context)
         assert changed.recall("release", kind="fact")[0].similarity > 0.4

@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from abhimem import Memory
+from abhimem.jobs import browse, catch_up, sweep
 from tests.helpers import DATA, PNPM, eventually, run, texts
 
 SHOP, BLOG = "/home/dev/shop", "/home/dev/blog"
@@ -34,46 +35,51 @@ def everything(memory):
 
 def test_junk_becomes_a_suggestion_and_what_was_touched_stays(upgraded):
     before, live = everything(upgraded), texts(upgraded.list())
-    upgraded.work()
+    catch_up.work(upgraded._context)
     assert everything(upgraded) >= before
     demoted = upgraded.list(suggested=True)
     assert set(texts(demoted)) == JUNK <= set(live)
     assert {PNPM, PINNED_JUNK} <= set(texts(upgraded.list()))
     assert "Judged again" in run("why", demoted[0].id).stdout
     run("keep", demoted[0].id)
-    upgraded.work()
+    catch_up.work(upgraded._context)
     assert f"[#{demoted[0].id}, " in upgraded.briefing(SHOP)
 
 
 def test_what_spread_goes_back_to_each_project_that_said_it(upgraded):
     assert PRIVATE in upgraded.briefing("/home/dev/third")
-    upgraded.sweep()  # unasked, as the server does
+    sweep.sweep(upgraded._context)  # unasked, as the server does
     eventually(lambda: PRIVATE not in upgraded.briefing("/home/dev/third"))
-    upgraded.work()
+    catch_up.work(upgraded._context)
     assert PRIVATE in upgraded.briefing(SHOP) and PRIVATE not in upgraded.briefing(BLOG)
     assert all("northwind" in upgraded.briefing(folder) for folder in (SHOP, BLOG))
     assert set(texts(upgraded.list(project="/home/dev/third"))) == {HABIT, "My shell is fish."}
 
 
 def test_a_scripts_rule_gives_way_to_the_one_that_it_had_retired(upgraded):
-    upgraded._db.run("UPDATE cursors SET path = ?", str(DATA / "format-1" / "learned.jsonl"))
+    upgraded._context.db.run(
+        "UPDATE cursors SET path = ?", str(DATA / "format-1" / "learned.jsonl")
+    )
     assert SCRIPTED in upgraded.briefing(SHOP)
-    upgraded.work()
+    catch_up.work(upgraded._context)
     assert "Postgres" in upgraded.briefing(SHOP) and SCRIPTED not in upgraded.briefing(SHOP)
 
 
 def test_the_model_has_its_say_and_an_outage_stops_nothing(upgraded, ollama):
     ollama.label = lambda sentence: "chat" if sentence == PNPM else ""
     with Memory(extract_model="llama3.2:3b") as memory:
-        assert memory.work().warnings
+        assert catch_up.work(memory._context).warnings
         assert JUNK | {PNPM} == set(texts(memory.list(suggested=True)))
 
 
 def test_a_fact_that_another_clients_had_replaced_is_live_again_at_home(upgraded):
     ids = {fact.text: fact.id for fact in upgraded.list()}
     theirs = ids["never mention northwind in commits"]
-    upgraded._db.run("UPDATE witnesses SET project = ? WHERE fact = ?", BLOG, theirs)
+    upgraded._context.db.run("UPDATE witnesses SET project = ? WHERE fact = ?", BLOG, theirs)
     sql = "UPDATE records SET status = 'replaced', replaced_by = ? WHERE id = ?"
-    upgraded._db.run(sql, theirs, ids[PRIVATE])
-    upgraded.work()
-    assert PRIVATE in upgraded.briefing(SHOP) and not upgraded.why(ids[PRIVATE]).replaced_by
+    upgraded._context.db.run(sql, theirs, ids[PRIVATE])
+    catch_up.work(upgraded._context)
+    assert (
+        PRIVATE in upgraded.briefing(SHOP)
+        and not browse.why(upgraded._context, ids[PRIVATE]).replaced_by
+    )

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import background_review
+from abhimem.jobs import background_review, backup, catch_up, change, remember, review, status
 from abhimem.records import Decision
 from tests.helpers import repository, run, run_json, say, suggest, texts
 
@@ -19,7 +19,7 @@ def verdict(keep, dismiss, reword):
 
 
 def facts(memory):
-    return [line for line in memory.export() if '"type": "message"' not in line]
+    return [line for line in backup.export(memory._context) if '"type": "message"' not in line]
 
 
 @pytest.fixture
@@ -73,28 +73,30 @@ def test_the_tool_shows_one_project_and_each_verdict_can_be_undone(offline, serv
 def test_a_reviewer_never_retires_what_the_person_gave(offline, shop):
     own = offline.remember("We use Postgres.", project=shop)
     (later,) = suggest(offline, shop, "We moved to MySQL.")
-    offline.apply_review(str(shop), Decision([later.id], [], {}))
+    review.apply_claudes(offline._context, str(shop), Decision([later.id], [], {}))
     assert len(offline.list()) == 2
-    assert offline.to_review(str(shop)).open_ids == {later.id}
+    assert review.for_claude(offline._context, str(shop)).open_ids == {later.id}
     with pytest.raises(ValueError, match="not waiting"):
-        offline.apply_review(str(shop), Decision([], [own.id], {}))
+        review.apply_claudes(offline._context, str(shop), Decision([], [own.id], {}))
 
 
 @pytest.mark.parametrize("both_hold", [True, False])
 def test_a_doubtful_pair_is_settled_once(offline, shop, both_hold):
     for text in ("We use Postgres for orders.", "We use SQLite for tests.", "We moved to MySQL."):
-        offline.remember_for_claude(text, "project", "claude", str(shop), None)
-    waiting = offline.to_review(str(shop))
+        remember.for_claude(offline._context, text, "project", "claude", str(shop), None)
+    waiting = review.for_claude(offline._context, str(shop))
     assert len(waiting.pairs) == 2
     outdated = [] if both_hold else [earlier.id for earlier, _ in waiting.pairs]
-    offline.apply_review(str(shop), Decision([*waiting.open_ids - set(outdated)], outdated, {}))
-    assert not offline.to_review(str(shop)).pairs
+    review.apply_claudes(
+        offline._context, str(shop), Decision([*waiting.open_ids - set(outdated)], outdated, {})
+    )
+    assert not review.for_claude(offline._context, str(shop)).pairs
     assert len(offline.list()) == 3 - len(outdated)
 
 
 def test_what_a_reviewer_dismissed_goes_live_when_the_person_says_it_again(offline, shop):
     (fact,) = suggest(offline, shop, SAID[0], days_ago=2)
-    offline.apply_review(str(shop), Decision([], [fact.id], {}))
+    review.apply_claudes(offline._context, str(shop), Decision([], [fact.id], {}))
     suggest(offline, shop, SAID[0])
     assert texts(offline.list()) == SAID[:1]
 
@@ -106,20 +108,22 @@ def test_what_the_person_remembers_is_theirs_though_it_was_overheard_first(offli
 
 def test_a_new_wording_is_redacted_and_stays_one_line(offline, shop):
     (fact,) = suggest(offline, shop, SAID[2])
-    offline.apply_review(str(shop), Decision([], [], {fact.id: "Use\nDB_PASSWORD=hunter2xyz"}))
+    review.apply_claudes(
+        offline._context, str(shop), Decision([], [], {fact.id: "Use\nDB_PASSWORD=hunter2xyz"})
+    )
     assert texts(offline.list()) == ["Use DB_PASSWORD=[redacted]"]
 
 
 def test_it_is_off_by_default(memory, ollama, shop, client):
     suggest(memory, shop, *SAID)
-    memory.work()
+    catch_up.work(memory._context)
     assert not ollama.sent("chat") and not client.exists()
 
 
 def test_an_ollama_model_reviews_in_the_background(reviewed, ollama, shop):
     suggested = suggest(reviewed, shop, *SAID)
     ollama.review = lambda _: json.dumps(verdict(*suggested))
-    assert not reviewed.work().warnings
+    assert not catch_up.work(reviewed._context).warnings
     assert set(texts(reviewed.list())) == {SAID[0], REWORDED}
     assert "Dismissed by big" in run("why", suggested[1].id).stdout
 
@@ -140,10 +144,10 @@ def test_a_malformed_reply_changes_nothing_and_is_not_asked_for_at_once(
 ):
     assert suggest(reviewed, shop, *SAID)[0].id == 2
     ollama.review, before = lambda _: reply, facts(reviewed)
-    assert "nothing was changed" in reviewed.work().warnings[0]
-    reviewed.work()
+    assert "nothing was changed" in catch_up.work(reviewed._context).warnings[0]
+    catch_up.work(reviewed._context)
     assert facts(reviewed) == before and len(ollama.sent("chat")) == 1
-    assert "review" in reviewed.status()["problems"]
+    assert "review" in status.summary(reviewed._context)["problems"]
 
 
 def test_the_person_wins_a_race_with_the_reviewer(reviewed, ollama, shop):
@@ -151,11 +155,11 @@ def test_the_person_wins_a_race_with_the_reviewer(reviewed, ollama, shop):
 
     def slow_reviewer(_):
         with Memory() as meanwhile:
-            meanwhile.dismiss(fact.id)
+            change.dismiss(meanwhile._context, [fact.id])
         return json.dumps({"keep": [fact.id]})
 
     ollama.review = slow_reviewer
-    reviewed.work()
+    catch_up.work(reviewed._context)
     assert [one.status for one in reviewed.list(history=True)] == ["dismissed"]
 
 
@@ -163,11 +167,11 @@ def test_calls_are_rationed_and_hold_one_project_each(reviewed, ollama, home, mo
     for number in range(6):
         suggest(reviewed, repository(home / f"app{number}"), f"The owl has {number} eggs.")
     for _ in range(2):
-        reviewed.work()
+        catch_up.work(reviewed._context)
     assert len(ollama.sent("chat")) == background_review.CALLS_A_DAY
     tomorrow = background_review.now_ms() + 86_400_001
     monkeypatch.setattr(background_review, "now_ms", lambda: tomorrow)
-    reviewed.work()
+    catch_up.work(reviewed._context)
     batches = [body["messages"][-1]["content"] for body in ollama.sent("chat")]
     assert len(set(batches)) == len(batches) == 6 and all(b.count("owl") == 1 for b in batches)
 
@@ -175,7 +179,9 @@ def test_calls_are_rationed_and_hold_one_project_each(reviewed, ollama, home, mo
 def test_claude_gets_only_what_was_typed_into_claude_code(offline, home, shop, blog, client):
     typed = "Hello there. We never cache the index. Then rerun the job. My far remark."
     offline.ingest(say(shop, f"```\npasted log\n```\n{typed}", "The assistant's answer."))
-    assert offline._db.run("UPDATE records SET status = 'suggested' WHERE text LIKE 'We never%'")
+    assert offline._context.db.run(
+        "UPDATE records SET status = 'suggested' WHERE text LIKE 'We never%'"
+    )
     suggest(offline, shop, "Typed into Codex.", source="codex")
     suggest(offline, blog, "Said before it was excluded.")
     run("exclude", blog)

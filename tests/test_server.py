@@ -85,7 +85,7 @@ def test_stdio_read_only_and_another_users_memory(offline):
     offline.remember("The default user likes herons.")
     with Memory(user_id="../Ana", agent_id="bot") as other:
         other.remember("Ana likes herons.")
-        assert Path(other.settings.profile).parent.name == "profiles"
+        assert Path(other._context.settings.profile).parent.name == "profiles"
 
     async def ask():
         flags = ["--stdio", "--read-only", "--user-id", "../Ana", "--agent-id", "bot"]

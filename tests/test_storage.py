@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from abhimem import Memory
+from abhimem.jobs import backup, change, status
 from abhimem.store import schema
 from tests.helpers import DATA, PNPM, memory_folder, run, run_json, say, texts
 
@@ -30,7 +31,7 @@ def full(memory, shop):
     )
     priya, _, pnpm = memory.list()
     memory.remember("We moved to MySQL.", project=shop)
-    memory.edit(memory.pin(pnpm.id).id, "Always pnpm.")
+    change.edit(memory._context, change.pin(memory._context, pnpm.id).value.id, "Always pnpm.")
     memory.forget(priya.id)
     return memory
 
@@ -58,10 +59,10 @@ def test_notesgraph_reads_live_facts_and_the_newest_vectors_with_plain_sqlite(me
 def test_export_import_export_gives_the_same_and_twice_adds_nothing(full, home):
     run("export", home / "all.jsonl")
     with Memory(home / "second") as second:
-        second.import_file(home / "all.jsonl")
-        assert second.import_file(home / "all.jsonl").facts == 0
+        backup.import_file(second._context, home / "all.jsonl")
+        assert backup.import_file(second._context, home / "all.jsonl").facts == 0
         second.ingest()
-        assert "".join(second.export()) == (home / "all.jsonl").read_text()
+        assert "".join(backup.export(second._context)) == (home / "all.jsonl").read_text()
         assert second.list(kind="all", history=True) == full.list(kind="all", history=True)
     assert "Priya" not in (home / "all.jsonl").read_text()
 
@@ -72,28 +73,28 @@ def test_importing_into_a_memory_in_use_merges(full, home, shop):
         second.remember("Always pnpm.", project=shop)
         second.remember("Logs rotate weekly.")
         second.ingest()
-        second.import_file(home / "all.jsonl")
+        backup.import_file(second._context, home / "all.jsonl")
         merged = second.list(kind="all", history=True)
-        second.import_file(home / "all.jsonl")
+        backup.import_file(second._context, home / "all.jsonl")
         assert second.list(kind="all", history=True) == merged
         assert set(texts(second.list())) == {
             "Always pnpm.",
             "Logs rotate weekly.",
             "We moved to MySQL.",
         }
-        assert "Priya" not in "".join(second.export())
+        assert "Priya" not in "".join(backup.export(second._context))
 
 
 @pytest.mark.parametrize(
     "bad", ["{", '{"type": "fact", "key": 5}', "[" * 99_999, '{"type": []}'], ids=range(4)
 )
 def test_a_bad_line_is_named_and_nothing_is_half_imported(full, home, bad):
-    lines = [*full.export(), bad]
+    lines = [*backup.export(full._context), bad]
     (home / "bad.jsonl").write_text("".join(lines))
     with Memory(home / "second") as second, pytest.raises(ValueError, match=f"line {len(lines)}:"):
-        second.import_file(home / "bad.jsonl")
+        backup.import_file(second._context, home / "bad.jsonl")
     with Memory(home / "second") as second:
-        assert len(list(second.export())) == 2
+        assert len(list(backup.export(second._context))) == 2
 
 
 def test_a_failed_export_keeps_the_last_one_and_a_cut_one_is_refused(full, home, monkeypatch):
@@ -103,7 +104,7 @@ def test_a_failed_export_keeps_the_last_one_and_a_cut_one_is_refused(full, home,
 
     run("export", file := home / "all.jsonl")
     whole = file.read_text()
-    monkeypatch.setattr(Memory, "export", failing)
+    monkeypatch.setattr(backup, "export", failing)
     run("export", file, code=1)
     assert file.read_text() == whole and not list(home.glob(".*.tmp"))
     file.write_text("".join(whole.splitlines(keepends=True)[:-2]))
@@ -112,10 +113,10 @@ def test_a_failed_export_keeps_the_last_one_and_a_cut_one_is_refused(full, home,
 
 def test_forgotten_words_stay_out_when_the_archive_is_read_in_again(full, home):
     with Memory(home / "second") as second:
-        second.import_file(memory_folder() / "backups" / "facts.jsonl")
+        backup.import_file(second._context, memory_folder() / "backups" / "facts.jsonl")
         second.ingest()
         assert "[forgotten]" in texts(second.list(kind="message"))
-        assert "Priya" not in "".join(second.export())
+        assert "Priya" not in "".join(backup.export(second._context))
 
 
 def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
@@ -152,14 +153,14 @@ def test_a_database_of_each_format_opens_whole(file, offline, fixture):
         assert {"fact", "message", "witness", "mark", "link", "folder"} < {
             row["type"] for row in kept
         }
-        now = [json.loads(line) for line in memory.export()]
+        now = [json.loads(line) for line in backup.export(memory._context)]
         assert all(any(row.items() <= other.items() for other in now) for row in kept[1:])
         assert texts(memory.recall("数据", kind="fact")) == ["数据库是 MySQL"]
         assert memory.remember("Logs rotate weekly.").outcome == "stored"
-        assert memory.dismiss(memory.list()[0].id)[0].status == "dismissed"
-        memory.check()
+        assert change.dismiss(memory._context, [memory.list()[0].id]).value[0].status == "dismissed"
+        status.check_database(memory._context)
     with Memory(file.parent / "second") as second:
-        assert second.import_file(DATA / fixture / "export.jsonl").facts > 5
+        assert backup.import_file(second._context, DATA / fixture / "export.jsonl").facts > 5
 
 
 def test_a_failing_migration_changes_nothing_and_leaves_a_backup(file, monkeypatch):

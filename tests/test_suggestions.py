@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from abhimem import Memory
+from abhimem.jobs import backup, catch_up, change, forget, remember, search, status
 from tests.helpers import (
     PNPM,
     files_holding,
@@ -33,12 +34,16 @@ def test_a_suggestion_is_told_to_no_one(vault, memory, ollama, shop):
     (found,) = run_json("list", "--suggested")
     assert (found["status"], found["quote"]) == ("suggested", PNPM)
     assert not memory.list(history=True) and not memory.recall(PNPM, kind="fact")
-    assert "pnpm" not in hook("SessionStart", shop) + memory.for_prompt(PNPM, str(shop), ())[0]
+    assert (
+        "pnpm"
+        not in hook("SessionStart", shop)
+        + search.for_prompt(memory._context, PNPM, str(shop), ())[0]
+    )
     assert "pnpm" not in (vault / "Claude Memory.md").read_text()
     assert "MEMORY.md" not in files_holding(memory_folder(), "pnpm")
     with closing(sqlite3.connect(memory_folder() / "memory.db")) as plain:
         assert not plain.execute("SELECT * FROM memories").fetchall()
-    assert memory.status()["suggested"] == 1
+    assert status.summary(memory._context)["suggested"] == 1
 
 
 def test_suggestions_are_listed_likeliest_first(offline, shop):
@@ -63,7 +68,7 @@ def test_forgetting_one_of_the_two_days_takes_its_words_along(offline, shop, for
     for days, text in zip((2, 0), said, strict=True):
         suggest(offline, shop, text, days_ago=days)
     assert len(offline.list()) == 1
-    offline.forget_session(offline.list(kind="message")[1 - forgotten].session)
+    forget.session(offline._context, offline.list(kind="message")[1 - forgotten].session)
     assert list(statuses(offline)) == [said[1 - forgotten]]
 
 
@@ -71,11 +76,11 @@ def test_an_import_of_an_automatic_change_undoes_no_edit(offline, home, shop):
     (fact,) = suggest(offline, shop, SERVER, days_ago=2)
     run("export", home / "all.jsonl")
     with Memory(home / "second") as second:
-        second.import_file(home / "all.jsonl")
-        second.edit(fact.id, "Never start the server.")
+        backup.import_file(second._context, home / "all.jsonl")
+        change.edit(second._context, fact.id, "Never start the server.")
         suggest(offline, shop, SERVER)
         run("export", home / "all.jsonl")
-        second.import_file(home / "all.jsonl")
+        backup.import_file(second._context, home / "all.jsonl")
         assert texts(second.list()) == ["Never start the server."]
 
 
@@ -94,7 +99,7 @@ def test_the_embedder_finds_it_in_other_words_where_it_can_be_trusted(
     ollama.vector = lambda text: words_alone(SERVER if again in text else text)
     suggest(memory, shop, SERVER, days_ago=2)
     suggest(memory, shop, again)
-    memory.work()
+    catch_up.work(memory._context)
     assert len(memory.list()) == live
 
 
@@ -165,7 +170,7 @@ def test_what_the_person_dismissed_comes_back_only_when_they_ask(offline, shop):
     offline.ingest(say(shop, PNPM, days_ago=2))
     run("dismiss", offline.list()[0].id)
     offline.ingest(say(shop, PNPM))
-    offline.remember_for_claude(PNPM, "project", "claude", str(shop), None)
+    remember.for_claude(offline._context, PNPM, "project", "claude", str(shop), None)
     assert statuses(offline) == {PNPM: "dismissed"}
     assert offline.remember(PNPM, project=shop).outcome == "stored"
     assert statuses(offline) == {PNPM: "live"}
@@ -174,7 +179,12 @@ def test_what_the_person_dismissed_comes_back_only_when_they_ask(offline, shop):
 @pytest.mark.parametrize("text", [SERVER, SERVER.lower()])
 def test_remember_takes_a_suggestions_place(offline, shop, text):
     suggest(offline, shop, SERVER)
-    assert offline.remember_for_claude(text, "project", "claude", str(shop), None).status == "live"
+    assert (
+        remember.for_claude(
+            offline._context, text, "project", "claude", str(shop), None
+        ).value.status
+        == "live"
+    )
     assert statuses(offline) == {text: "live"}
 
 
@@ -190,6 +200,6 @@ def test_suggestions_and_verdicts_travel_in_an_export(offline, home, shop):
     run("dismiss", dismissed.id)
     run("export", home / "all.jsonl")
     with Memory(home / "second") as second:
-        second.import_file(home / "all.jsonl")
-        assert "".join(second.export()) == (home / "all.jsonl").read_text()
-        assert second.restore(dismissed.id).status == "suggested"
+        backup.import_file(second._context, home / "all.jsonl")
+        assert "".join(backup.export(second._context)) == (home / "all.jsonl").read_text()
+        assert change.restore(second._context, dismissed.id).value.status == "suggested"

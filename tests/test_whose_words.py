@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from abhimem import Memory
+from abhimem.jobs import change, remember
 from tests.helpers import DATA, PNPM, row, say, texts
 
 FORMS = DATA / "transcripts" / "forms"
@@ -77,14 +78,14 @@ def test_a_rewind_takes_back_all_that_followed(offline, home, learned_before_the
 
 def test_a_rewind_spares_what_was_pinned(offline, home):
     offline.ingest(path := append(home / "s.jsonl", typed(PNPM, 1, 1)))
-    offline.pin(offline.list()[0].id)
+    change.pin(offline._context, offline.list()[0].id)
     offline.ingest(append(path, typed("hello", 1, 2)))
     assert texts(offline.list()) == [PNPM]
 
 
 def test_a_rewind_also_takes_back_what_claude_stored_meanwhile(offline, home, shop):
-    offline.remember_for_claude(PNPM, "project", "claude", str(shop), "s")
-    offline.remember_for_claude(POSTGRES, "project", "claude", str(shop), "another")
+    remember.for_claude(offline._context, PNPM, "project", "claude", str(shop), "s")
+    remember.for_claude(offline._context, POSTGRES, "project", "claude", str(shop), "another")
     again = typed("hello again", 1, 2) | {
         "timestamp": (datetime.now(UTC) + timedelta(minutes=1)).isoformat()
     }

@@ -14,7 +14,7 @@ from abhimem.errors import BadInput
 from abhimem.home import excluded, projects
 from abhimem.home.settings import Settings
 from abhimem.records import Learning, Tally, Turn
-from abhimem.store import archive, mentions, rows
+from abhimem.store import archive, backlog, cursors, folders, mentions, rows
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -43,7 +43,7 @@ def ingest(
 ) -> Tally:
     """`folder` is where a hook saw the session. `thorough` goes back for what was passed over."""
     name = os.path.realpath(path).encode(errors="replace").decode()
-    state, signature = archive.cursor(db, name), source_file.signature(path)
+    state, signature = cursors.get(db, name), source_file.signature(path)
     again = thorough and state.get("partial") and learning != Learning.DECLINED
     tally = Tally()
     if state.get("signature") == signature and not again:
@@ -60,9 +60,9 @@ def ingest(
         source_file.seal(path, state)
         with db.writing():  # the cursor moves with the rows that it covers, or not at all
             tally.messages += filing.store(batch)
-            archive.set_cursor(db, name, state)
+            cursors.put(db, name, state)
     with db.writing():
-        archive.set_cursor(db, name, state | {"signature": signature})
+        cursors.put(db, name, state | {"signature": signature})
     tally.files = 1
     tally.warnings = [f"{path}: {fault}, and was skipped." for fault in skipped]
     return tally
@@ -112,7 +112,7 @@ class _Filing:
     def __init__(self, db: Database, settings: Settings, state: State, learning: Learning) -> None:
         self.db, self.state, self.learning = db, state, learning
         self.learns_from_scripts = settings.learn_from_scripts
-        self.project = cache(lambda folder: archive.register(db, folder))
+        self.project = cache(lambda folder: folders.register(db, folder))
         self.is_excluded = cache(lambda folder: excluded.has_folder(settings, folder))
         self.is_kept_out = cache(lambda session: excluded.has_session(settings, session))
         self.has_left = cache(
@@ -136,7 +136,7 @@ class _Filing:
         if kept_out or learning == Learning.DECLINED:
             self.state["partial"] = True
         if turn.rewinds_to is not None:
-            archive.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at)
+            backlog.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at)
             mentions.unlearn(self.db, turn.session, turn.rewinds_to, turn.said_at)
         if kept_out or not turn.text:
             return False

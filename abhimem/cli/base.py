@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from abhimem.memory import Memory
-    from abhimem.records import Record, Tally
+    from abhimem.jobs.context import Context
+    from abhimem.records import Record, Result, T, Tally
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project = click.option("--project", metavar="DIR", help="A project's folder, or its name.")
@@ -60,13 +60,16 @@ def cli() -> None:
     """A local memory for Claude Code."""
 
 
-@contextlib.contextmanager
-def opened() -> Iterator[Memory]:
-    from abhimem.memory import Memory
+def opened() -> Context:
+    from abhimem.jobs.context import Context
 
-    with Memory() as memory:
-        yield memory
-        warn(memory.warning)
+    return Context()
+
+
+def told(result: Result[T]) -> T:
+    """What a job gave, once its warnings are shown."""
+    warn(*result.warnings)
+    return result.value
 
 
 def say(text: str) -> None:
@@ -79,7 +82,7 @@ def say(text: str) -> None:
 def warn(*messages: str) -> None:
     from abhimem.show.escape import printable
 
-    for message in filter(None, messages):
+    for message in dict.fromkeys(messages):
         click.echo(printable(message), err=True)
 
 

@@ -28,9 +28,11 @@ def _added(tally: Tally) -> str:
 @as_json
 def ingest(sources: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
     """Read conversations; with no path, all of Claude Code's."""
+    from abhimem.jobs import catch_up
+
     try:
-        with opened() as memory, progress() as update:
-            tally = memory.ingest(*sources, extract=not no_extract, progress=update)
+        with opened() as context, progress() as update:
+            tally = catch_up.ingest(context, sources, extract=not no_extract, progress=update)
     except KeyboardInterrupt:
         raise click.ClickException("Stopped. Run it again to go on from here.") from None
     conclude(as_json, tally, _added(tally))
@@ -41,8 +43,10 @@ def ingest(sources: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
 @as_json
 def work(reembed: bool, as_json: bool) -> None:
     """Finish everything that is pending, now."""
-    with opened() as memory, progress() as update:
-        tally = memory.work(reembed=reembed, progress=update)
+    from abhimem.jobs import catch_up
+
+    with opened() as context, progress() as update:
+        tally = catch_up.work(context, reembed=reembed, progress=update)
     conclude(as_json, tally, _added(tally))
 
 
@@ -51,22 +55,24 @@ def work(reembed: bool, as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def export(file: str) -> None:
     """Write the whole memory as JSON Lines."""
-    with opened() as memory:
+    from abhimem.jobs import backup
+
+    with opened() as context:
         if file == "-":
-            sys.stdout.writelines(memory.export())
+            sys.stdout.writelines(backup.export(context))
             return
         if os.path.realpath(file).startswith(
-            os.path.realpath(Path(memory.settings.profile, "memory.db"))
+            os.path.realpath(Path(context.settings.profile, "memory.db"))
         ):
             raise click.UsageError("That is the memory itself. Export to another file.")
         if os.path.exists(file) and not os.path.isfile(file):  # a device or a pipe
             with open(file, "w") as target:
-                target.writelines(memory.export())
+                target.writelines(backup.export(context))
             return
         if not os.path.isdir(os.path.dirname(file) or "."):
             raise click.ClickException(f"There is no folder for {file}. Make it first.")
         with files.replacing(file, durable=True) as draft:  # a failure keeps the last export
-            draft.writelines(line.encode() for line in memory.export())
+            draft.writelines(line.encode() for line in backup.export(context))
     warn(f"Wrote {file}. `abhimem forget` does not reach it.")
 
 
@@ -76,14 +82,14 @@ def export(file: str) -> None:
 @as_json
 def import_(file: str, recover: bool, as_json: bool) -> None:
     """Merge an export into this memory."""
-    from abhimem.memory import Memory
+    from abhimem.jobs import backup
 
     if recover:
-        tally = Memory.recover(file)
+        tally = backup.recover(file)
         warn("`abhimem ingest` reads the conversations again that are still on disk.")
     else:
-        with opened() as memory:
-            tally = memory.import_file(file)
+        with opened() as context:
+            tally = backup.import_file(context, file)
     conclude(as_json, tally, _added(tally))
 
 
@@ -96,22 +102,25 @@ def obsidian() -> None:
 @as_json
 def sync(as_json: bool) -> None:
     """Write Claude Memory.md in the vault."""
+    from abhimem.jobs import publish
     from abhimem.show import render
 
-    with opened() as memory:
-        note, facts = memory.sync_note()
+    with opened() as context:
+        note, facts = publish.vault_note(context)
     show(as_json, {"note": str(note), "facts": facts}, render.synced(note, facts))
 
 
 @obsidian.command("import")
 @as_json
-def import_notes(as_json: bool) -> None:
+def take_in(as_json: bool) -> None:
     """Take in the notes in the vault's Memory Inbox."""
+    from abhimem.jobs import import_notes
+    from abhimem.obsidian import vaults
     from abhimem.show import render
 
-    with opened() as memory:
-        tally, _ = memory.import_inbox()
-        conclude(as_json, tally, render.imported(tally, memory.inbox()))
+    with opened() as context:
+        tally, _ = import_notes.from_inbox(context)
+        conclude(as_json, tally, render.imported(tally, vaults.inbox_path(context.settings)))
 
 
 COMMANDS = [ingest, work, export, import_, obsidian]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from abhimem.cli import base
-from abhimem.cli.base import ID, as_json, dicts, opened, show
+from abhimem.cli.base import ID, as_json, dicts, opened, show, told
 
 if TYPE_CHECKING:
     from abhimem.records import Record
@@ -32,10 +32,11 @@ def _change(verb: str, fact: Record) -> str:
 @as_json
 def remember(text: str, category: str, source: str, project: str | None, as_json: bool) -> None:
     """Store a fact. Without --project, it holds everywhere."""
+    from abhimem.jobs import remember
     from abhimem.show import render
 
-    with opened() as memory:
-        fact = memory.remember(text, category, source, project=project)
+    with opened() as context:
+        fact = told(remember.remember(context, text, category, source, project))
     show(as_json, fact.as_dict(), render.outcome(fact))
 
 
@@ -44,11 +45,12 @@ def remember(text: str, category: str, source: str, project: str | None, as_json
 @as_json
 def why(id: int, as_json: bool) -> None:
     """Show where a fact came from, and what it replaced."""
+    from abhimem.jobs import browse
     from abhimem.show import render
 
-    with opened() as memory:
-        story = memory.why(id)
-    show(as_json, story.as_dict(), render.provenance(story))
+    with opened() as context:
+        found = browse.why(context, id)
+    show(as_json, found.as_dict(), render.provenance(found))
 
 
 @click.command()
@@ -58,8 +60,10 @@ def why(id: int, as_json: bool) -> None:
 @as_json
 def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
     """Reword a fact. The old wording stays in its history."""
-    with opened() as memory:
-        _changed(as_json, "Edited", memory.edit(id, text, category=category))
+    from abhimem.jobs import change
+
+    with opened() as context:
+        _changed(as_json, "Edited", told(change.edit(context, id, text, category)))
 
 
 @click.command()
@@ -68,8 +72,14 @@ def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
 @as_json
 def pin(id: int, undo: bool, as_json: bool) -> None:
     """Put a fact first in the briefing."""
-    with opened() as memory:
-        _changed(as_json, "Unpinned" if undo else "Pinned", memory.pin(id, pinned=not undo))
+    from abhimem.jobs import change
+
+    with opened() as context:
+        _changed(
+            as_json,
+            "Unpinned" if undo else "Pinned",
+            told(change.pin(context, id, pinned=not undo)),
+        )
 
 
 @click.command()
@@ -78,8 +88,10 @@ def pin(id: int, undo: bool, as_json: bool) -> None:
 @as_json
 def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     """Make suggestions live."""
-    with opened() as memory:
-        facts = memory.keep_all(ids, undo=undo)
+    from abhimem.jobs import change
+
+    with opened() as context:
+        facts = told(change.undo_keep(context, ids) if undo else change.keep(context, ids))
     verb = "Only suggested:" if undo else "Kept"
     show(as_json, dicts(facts), "\n".join(_change(verb, fact) for fact in facts))
 
@@ -89,13 +101,14 @@ def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
 @as_json
 def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
     """Take facts or suggestions out of use. `restore` brings them back."""
+    from abhimem.jobs import browse, change
     from abhimem.show import render
 
-    with opened() as memory:
-        facts, lines = memory.dismiss(*ids), []
+    with opened() as context:
+        facts, lines = told(change.dismiss(context, ids)), []
         for fact in facts:
             lines.append(_change("Dismissed", fact))
-            for old in memory.why(fact.id).replaced:
+            for old in browse.why(context, fact.id).replaced:
                 lines.append(f"  It had replaced {render.line(old)}, which `restore` brings back.")
     show(as_json, dicts(facts), "\n".join(lines))
 
@@ -106,8 +119,10 @@ def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
 @as_json
 def restore(id: int, keep_both: bool, as_json: bool) -> None:
     """Bring a replaced or dismissed fact back."""
-    with opened() as memory:
-        _changed(as_json, "Restored", memory.restore(id, keep_both=keep_both))
+    from abhimem.jobs import change
+
+    with opened() as context:
+        _changed(as_json, "Restored", told(change.restore(context, id, keep_both=keep_both)))
 
 
 @click.command()
@@ -117,10 +132,12 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
 @as_json
 def move(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
     """Move a fact to a project, or everywhere."""
+    from abhimem.jobs import change
+
     if bool(project) == everywhere:
         raise click.UsageError("Give either --project DIR or --everywhere.")
-    with opened() as memory:
-        _changed(as_json, "Moved", memory.move(id, project=project or None))
+    with opened() as context:
+        _changed(as_json, "Moved", told(change.move(context, id, project or None)))
 
 
 @click.command()
@@ -130,15 +147,18 @@ def move(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
 @as_json
 def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_json: bool) -> None:
     """Erase facts or messages for good."""
+    from abhimem.jobs import forget
     from abhimem.show import render
 
     if sum(map(bool, (ids, session, project))) != 1:
         raise click.UsageError("Give ids, or --session ID, or --project DIR.")
-    with opened() as memory:
+    with opened() as context:
         if session:
-            erased = memory.forget_session(session)
+            erased = forget.session(context, session)
+        elif project:
+            erased = forget.project(context, project)
         else:
-            erased = memory.forget_project(project) if project else memory.forget(*ids)
+            erased = forget.records(context, ids)
     show(as_json, vars(erased) | {"still_in": dicts(erased.still_in)}, render.erased(erased))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import BinaryIO
 
 import click
@@ -30,12 +31,15 @@ def recall(
     as_json: bool,
 ) -> None:
     """Search this folder's project and what holds everywhere."""
+    from abhimem.jobs import search
+
     if project and all_projects:
         raise click.UsageError("Give --project or --all-projects, not both.")
-    with opened() as memory:
+    with opened() as context:
         folder = None if all_projects else project or base.here()
-        hits = memory.recall(query, limit, kind, project=folder, session=session)
-        show(as_json, dicts(hits), memory.answer(hits, query, budget))
+        hits = search.recall(context, query, limit, kind, project=folder, session=session)
+        show(as_json, dicts(hits.value), search.as_text(context, hits, query, budget))
+    warn(*hits.warnings)
 
 
 @click.command("list")
@@ -58,10 +62,12 @@ def list_(
     as_json: bool,
 ) -> None:
     """List facts, newest first."""
+    from abhimem.jobs import browse
     from abhimem.show import render
 
-    with opened() as memory:
-        found = memory.list(
+    with opened() as context:
+        found = browse.records(
+            context,
             category=category,
             kind=kind,
             limit=limit,
@@ -71,9 +77,10 @@ def list_(
             project=project,
         )
     show(as_json, dicts(found), "\n".join(map(render.line, found)))
-    if not as_json:
-        warn("Nothing to list." * (not found))
-        warn(f"There may be more: --offset {offset + limit}" * (0 < limit == len(found)))
+    if not as_json and not found:
+        warn("Nothing to list.")
+    elif not as_json and len(found) == limit:
+        warn(f"There may be more: --offset {offset + limit}")
 
 
 @click.command()
@@ -81,10 +88,13 @@ def list_(
 @as_json
 def briefing(project: str | None, as_json: bool) -> None:
     """Print what a new session here is given."""
-    with opened() as memory:
-        text = memory.briefing(project or base.here())
-    show(as_json, {"text": text, "limit": memory.settings.briefing_chars}, text)
-    warn("A new session here is given nothing." * (not text))
+    from abhimem.jobs import browse
+
+    with opened() as context:
+        text = browse.session_briefing(context, project or base.here())
+    show(as_json, {"text": text, "limit": context.settings.briefing_chars}, text)
+    if not text:
+        warn("A new session here is given nothing.")
 
 
 @click.command()
@@ -99,16 +109,23 @@ def sessions(
     id: str | None, limit: int | None, offset: int, project: str | None, as_json: bool
 ) -> None:
     """List past conversations, or print one."""
+    from abhimem.jobs import browse
     from abhimem.show import render
 
-    with opened() as memory:
+    with opened() as context:
         if id:
-            session, messages = memory.session(id, limit or 0, offset)
-            show(as_json, dicts(messages), render.conversation(session, messages, offset, 1 << 40))
+            session, messages = browse.session(context, id, limit or 0, offset)
+            show(
+                as_json,
+                dicts(messages),
+                render.conversation(session, messages, offset, sys.maxsize),
+            )
             return
-        found = memory.sessions(20 if limit is None else limit, offset, project=project)
+        selection = browse.select(context, project)
+        found = browse.sessions(context, selection, 20 if limit is None else limit, offset)
     show(as_json, [one.as_dict() for one in found], "\n".join(map(render.session_line, found)))
-    warn("No conversations are archived." * (not found and not as_json))
+    if not found and not as_json:
+        warn("No conversations are archived.")
 
 
 @click.command()
@@ -120,13 +137,13 @@ def fit(file: BinaryIO, budget: int, query: str, as_json: bool) -> None:
     """Cut a long document or log to a budget."""
     from abhimem.errors import BadInput
     from abhimem.home import paths
-    from abhimem.memory import Memory
+    from abhimem.jobs import search
     from abhimem.records import MAX_TEXT_CHARS
 
     data = file.read(4 * MAX_TEXT_CHARS + 1)
     if len(data) > 4 * MAX_TEXT_CHARS:
         raise BadInput(f"The most that fit takes is {MAX_TEXT_CHARS:,} characters: split the file.")
-    text = Memory.fit(paths.decode(data), budget, query)
+    text = search.fit(paths.decode(data), budget, query)
     show(as_json, {"text": text}, text)
 
 

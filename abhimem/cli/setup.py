@@ -57,17 +57,19 @@ def doctor(as_json: bool) -> None:
     kept = all(check.state != "FAIL" for check in checks)
     verdict = "Memory is being kept." if kept else "Memory is NOT being kept."
     show(as_json, [check._asdict() for check in checks], "\n".join([*lines, verdict]))
-    raise SystemExit(int(not kept))
+    if not kept:
+        raise SystemExit(1)
 
 
 @click.command()
 @as_json
 def status(as_json: bool) -> None:
     """Show counts, the backlog and what is failing."""
+    from abhimem.jobs.status import summary
     from abhimem.show import render
 
-    with opened() as memory:
-        found = memory.status()
+    with opened() as context:
+        found = summary(context)
     rows = [
         *render.status_rows(found),
         *((f"! {job}", text) for job, text in found["problems"].items()),

@@ -9,7 +9,8 @@ from abhimem import config
 from abhimem.errors import AbhimemError, ModelError
 from abhimem.home import files
 from abhimem.install import claude_code, probe, service
-from abhimem.memory import Memory
+from abhimem.jobs import browse, search
+from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
 from abhimem.show import render
 
@@ -62,9 +63,9 @@ def _play(say: Callable[[str], None], home: Path, shop: Path, chosen: dict[str, 
             raise AbhimemError("The worker did not finish. Run `abhimem doctor`.")
     finally:
         service.end(home, "worker")
-    with Memory(home, **chosen, user_id="default", agent_id="", vault="none") as memory:
+    with Context(home, **chosen, user_id="default", agent_id="", vault="none") as context:
         say("\nThe facts that the worker kept:")
-        say("\n".join(map(render.line, memory.list(history=True))))
+        say("\n".join(map(render.line, browse.records(context, history=True))))
         started = probe.run_hook(
             claude_code.command(home, "SessionStart"), alone, {"cwd": str(shop)}
         )
@@ -75,4 +76,8 @@ def _play(say: Callable[[str], None], home: Path, shop: Path, chosen: dict[str, 
             else "Nothing."
         )
         say(f'\nrecall("{QUESTION}"):\n')
-        say(memory.answer(memory.recall(QUESTION, 3, project=shop), QUESTION, None))
+        say(
+            search.as_text(
+                context, search.recall(context, QUESTION, 3, project=shop), QUESTION, None
+            )
+        )

@@ -15,7 +15,8 @@ from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import paths
 from abhimem.home.settings import Settings
 from abhimem.install import claude_code, probe, service, skill
-from abhimem.memory import Memory
+from abhimem.jobs import browse, publish, read, status
+from abhimem.jobs.context import Context
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
 
@@ -57,9 +58,9 @@ def _try(name: str, otherwise: str, check: Callable[[], str]) -> Check:
 
 
 def _database() -> str:
-    with Memory() as memory:
-        memory.check()
-        return str(Path(memory.settings.profile, "memory.db"))
+    with Context() as context:
+        status.check_database(context)
+        return str(Path(context.settings.profile, "memory.db"))
 
 
 def _stop_command(home: "paths.AnyPath") -> str:
@@ -99,12 +100,13 @@ def _hook_and_worker(settings: Settings) -> Iterator[Check]:
             yield Check("hook", "FAIL", f"The installed Stop hook hands nothing over. {_AGAIN}")
             return
         yield Check("hook", "ok", "the Stop hook hands over")
-        with Memory(**alone) as memory:
-            worked = worked and bool(memory.list(kind="message"))
+        with Context(**alone) as context:
+            worked = worked and bool(browse.records(context, kind="message"))
         remedy = "It archived nothing. Run ./install.sh again; `abhimem work` shows the cause."
-        yield Check(
-            "worker", *(("ok", "it archived a test message") if worked else ("FAIL", remedy))
-        )
+        if worked:
+            yield Check("worker", "ok", "it archived a test message")
+        else:
+            yield Check("worker", "FAIL", remedy)
     finally:
         service.end(profile, "worker")
         shutil.rmtree(profile, ignore_errors=True)
@@ -139,14 +141,14 @@ def _ollama(settings: Settings) -> Iterator[Check]:
         return
     yield found
     if extractor:
-        yield _try("extractor", "warn", lambda: _model("learning", extractor))
+        yield _try("extractor", "warn", lambda: _model(status.check_extractor, extractor))
     if embedder:
-        yield _try("embedder", "warn", lambda: _model("embedding", embedder))
+        yield _try("embedder", "warn", lambda: _model(status.check_embedder, embedder))
 
 
-def _model(job: str, name: str) -> str:
-    with Memory() as memory:
-        memory.try_model(job)
+def _model(check: Callable[[Context], None], name: str) -> str:
+    with Context() as context:
+        check(context)
     return f"{name} answers"
 
 
@@ -159,8 +161,8 @@ def _server(settings: Settings) -> str:
 
 
 def _token(settings: Settings) -> str:
-    status, reply = probe.ask(settings, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
-    if status != 200 or "result" not in reply:
+    code, reply = probe.ask(settings, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    if code != 200 or "result" not in reply:
         raise BadInput(f"The server refuses this memory's token. {_AGAIN}")
     return f"accepted, for {len(reply['result']['tools'])} tools"
 
@@ -209,12 +211,12 @@ def _installed(host: str, model: str) -> str:
 def _vault(settings: Settings) -> str:
     if not settings.vault:
         return "none is set"
-    with Memory() as memory:
-        return str(memory.sync_note()[0])
+    with Context() as context:
+        return str(publish.vault_note(context)[0])
 
 
 def _source(path: Path) -> str:
-    kind = next((kind for kind, _ in Memory.survey(path)), None)
+    kind = next((kind for kind, _ in read.survey(path)), None)
     if not kind:
         cause = "holds no conversation in a known format" if path.exists() else "does not exist"
         raise BadInput(f"{path} {cause}. Mend `sources` in config.toml.")
@@ -223,8 +225,8 @@ def _source(path: Path) -> str:
 
 def _troubles() -> Iterator[Check]:
     try:
-        with Memory() as memory:
-            problems = memory.status()["problems"]
+        with Context() as context:
+            problems = status.summary(context)["problems"]
     except (AbhimemError, OSError):
         return  # said above
     for job, state in (("capture", "FAIL"), ("inbox", "warn"), ("review", "warn")):

@@ -33,7 +33,8 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
             files.remove(file.path)
         else:
             file.save()
-        say(f"Removed our entries from {file.path}" * file.changed)
+        if file.changed:
+            say(f"Removed our entries from {file.path}")
     for path, had_folder in ({str(skill.path()): True} | record.get("skills", {})).items():
         skill.remove(Path(path), keep_folder=had_folder)
     _remove_if_empty(*map(Path, filter(None, [record.get("made_folder")])))

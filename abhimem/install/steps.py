@@ -16,7 +16,8 @@ from abhimem.home import excluded, files, paths
 from abhimem.home.settings import overrides, read_file
 from abhimem.install import claude_code, probe, service, skill
 from abhimem.install.claude_code import File
-from abhimem.memory import Memory
+from abhimem.jobs import catch_up, publish, read
+from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
 from abhimem.obsidian import vaults
 from abhimem.show.render import count
@@ -54,15 +55,15 @@ class Installer:
         self._planned()  # a file that doesn't parse stops us before anything has changed
         self._offer_vault()
         self._connect()
-        with Memory(**self.given) as memory:
-            memory.briefing()
+        with Context(**self.given) as context:
+            publish.changes(context)
             self.say(
-                f"Your conversations will be archived in {memory.settings.profile},"
+                f"Your conversations will be archived in {context.settings.profile},"
                 " with secrets redacted."
             )
             self._get_models(pull)
             serving = self._serve() if service else True
-            self._backfill(memory, backfill)
+            self._backfill(context, backfill)
         if not service:
             self.say("The server was not started. `abhimem serve` runs it.")
         if not shutil.which("claude"):
@@ -232,13 +233,13 @@ class Installer:
         return True
 
     def _transcripts(self) -> Counter[str]:
-        found = Memory.survey(Path(paths.claude_folder(), "projects"))
+        found = read.survey(read.claude_transcripts())
         folders = Counter(folder for _, folder in found if folder)
         return Counter(
             {f: n for f, n in folders.items() if not excluded.has_folder(self.settings, f)}
         )
 
-    def _backfill(self, memory: Memory, wanted: bool) -> None:
+    def _backfill(self, context: Context, wanted: bool) -> None:
         if self.record.get("backfill"):
             return
         found = self._transcripts() if wanted else Counter()
@@ -251,7 +252,8 @@ class Installer:
                     "Left unread. `abhimem exclude DIR`, then `abhimem ingest`, reads only some."
                 )
         if found:
-            memory.start_backfill()
+            read.queue_backfill(context)
+            catch_up.wake_worker(context)
             self.say(f"Reading {count(found.total(), 'earlier conversation')} in the background.")
         self.record["backfill"] = "started" if found else "none"
         self._save_record()

@@ -13,7 +13,7 @@ from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
 from abhimem.records import CLAUDE, DAY_MS, LEARNED, Batch, Decision, Record, digest, now_ms
 from abhimem.show import review_text
-from abhimem.store import archive, mentions, pending, rows, verdicts
+from abhimem.store import folders, mentions, pending, rows, verdicts
 from abhimem.store.database import Database
 
 CALLS_A_DAY = 4
@@ -65,7 +65,7 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
     last_call = dict(calls)
     kept_out = {
         project
-        for folder, (project, _) in archive.folders(db).items()
+        for folder, (project, _) in folders.known(db).items()
         if excluded.has_folder(settings, folder)
     }
     may_see = partial(_was_typed_to_claude, db) if settings.review_model == "claude" else bool

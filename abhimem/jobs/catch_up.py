@@ -1,298 +1,210 @@
-"""Working through all that waits: transcripts to read, turns to learn from, texts to embed."""
+"""A prompt's way from the Stop hook to the briefing.
 
-from __future__ import annotations
+The hook announces the session and starts the worker, which calls `after_hand_over`:
 
-import contextlib
-import shutil
-import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+1. `read.live_sessions` archives what the transcript has gained.
+2. `learn.from_exchange` picks each prompt's facts, and files them as new, repeats or corrections.
+3. `publish.changes` writes the files that the SessionStart hook cuts the briefing from.
+
+Steps 2 and 3 work through a backlog in the database, so a crash or a missing model loses nothing.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from abhimem import logs
-from abhimem.capture import sources
-from abhimem.errors import (
-    BadInput,
-    BadReply,
-    ModelError,
-    ModelStalled,
-    ModelUnavailable,
-    StoreError,
-)
-from abhimem.home import failures, files, paths, queue
-from abhimem.home.settings import Settings
+from abhimem.errors import BadInput, ModelError, StoreError
+from abhimem.extract.judge import Judge
+from abhimem.home import failures, paths, processes, queue
+from abhimem.jobs import background_review, learn, publish, read, rejudge
+from abhimem.jobs.context import Context
+from abhimem.jobs.read import Progress
+from abhimem.jobs.rejudge import Rejudging
+from abhimem.jobs.run import Run
 from abhimem.models.embedder import Embedder
-from abhimem.models.ollama import BATCH_SECONDS, Ollama
-from abhimem.records import Learning, Tally
-from abhimem.store import archive, erase, facts, mentions
-from abhimem.store.database import Database
+from abhimem.reconcile import reconcile
+from abhimem.records import Learning, Record, Tally
+from abhimem.store import archive, backlog, erase, vectors
 
-if TYPE_CHECKING:
-    from abhimem.jobs.rejudge import Rejudging
-    from abhimem.models.ollama import Vectors
-
-Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and the whole
-_BAD_REPLIES_IN_A_ROW = 4
-_RULES_BATCH = 100
+_QUIET_SECONDS, _MOST_WAITS = 2.0, 8
+_CLASSIFIED_AT_ONCE = 100
 
 
-class Backlog:
-    """One run. A model that fails is left alone for the rest of it.
+def no_progress(*_: object) -> None:
+    pass
 
-    In the background, a run also respects the pause after a failure, and the battery.
-    """
 
-    def __init__(
-        self, db: Database, settings: Settings, publish: Callable[[], None], *, background: bool
-    ) -> None:
-        self.db, self.settings, self.publish, self.background = db, settings, publish, background
-        self.ollama = Ollama(settings.ollama_host)
-        self.tally = Tally()
-        self._extractor = self._usable("learning", settings.extract_model)
-        name = self._usable("embedding", settings.embed_model)
-        self._embedder = Embedder(db, self.ollama, name) if name else None
-        if not settings.review_model:
-            failures.resolve(self.settings.profile, "review")
-        self._passed_over: list[int] = []
-        self._bad_replies = 0
-        self._rejudging: Rejudging | None = None
+def after_hand_over(context: Context) -> None:
+    """The detached worker's run, under the lock that it holds."""
+    run = Run(context, background=True)
+    read.live_sessions(context, run.tally)
+    # Archive at once, but learn in a batch. Reading again also catches a late last line.
+    for _ in range(_MOST_WAITS):
+        time.sleep(_QUIET_SECONDS)
+        is_busy = queue.handed_over(context.profile)
+        read.live_sessions(context, run.tally)
+        if not is_busy:
+            break
+    work_through(run)
 
-    def _usable(self, job: str, model: str | None) -> str | None:
-        if model is None:
-            failures.resolve(self.settings.profile, job)
-        return (
-            None if self.background and not failures.may_try(self.settings.profile, job) else model
-        )
 
-    def take_live(self) -> None:
-        """Read what the sessions that hooks announced have gained."""
-        queue.take_over(self.settings.profile)
-        sources.announced(self.db, self.settings, self.tally)
+def work(context: Context, *, reembed: bool = False, progress: Progress = no_progress) -> Tally:
+    """Wait for a running worker, then finish everything that is pending."""
+    with _in_the_workers_place(context):
+        if reembed:
+            with context.db.writing():
+                vectors.start_over(context.db)
+        run = Run(context, background=False)
+        read.live_sessions(context, run.tally)
+        read.followed_sources(context, run.tally)
+        work_through(run, progress)
+    return run.tally
 
-    def follow_sources(self) -> None:
-        followed = Tally()
-        for _ in self._reading(self.settings.sources, Learning.BACKLOG, followed, thorough=False):
-            pass
-        self.tally.messages += followed.messages
-        self.tally.warnings += followed.problems
-        if followed.problems:
-            failures.report(self.settings.profile, "sources", followed.problems[0])
-        else:
-            failures.resolve(self.settings.profile, "sources")
 
-    def read(self, given: Sequence[Path], learning: Learning, progress: Progress) -> None:
-        for done, total in self._reading(given, learning, self.tally, thorough=True):
-            progress("Reading", done, total)
+def ingest(
+    context: Context,
+    named: Sequence["paths.AnyPath"],
+    *,
+    extract: bool = True,
+    progress: Progress = no_progress,
+) -> Tally:
+    """Read files or folders of conversations, and work through them."""
+    run = Run(context, background=False)
+    read.given(
+        context, named, Learning.BACKLOG if extract else Learning.DECLINED, run.tally, progress
+    )
+    with _in_the_workers_place(context):
+        work_through(run, progress, learns=extract)
+    return run.tally
 
-    def run(self, progress: Progress, *, learn: bool = True) -> None:
-        """Until nothing more can be done. Live sessions go ahead of everything at each step."""
-        if not self.background:
-            archive.retry_all(self.db)
-        backfill = self._backfill() if learn else iter(())
-        to_learn, to_embed = archive.backlog(self.db)["to_learn"], archive.count_unembedded(self.db)
-        steps = {"Learning": 0, "Embedding": 0}
-        while True:
-            if queue.handed_over(self.settings.profile):
-                self.take_live()
-            if learn and self._learn(Learning.LIVE):
-                steps["Learning"] += 1
-            elif (learn and self._rejudge()) or next(backfill, None):
-                continue
-            elif count := self._embed():
-                steps["Embedding"] += count
-                progress("Embedding", steps["Embedding"], to_embed)
-            elif learn and not self._saves_power() and self._learn(Learning.BACKLOG):
-                steps["Learning"] += 1
-                progress("Learning", steps["Learning"], to_learn)
-            elif not (learn and self._apply_rules()):
-                break
-        if learn and self.settings.review_model and not self._saves_power():
-            self._review()
-        self.tidy()
 
-    def tidy(self) -> None:
-        if self.settings.archive_days is not None:
-            erase.expire(self.db, self.settings.archive_days)
-        self.publish()
-        erase.scrub(self.db)
+def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = True) -> None:
+    """Take the most urgent step that is possible, until none is. Live sessions go first."""
+    context, db = run.context, run.context.db
+    if not run.background:
+        backlog.retry_all(db)
+    backfill, rejudging = read.backfill(context), Rejudging(db, context.settings)
+    to_learn, to_embed = backlog.waiting(db).to_learn, backlog.count_unembedded(db)
+    learned = embedded = 0
+    while True:
+        if queue.handed_over(context.profile):
+            read.live_sessions(context, run.tally)
+        if learns and (_ask_the_model(run, Learning.LIVE) or _classify(run, Learning.LIVE)):
+            learned += 1
+        elif learns and (_rejudge(run, rejudging) or next(backfill, None)):
+            continue
+        elif count := _embed(run):
+            embedded += count
+            progress("Embedding", embedded, to_embed)
+        elif learns and not run.saves_power() and _ask_the_model(run, Learning.BACKLOG):
+            learned += 1
+            progress("Learning", learned, to_learn)
+        elif not (learns and _classify(run, Learning.BACKLOG)):
+            break
+    if learns and context.settings.review_model and not run.saves_power():
+        _review(run)
+    run.tally.warnings += tidy(context, copy=True)
 
-    def needs_worker(self) -> bool:
-        """Whether a run could get anything done now."""
-        waiting = archive.backlog(self.db)
-        if waiting["unread"] or queue.handed_over(self.settings.profile) or self._backfill_paths():
-            return True
-        if self._owes_rejudging() or (self._review_is_due() and not self._saves_power()):
-            return True
-        wanted = set()
-        learnable = waiting["to_learn"] > waiting["given_up"]
-        if learnable and self._extractor and (waiting["live"] or not self._saves_power()):
-            wanted.add(self._extractor)
-        if self._embedder and (archive.to_embed(self.db, 1) or self._embedder.is_stale):
-            wanted.add(self._embedder.model)
+
+def tidy(context: Context, *, copy: bool = False) -> list[str]:
+    """Drop what has expired, and bring our files up to date. Returns warnings."""
+    if context.settings.archive_days is not None:
+        erase.expire(context.db, context.settings.archive_days)
+    warnings = publish.changes(context, copy=copy)
+    erase.scrub(context.db)
+    return warnings
+
+
+def wake_worker(context: Context) -> None:
+    processes.start(context.profile, "worker", context.settings.environment())
+
+
+def _ask_the_model(run: Run, least: Learning) -> bool:
+    """Learn from one message with the model. False if none is left for it."""
+    judge = run.judge()
+    message = backlog.to_learn(run.context.db, least, run.passed_over) if judge else None
+    if not judge or not message:
+        return False
+    try:
+        _learn(run, message, judge, run.embedder)
+    except StoreError:
+        raise
+    except Exception as error:
+        run.extractor_failed(message, error)
+    else:
+        if judge.answered:
+            run.extractor_answered()
+        publish.changes(run.context)
+    return True
+
+
+def _classify(run: Run, least: Learning) -> bool:
+    """The classifier alone reads what the model could not. With no model set, its word is final."""
+    db, is_final = run.context.db, run.context.settings.extract_model is None
+    batch = backlog.to_classify(db, least, _CLASSIFIED_AT_ONCE, again=is_final)
+    for message in batch:
         try:
-            return bool(wanted and wanted & self.ollama.installed())
-        except ModelError:
-            return False
-
-    def queue_backfill(self, folder: Path) -> None:
-        files.write_json(
-            paths.spool(self.settings.profile, "backfill.json"), {"paths": [str(folder)]}
-        )
-
-    def _backfill_paths(self) -> list[str]:
-        return list(
-            files.read_json(paths.spool(self.settings.profile, "backfill.json")).get("paths", ())
-        )
-
-    def _backfill(self) -> Iterator[tuple[int, int]]:
-        if queued := self._backfill_paths():
-            yield from self._reading(queued, Learning.BACKLOG, Tally(), thorough=False)
-            files.remove(paths.spool(self.settings.profile, "backfill.json"))
-
-    def _reading(
-        self, given: Sequence[str | Path], learning: Learning, tally: Tally, *, thorough: bool
-    ) -> Iterator[tuple[int, int]]:
-        for source in given:
-            yield from sources.read(self.db, self.settings, Path(source), learning, tally, thorough)
-
-    def _embed(self) -> int:
-        try:
-            count = self._embedder.catch_up() if self._embedder else 0
-        except ModelError as error:
-            self._embedder = None
-            self._failed("embedding", error)
-            return 0
-        if count:
-            from abhimem.reconcile.reconcile import settle_waiting
-
-            failures.resolve(self.settings.profile, "embedding")
-            self._measure_embedder()
-            settle_waiting(self.db, self.settings)
-            self.publish()
-        return count
-
-    def _learn(self, least: Learning) -> bool:
-        """Have the model read one message. False if none is left for it."""
-        message = self._extractor and archive.to_learn(self.db, least, self._passed_over)
-        if not message or not self._extractor:
-            return least == Learning.LIVE and self._apply_rules(live_only=True)
-        from abhimem.extract.judge import Judge
-        from abhimem.jobs import learn
-
-        judge = Judge(self.db, self.ollama, self._extractor)
-        try:
-            self.tally.facts += learn.learn(self.db, self.settings, message, judge, self._vectors)
+            _learn(run, message, None, None)
         except StoreError:
             raise
         except Exception as error:
-            self._passed_over.append(message.id)
-            self._bad_replies += 1
-            is_outage = isinstance(error, ModelError) and not isinstance(error, BadReply)
-            if not is_outage:
-                archive.count_attempt(self.db, message.id)
-            # One 500 may be this message's doing, so the next one still gets its turn.
-            if isinstance(error, ModelUnavailable | ModelStalled) or (
-                self._bad_replies >= _BAD_REPLIES_IN_A_ROW
-            ):
-                self._extractor = None
-            self._failed("learning", error)
-        else:
-            if judge.answered and not self._passed_over:
-                failures.resolve(self.settings.profile, "learning")
-            self._bad_replies *= not judge.answered
-            self.publish()
-        return True
-
-    def _apply_rules(self, *, live_only: bool = False) -> bool:
-        """The classifier reads what the model could not. With no model set, its word is final."""
-        final = self.settings.extract_model is None
-        least = Learning.LIVE if live_only else Learning.BACKLOG
-        batch = archive.to_rule(self.db, least, _RULES_BATCH, again=final)
-        if not batch:
-            return False
-        from abhimem.jobs import learn
-
-        # No transaction around the batch: the classifier is too slow to hold the lock for.
-        for message in batch:
-            try:
-                self.tally.facts += learn.learn(self.db, self.settings, message, None, None)
-            except StoreError:
-                raise
-            except Exception as error:
-                archive.mark_read(self.db, message, final=final)
-                failures.note_error(self.settings.profile, logs.describe(error))
-        self.publish()
-        return True
-
-    def _owes_rejudging(self) -> bool:
-        return bool(self.db.get("scopes_owed") or mentions.not_judged(self.db, 1))
-
-    def _rejudge(self) -> bool:
-        """One step over what an older release learned. False if all is done."""
-        if not self._owes_rejudging():
-            return False
-        from abhimem.extract.judge import Judge
-        from abhimem.jobs import rejudge
-
-        if self.db.get("scopes_owed"):
-            rejudge.send_home(self.db)
-        self._rejudging = self._rejudging or rejudge.Rejudging(self.db, self.settings)
-        model = None if self._saves_power() else self._extractor
-        try:
-            self._rejudging.step(Judge(self.db, self.ollama, model) if model else None)
-        except ModelError as error:
-            self._extractor = None  # the classifier goes on alone: junk must not wait for Ollama
-            self._failed("learning", error)
-        self.publish()
-        return True
-
-    def _review_is_due(self) -> bool:
-        if not self.settings.review_model:
-            return False
-        from abhimem.jobs import background_review
-
-        return bool(background_review.next_due(self.db, self.settings))
-
-    def _review(self) -> None:
-        from abhimem.jobs import background_review
-
-        try:
-            if background_review.run(self.db, self.settings):
-                failures.resolve(self.settings.profile, "review")
-        except (ModelError, BadInput) as error:
-            self._failed("review", error)
-
-    def _measure_embedder(self) -> None:
-        if self._embedder and facts.count(self.db, "suggested"):
-            with contextlib.suppress(ModelError):  # words alone then tell what was said again
-                self._embedder.measure_usual_cosine()
-
-    def _vectors(self, texts: list[str]) -> list[Vectors] | None:
-        self._measure_embedder()
-        try:
-            return self._embedder.texts(texts, BATCH_SECONDS) if self._embedder else None
-        except ModelError:
-            return None  # the embedding step finds out why
-
-    def _failed(self, job: str, error: Exception) -> None:
-        message = logs.describe(error)
-        logs.log.warning("%s: %s", job, message)
-        failures.report(
-            self.settings.profile, job, message, back_off=not isinstance(error, ModelUnavailable)
-        )
-        if message not in self.tally.warnings:
-            self.tally.warnings.append(message)
-
-    def _saves_power(self) -> bool:
-        return self.background and on_battery()
+            backlog.mark_read(db, message, final=is_final)
+            failures.note_error(run.context.profile, logs.describe(error))
+    if batch:
+        publish.changes(run.context)
+    return bool(batch)
 
 
-def on_battery(supplies: Path = Path("/sys/class/power_supply")) -> bool:
+def _learn(run: Run, message: Record, judge: Judge | None, embedder: Embedder | None) -> None:
+    exchange = archive.exchange(run.context.db, message)
+    # If the embedder fails here, `_embed` finds out why, and reports it.
+    filed = learn.from_exchange(run.context, exchange, judge, embedder).value
+    run.tally.facts += sum(fact.outcome != "duplicate" and fact.status == "live" for fact in filed)
+
+
+def _embed(run: Run) -> int:
+    """Embed a batch of what waits. Returns how many texts that was."""
+    if not run.embedder:
+        return 0
     try:
-        if pmset := shutil.which("pmset"):
-            asked = subprocess.run([pmset, "-g", "batt"], capture_output=True, timeout=5)
-            return b"Battery Power" in asked.stdout
-        # A mouse has a battery too, but not under this name.
-        return any("Discharging" in path.read_text() for path in supplies.glob("BAT*/status"))
-    except (OSError, subprocess.TimeoutExpired):
+        count = run.embedder.catch_up()
+    except ModelError as error:
+        run.embedder = None
+        run.failed("embedding", error)
+        return 0
+    if count:
+        failures.resolve(run.context.profile, "embedding")
+        learn.prepare_for_paraphrases(run.context.db, run.embedder)
+        reconcile.settle_waiting(run.context.db, run.context.settings)
+        publish.changes(run.context)
+    return count
+
+
+def _rejudge(run: Run, rejudging: Rejudging) -> bool:
+    """One step over what an older release learned. False if all is done."""
+    if not rejudge.is_owed(run.context.db):
         return False
+    try:
+        rejudging.step(None if run.saves_power() else run.judge())
+    except ModelError as error:
+        run.extractor = None  # the classifier goes on alone: junk must not wait for Ollama
+        run.failed("learning", error)
+    publish.changes(run.context)
+    return True
+
+
+def _review(run: Run) -> None:
+    try:
+        if background_review.run(run.context.db, run.context.settings):
+            failures.resolve(run.context.profile, "review")
+    except (ModelError, BadInput) as error:
+        run.failed("review", error)
+
+
+@contextmanager
+def _in_the_workers_place(context: Context) -> Iterator[None]:
+    with processes.locked(context.profile, "worker"):
+        yield
+    if queue.handed_over(context.profile):  # a hook came while we held the lock
+        wake_worker(context)

@@ -4,33 +4,44 @@ import difflib
 import itertools
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from abhimem import logs
 from abhimem.capture import source_file
 from abhimem.errors import BadInput
-from abhimem.jobs.remember import Intake
-from abhimem.obsidian import parse
+from abhimem.home import failures, processes
+from abhimem.jobs import embed, lookup, publish, remember
+from abhimem.jobs.context import Context
+from abhimem.obsidian import parse, vaults
 from abhimem.reconcile import reconcile
 from abhimem.records import Record, Tally, check_category, digest, now_ms
-from abhimem.store import archive, facts
+from abhimem.store import cursors, facts
 
 PROCESSED = "processed"
 _BATCH = 32  # in one transaction, so that a long note never locks other writers out
 _SITTING_MS = 3_600_000
+_MOST_DRAFTS = 10
+_ALIKE_AS_A_TYPO = 0.85
 
 
-class Inbox:
-    def __init__(
-        self, folder: Path, intake: Intake, project_of: Callable[[str], str | None]
-    ) -> None:
-        self._folder, self._intake, self._project_of = folder, intake, project_of
-        self._db = intake.db
+def from_inbox(context: Context, quiet_seconds: float = 0) -> tuple[Tally, bool]:
+    """Returns what was done, and whether a note changed within `quiet_seconds`, and so waits."""
+    inbox = _Inbox(context)
+    with processes.locked(context.profile, "inbox"):
+        tally, changing = inbox.take_in(quiet_seconds)
+    failures.report_first(context.profile, "inbox", tally.problems)
+    tally.warnings += publish.changes(context)
+    return tally, changing
+
+
+class _Inbox:
+    def __init__(self, context: Context) -> None:
+        self._context, self._db, self._embedder = context, context.db, context.embedder
+        self._folder = vaults.inbox_path(context.settings)
 
     def take_in(self, quiet_seconds: float) -> tuple[Tally, bool]:
-        """Returns what was done, and whether a note is still changing."""
         tally, changing = Tally(), False
         for note in list(self._notes()):
             try:
@@ -59,7 +70,7 @@ class Inbox:
         signature, known = source_file.signature(note), {}
         # An editor follows its open file into processed/, and the typing goes on there.
         if processed := note.relative_to(self._folder).parts[0].lower() == PROCESSED:
-            states = (archive.cursor(self._db, name) for name in _names(note, note))
+            states = (cursors.get(self._db, name) for name in _names(note, note))
             known = next(filter(None, states), {})
             if known.get("signature", signature) == signature:
                 return True
@@ -69,7 +80,7 @@ class Inbox:
         if not content.memories and not processed:
             raise BadInput("it holds no text yet")
         source = known.get("source") or f"obsidian:{note.name}".encode(errors="replace").decode()
-        tally.facts += self._store(content, source, known)
+        self._store(content, source, known, tally)
         if source_file.signature(note) != signature:
             return False
         items = sorted({*known.get("items", ()), *map(digest, content.memories)})
@@ -77,9 +88,11 @@ class Inbox:
         tally.files += 1
         return True
 
-    def _store(self, note: parse.Note, source: str, known: dict[str, Any]) -> int:
+    def _store(self, note: parse.Note, source: str, known: dict[str, Any], tally: Tally) -> None:
         category = check_category(note.category or "general")
-        project = self._project_of(note.project) if note.project else None
+        project = None
+        if note.project and note.project.lower() != "everywhere":
+            project = lookup.project(self._context, note.project, register=True)
         listed, seen = set(note.memories), set(known.get("items", ()))
         earlier = [
             fact for fact in facts.from_source(self._db, source, project) if fact.status == "live"
@@ -88,26 +101,29 @@ class Inbox:
         seen |= {digest(fact.text) for fact in earlier}
         # A new note of the same name may be the old one, saved again by an editor that had it open.
         gone = [f for f in earlier if f.text not in listed and not f.tended]
-        gone = [f for f in gone if known or f.said_at > now_ms() - _SITTING_MS][-10:]
-        fresh, stored = [text for text in note.memories if digest(text) not in seen], 0
+        gone = [f for f in gone if known or f.said_at > now_ms() - _SITTING_MS][-_MOST_DRAFTS:]
+        fresh = [text for text in note.memories if digest(text) not in seen]
         for batch in (fresh[start : start + _BATCH] for start in range(0, len(fresh), _BATCH)):
-            vectors = self._intake.embed(batch)
+            vectors, warnings = embed.if_possible(self._embedder, batch)
+            if warnings:
+                self._embedder = None  # or each batch would wait for it
+                tally.warnings += warnings
             with self._db.writing():
                 for text, pieces in zip(batch, vectors, strict=True):
                     drafts = [fact for fact in gone if _is_draft(fact, text, same_note=bool(known))]
                     for draft in drafts:
                         facts.replace(self._db, draft, None)
-                    said = self._intake.statement(text, category, source, project, "user", project)
-                    fact = reconcile.file(self._db, self._intake.settings, said, pieces)
+                    said = remember.statement(text, category, source, project)
+                    fact = reconcile.file(self._db, self._context.settings, said, pieces)
                     if fact and fact.outcome != "duplicate":
                         for draft in drafts:
                             facts.replace(self._db, draft, fact.id)
                         # What one note lists side by side is meant to hold side by side.
                         facts.reinstate(self._db, fact, siblings)
                         siblings.add(fact.id)
-                        stored += 1
-            time.sleep(0.02 * (len(batch) == _BATCH))  # a waiting writer's chance
-        return stored
+                        tally.facts += 1
+            if len(batch) == _BATCH:
+                time.sleep(0.02)  # a waiting writer's chance
 
     def _put_away(self, note: Path, state: dict[str, Any], processed: bool) -> None:
         wanted = self._folder / PROCESSED / note.relative_to(self._folder)
@@ -116,7 +132,7 @@ class Inbox:
         target = note if processed else next(free)
         with self._db.writing():
             for name in _names(note, target):
-                archive.set_cursor(self._db, name, state)
+                cursors.put(self._db, name, state)
         if not processed:
             self._db.make_durable()
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -133,4 +149,4 @@ def _is_draft(fact: Record, text: str, *, same_note: bool) -> bool:
     if not same_note:
         return text.startswith(fact.text + " ")
     likeness = difflib.SequenceMatcher(None, fact.text[:300], text[:300])
-    return text.startswith(fact.text) or likeness.ratio() > 0.85
+    return text.startswith(fact.text) or likeness.ratio() > _ALIKE_AS_A_TYPO

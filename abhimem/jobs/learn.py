@@ -1,53 +1,77 @@
-"""Learning from one message: all of its facts and its mark as read, or none of it."""
+"""The one pipeline that learns from a message: its facts and its mark as read, or neither."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+import dataclasses
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from abhimem.errors import ModelError
 from abhimem.extract import candidates, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
+from abhimem.jobs import embed
+from abhimem.jobs.context import Context
+from abhimem.models.embedder import Embedder
+from abhimem.models.ollama import BATCH_SECONDS
 from abhimem.reconcile import reconcile
-from abhimem.records import AUTOMATIC, Exchange, Record, Statement
-from abhimem.store import archive, facts, mentions
+from abhimem.records import AUTOMATIC, Exchange, Record, Result, Statement
+from abhimem.store import backlog, facts, mentions
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
 
-def learn(
-    db: Database,
-    settings: Settings,
-    message: Record,
+def from_exchange(
+    context: Context,
+    exchange: Exchange,
     judge: Judge | None,
-    embed: Callable[[list[str]], Sequence[Vectors | None] | None] | None,
-) -> int:
-    """Returns how many new facts are live."""
-    exchange = archive.exchange(db, message)
+    embedder: Embedder | None,
+    *,
+    from_claude: bool = False,
+) -> Result[list[Record]]:
+    """Pick a message's facts, and file each among the known ones. Returns them, with outcomes.
+
+    With no `judge`, the classifier decides alone. A message `from_claude` came through a tool:
+    it is in no archive, and nothing shows that the person said it.
+    """
+    db, settings = context.db, context.settings
     found = statements.extract(exchange, judge)
-    vectors = embed([said.text for said in found]) if embed and found else None
+    if from_claude:
+        found = [dataclasses.replace(said, origin="claude") for said in found]
+    seconds = None if from_claude else BATCH_SECONDS
+    vectors, warnings = embed.if_possible(embedder, [said.text for said in found], seconds)
+    if embedder and found and not warnings and not from_claude:
+        prepare_for_paraphrases(db, embedder)
     with db.writing():
-        if not archive.mark_read(db, message, final=bool(judge) or not settings.extract_model):
-            return 0
-        filed = store(db, settings, exchange, found, vectors)
-    return sum(fact.outcome != "duplicate" and fact.status == "live" for fact in filed)
+        is_final = bool(judge) or not settings.extract_model
+        if not from_claude and not backlog.mark_read(db, exchange.message, final=is_final):
+            return Result([], warnings)
+        return Result(_store(db, settings, exchange, found, vectors), warnings)
 
 
-def store(
+def prepare_for_paraphrases(db: Database, embedder: Embedder) -> None:
+    """To see a suggestion said again in other words, we must know the embedder's scale."""
+    if facts.count(db, "suggested"):
+        with contextlib.suppress(ModelError):  # the words alone then decide
+            embedder.measure_usual_cosine()
+
+
+def _store(
     db: Database,
     settings: Settings,
     exchange: Exchange,
     found: Sequence[Statement],
-    vectors: Sequence[Vectors | None] | None,
+    vectors: Sequence[Vectors | None],
 ) -> list[Record]:
     """File what a message says, and take back what it takes back."""
     known = _judge_again(db, settings, exchange, found)
     if candidates.withdraws(exchange.message.text):
         _take_back(db, exchange, None)
     filed = []
-    for said, pieces in zip(found, vectors or [None] * len(found), strict=True):
+    for said, pieces in zip(found, vectors, strict=True):
         fact = None if said in known else reconcile.file(db, settings, said, pieces)
         if fact:
             filed.append(fact)

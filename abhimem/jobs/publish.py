@@ -1,27 +1,57 @@
-"""MEMORY.md, the shortlists that briefings are cut from, and the daily copy."""
+"""Keeping the files that show the memory in step with the database."""
+
+from __future__ import annotations
 
 import re
 import shutil
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from abhimem import logs
+from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, files, paths
-from abhimem.home.settings import Settings
+from abhimem.obsidian import note, vaults
 from abhimem.records import Filter, Record
 from abhimem.show import render
-from abhimem.store import archive, facts, rows, transfer, vectors
+from abhimem.store import facts, folders, rows, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
+
+if TYPE_CHECKING:
+    from abhimem.jobs.context import Context
 
 _SHORTLIST_FACTS = 250
 _RULE = re.compile(r"\b(always|never|must|don'?t|do not|whenever|from now on)\b", re.IGNORECASE)
 
 
-def publish(db: Database, settings: Settings) -> bool:
-    """Rewrite what is behind. False if nothing was."""
-    profile, limit = Path(settings.profile), settings.briefing_limit
+def changes(context: Context, *, copy: bool = False) -> list[str]:
+    """Rewrite the files that are behind, and with `copy` the daily one too. Returns warnings."""
+    briefing_files(context)
+    _daily_copy(context.db, context.profile, now=copy)
+    warnings = []
+    try:
+        if context.settings.vault:
+            path = vaults.note_path(context.settings)
+            if context.db.get("note_behind") or path not in note.written(context.db):
+                note.sync(context.db, path)
+    except (BadInput, OSError) as error:  # the vault may be on a disk that is unplugged
+        warnings.append(logs.describe(error))
+    failures.report_first(context.profile, "vault", warnings)
+    return warnings
+
+
+def vault_note(context: Context) -> tuple[Path, int]:
+    """Write the note in the vault, asked for. Returns it, and how many facts it holds."""
+    path = vaults.note_path(context.settings)
+    return path, note.sync(context.db, path)
+
+
+def briefing_files(context: Context) -> None:
+    """Each MEMORY.md, and the shortlists that the hooks cut briefings from."""
+    db, profile, limit = context.db, context.profile, context.settings.briefing_limit
     intact = all((profile / name).exists() for name in ("MEMORY.md", briefing.SHORTLIST))
     if not facts.unpublished(db) and intact and db.get("briefing_chars") == limit:
-        return False
+        return
     with db.writing():  # so that an older state is never written over a newer one
         behind, totals = facts.unpublished(db), facts.per_project(db)
         # What holds everywhere sets how much room each project has, and what it hides.
@@ -33,18 +63,17 @@ def publish(db: Database, settings: Settings) -> bool:
         for folder in set((profile / "projects").glob("*/" + briefing.SHORTLIST)):
             if folder.parent not in live:
                 shutil.rmtree(folder.parent)
-        files.write_json(paths.known_folders(profile), archive.folders(db))
+        files.write_json(paths.known_folders(profile), folders.known(db))
         vectors.refresh_graph(db)
         facts.mark_published(db)
         db.set("briefing_chars", limit)
         db.set("copy_behind", True)
         db.set("note_behind", True)
-    return True
 
 
-def keep_copy(db: Database, settings: Settings, *, now: bool = False) -> None:
+def _daily_copy(db: Database, profile: Path, *, now: bool) -> None:
     """Copy the facts: daily, and at once after forgetting or when asked."""
-    copy = Path(settings.profile, DAILY_COPY)
+    copy = profile / DAILY_COPY
     due = now or files.modified(copy) < time.time() - failures.DAY
     if not db.get("copy_owed") and not (due and db.get("copy_behind")):
         return

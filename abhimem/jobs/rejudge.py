@@ -15,7 +15,7 @@ from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
 from abhimem.reconcile import evidence, reconcile
 from abhimem.records import Exchange, Record, Statement, digest
-from abhimem.store import archive, facts, mentions, rows
+from abhimem.store import archive, cursors, facts, mentions, rows
 from abhimem.store.database import Database
 
 _REPLACED_FROM_ELSEWHERE = """
@@ -26,12 +26,18 @@ _REPLACED_FROM_ELSEWHERE = """
 """
 
 
+def is_owed(db: Database) -> bool:
+    return bool(db.get("scopes_owed") or mentions.not_judged(db, 1))
+
+
 class Rejudging:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self._settings = db, settings
 
     def step(self, judge: Judge | None) -> None:
         """Judge one mention, if any is left."""
+        if self._db.get("scopes_owed"):
+            _send_home(self._db)
         for mention in mentions.not_judged(self._db, 1):
             (fact,) = rows.get(self._db, [mention.fact])
             is_open = fact.status == "live" and evidence.is_undecided(self._db, fact)
@@ -57,7 +63,7 @@ class Rejudging:
         """The archive didn't say whose words it held, but the transcripts still on disk do."""
         teaches = ("person", "script") if self._settings.learn_from_scripts else ("person",)
         sessions, found = mentions.sessions_not_judged(self._db), set()
-        for path in archive.sources_of(self._db, sessions):
+        for path in cursors.sources_of(self._db, sessions):
             times: dict[str, int] = {}
             with contextlib.suppress(OSError, BadInput):
                 for turn in ingest.read_again(Path(path)):
@@ -69,7 +75,7 @@ class Rejudging:
         return found
 
 
-def send_home(db: Database) -> None:
+def _send_home(db: Database) -> None:
     """Put the facts that spread by an older rule back where they were said."""
     with db.writing():
         for fact in rows.select(db, "kind = 'fact' AND project IS NULL"):

@@ -1,28 +1,20 @@
-"""Facts that are handed in, not overheard: by a command, a tool or a note."""
-
-from __future__ import annotations
+"""Facts that are handed in by a command or a tool, as against learned from a transcript."""
 
 import os
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from abhimem.errors import ModelError
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
-from abhimem.home.settings import Settings
-from abhimem.jobs import learn
-from abhimem.models.embedder import Embedder
-from abhimem.models.ollama import WAITING_SECONDS
+from abhimem.home import paths
+from abhimem.jobs import checks, embed, learn, lookup, publish
+from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
-from abhimem.records import Exchange, Origin, Record, Statement, now_ms
+from abhimem.records import Exchange, Record, Result, Statement, check_category, now_ms
 from abhimem.store import rows
-from abhimem.store.database import Database
-
-if TYPE_CHECKING:
-    from abhimem.models.ollama import Vectors
 
 _SPEAKER = re.compile(
     r"^\W{0,3}(user|human|me|assistant|claude|ai|tool|system)\W{0,3}:\W?", re.I | re.M
@@ -31,76 +23,73 @@ _ROLES = {"user": "user", "human": "user", "me": "user", "tool": "tool", "system
 _SECONDS_FOR_THE_MODEL = 60
 
 
-class Intake:
-    def __init__(self, db: Database, settings: Settings, embedder: Embedder | None) -> None:
-        self.db, self.settings, self.embedder = db, settings, embedder
-        self.warning = ""
+def remember(
+    context: Context,
+    text: str,
+    category: str = "general",
+    source: str = "manual",
+    project: "paths.AnyPath | None" = None,
+) -> Result[Record]:
+    """Store the text as given, but for secrets. Without `project`, it holds everywhere."""
+    return _store(context, _checked(context, text, category, source, project))
 
-    def remember(
-        self,
-        text: str,
-        category: str,
-        source: str,
-        project: str | None,
-        origin: Origin,
-        *,
-        session: str | None = None,
-        by_wording: bool = False,
-    ) -> Record:
-        """`by_wording`: it holds everywhere if its words say so, as a learned fact would."""
-        holds_in = None if by_wording and scope.holds_everywhere(text) else project
-        (pieces,) = self.embed([text])
-        with self.db.writing():
-            said = self.statement(text, category, source, holds_in, origin, project, session)
-            fact = reconcile.file(self.db, self.settings, said, pieces)
-        assert fact is not None  # only an overheard statement can have been filed before
-        return fact
 
-    def extract(
-        self, conversation: str, source: str, project: str | None, judge: Judge | None
-    ) -> list[Record]:
-        """Nothing shows that the person said these words, so the facts count as Claude's."""
-        deadline = time.monotonic() + _SECONDS_FOR_THE_MODEL
-        filed: dict[int, Record] = {}
-        for exchange in _exchanges(conversation, source, project):
-            try:
-                found = statements.extract(exchange, judge if time.monotonic() < deadline else None)
-            except ModelError as error:
-                self.warning, judge = f"The classifier picked the facts alone. {error}", None
-                found = statements.extract(exchange, None)
-            found = [replace(said, origin="claude") for said in found]
-            vectors = self.embed([said.text for said in found])
-            with self.db.writing():
-                for fact in learn.store(self.db, self.settings, exchange, found, vectors):
-                    filed[fact.id] = fact
-        standing = (fact for fact in rows.get(self.db, filed) if fact.status != "replaced")
-        return [filed[fact.id] for fact in standing]
+def for_claude(
+    context: Context, text: str, category: str, source: str, folder: str | None, session: str | None
+) -> Result[Record]:
+    """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
+    said = _checked(context, text, category, source, folder)
+    project = None if scope.holds_everywhere(said.text) else said.project
+    return _store(context, replace(said, origin="claude", session=session, project=project))
 
-    def statement(
-        self,
-        text: str,
-        category: str,
-        source: str,
-        project: str | None,
-        origin: Origin,
-        said_in: str | None,
-        session: str | None = None,
-    ) -> Statement:
-        now = now_ms()
-        expires_at = statements.expiry(text, category, now)
-        return Statement(
-            text, category, project, origin, source, now, said_in, session, expires_at=expires_at
-        )
 
-    def embed(self, texts: list[str]) -> list[Vectors | None]:
-        """Without the embedder a fact is stored all the same, and compared again later."""
-        if texts and self.embedder and not self.embedder.is_stale:
-            try:
-                seconds = WAITING_SECONDS + min(len(texts), 32) / 2
-                return list(self.embedder.texts(texts, seconds))
-            except ModelError as error:
-                self.warning, self.embedder = f"Compared by words alone for now. {error}", None
-        return [None] * len(texts)
+def from_conversation(
+    context: Context, conversation: str, source: str, folder: str | None
+) -> Result[list[Record]]:
+    """Learn from a conversation that Claude hands in, as from a transcript."""
+    text, source = checks.clean(conversation, "conversation"), checks.source(source)
+    project = lookup.project(context, folder, register=True)
+    model, embedder = context.settings.extract_model, context.embedder
+    judge = Judge(context.db, context.ollama, model) if model else None
+    deadline = time.monotonic() + _SECONDS_FOR_THE_MODEL
+    filed: dict[int, Record] = {}
+    warnings = []
+    for exchange in _exchanges(text, source, project):
+        if time.monotonic() > deadline:
+            judge = None
+        try:
+            learned = learn.from_exchange(context, exchange, judge, embedder, from_claude=True)
+        except ModelError as error:
+            warnings.append(f"The classifier picked the facts alone. {error}")
+            judge = None
+            learned = learn.from_exchange(context, exchange, None, embedder, from_claude=True)
+        if learned.warnings:
+            embedder = None  # or each exchange would wait for it
+        filed |= {fact.id: fact for fact in learned.value}
+        warnings += learned.warnings
+    standing = [fact.id for fact in rows.get(context.db, filed) if fact.status != "replaced"]
+    return Result([filed[number] for number in standing], warnings + publish.changes(context))
+
+
+def statement(text: str, category: str, source: str, project: str | None) -> Statement:
+    """A fact that the person gives now."""
+    now = now_ms()
+    expires_at = statements.expiry(text, category, now)
+    return Statement(text, category, project, "user", source, now, project, expires_at=expires_at)
+
+
+def _checked(
+    context: Context, text: str, category: str, source: str, project: "paths.AnyPath | None"
+) -> Statement:
+    checked = checks.fact_text(text), check_category(category), checks.source(source)
+    return statement(*checked, lookup.project(context, project, register=True))
+
+
+def _store(context: Context, said: Statement) -> Result[Record]:
+    (pieces,), warnings = embed.if_possible(context.embedder, [said.text])
+    fact = reconcile.file(context.db, context.settings, said, pieces)
+    assert fact is not None  # only a learned statement can have been filed before
+    return Result(fact, warnings + publish.changes(context))
 
 
 def _exchanges(conversation: str, source: str, project: str | None) -> Iterator[Exchange]:

@@ -9,8 +9,10 @@ from abhimem.errors import BadInput
 from abhimem.extract import prose
 from abhimem.extract.candidates import MAX_CHARS
 from abhimem.home.settings import Settings
+from abhimem.jobs import lookup, publish
+from abhimem.jobs.context import Context
 from abhimem.reconcile.reconcile import settle
-from abhimem.records import Batch, Decision, Record
+from abhimem.records import CLAUDE, Batch, Decision, Record, Result
 from abhimem.show import escape
 from abhimem.store import facts, mentions, pending, rows, verdicts
 from abhimem.store.database import Database
@@ -18,6 +20,19 @@ from abhimem.text.redact import MARK, redact
 
 SUGGESTIONS_AT_ONCE, PAIRS_AT_ONCE = 30, 10
 _NEIGHBOUR_CHARS = 200
+
+
+def for_claude(context: Context, folder: str | None) -> Batch:
+    return next_batch(context.db, lookup.project(context, folder))
+
+
+def apply_claudes(context: Context, folder: str | None, decision: Decision) -> Result[list[Record]]:
+    """Claude's verdict may be on anything that waits in the project."""
+    db, project = context.db, lookup.project(context, folder)
+    with db.writing():
+        waiting = next_batch(db, project, everything=True)
+        changed = apply(db, context.settings, waiting, decision, CLAUDE)
+    return Result(changed, publish.changes(context))
 
 
 def next_batch(

@@ -1,18 +1,20 @@
 """What `status` shows: counts, what waits, and what is failing."""
 
+import time
 from typing import Any
 
 from abhimem.errors import ModelError
 from abhimem.home import failures
 from abhimem.home.settings import Settings
+from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
 from abhimem.records import Filter, iso
-from abhimem.store import archive, facts, rows
-from abhimem.store.database import Database
+from abhimem.store import backlog, facts, rows
 
 
-def status(db: Database, settings: Settings) -> dict[str, Any]:
-    live, waiting = facts.per_project(db), archive.backlog(db)
+def summary(context: Context) -> dict[str, Any]:
+    db, settings = context.db, context.settings
+    live, waiting = facts.per_project(db), backlog.waiting(db)
     problems = {
         job: failure["message"] for job, failure in failures.current(settings.profile).items()
     }
@@ -28,9 +30,9 @@ def status(db: Database, settings: Settings) -> dict[str, Any]:
         "projects": len(live.keys() - {None}),
         "messages": rows.count(db, "message", Filter()),
         "backlog": {
-            "to_learn": waiting["to_learn"],
-            "given_up": waiting["given_up"],
-            "to_embed": archive.count_unembedded(db) if settings.embed_model else 0,
+            "to_learn": waiting.to_learn,
+            "given_up": waiting.given_up,
+            "to_embed": backlog.count_unembedded(db) if settings.embed_model else 0,
         },
         "extract_model": settings.extract_model,
         "embed_model": settings.embed_model,
@@ -38,6 +40,25 @@ def status(db: Database, settings: Settings) -> dict[str, Any]:
         "last_error": {**error, "at": iso(error["at"] * 1000)} if error else None,
         "problems": problems,
     }
+
+
+def check_database(context: Context) -> None:
+    """Raises if the database is damaged or can't be written."""
+    context.db.check()
+    context.db.set("checked_at", int(time.time()))
+
+
+def check_extractor(context: Context) -> None:
+    """Raises if the model gives no usable answer."""
+    from abhimem.extract.judge import Judge
+
+    if model := context.settings.extract_model:
+        Judge(context.db, context.ollama, model).label_odds("thanks, that works")
+
+
+def check_embedder(context: Context) -> None:
+    if context.embedder:
+        context.embedder.probe()
 
 
 def _missing_models(settings: Settings) -> dict[str, str]:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from abhimem.errors import BadReply, ModelError, ModelUnavailable
 from abhimem.models.ollama import BATCH_SECONDS, EMBED_TOKENS, WAITING_SECONDS, Ollama
-from abhimem.store import archive, vectors
+from abhimem.store import backlog, vectors
 from abhimem.store.database import Database
 from abhimem.text import words
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
-_BATCH = 32
+BATCH_TEXTS = 32
 _MOST_PIECES = 96  # about 70,000 characters; keywords reach the rest of a longer text
 _UNRELATED = [
     "Leave the changelog to me",
@@ -54,8 +54,10 @@ class Embedder:
         ]
         pieces = [piece for group in cut for piece in group]
         found: list[Vectors] = []
-        for start in range(0, len(pieces), _BATCH):
-            batch = self._ollama.embed(self.model, pieces[start : start + _BATCH], seconds=seconds)
+        for start in range(0, len(pieces), BATCH_TEXTS):
+            batch = self._ollama.embed(
+                self.model, pieces[start : start + BATCH_TEXTS], seconds=seconds
+            )
             with self._db.writing():
                 if not self._fits(batch.shape[1]):
                     vectors.start_over(self._db, self.model, batch.shape[1])
@@ -66,7 +68,7 @@ class Embedder:
         """Embed a batch of what waits, facts first. Returns how many."""
         if self.is_stale:
             self.probe()  # the old vectors go only once the new model has answered
-        waiting = archive.to_embed(self._db, _BATCH)
+        waiting = backlog.to_embed(self._db, BATCH_TEXTS)
         if not waiting:
             return 0
         texts = [text for _, text in waiting]

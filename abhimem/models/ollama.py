@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -167,6 +168,12 @@ class Ollama:
             raise BadReply(
                 f"What answers at {self.host} does not speak like Ollama. Check `ollama_host`."
             ) from None
+
+
+def load_client() -> None:
+    """Import now what the first call would, for a caller that will then be in a hurry."""
+    for module in ("ollama", "httpcore"):
+        importlib.import_module(module)
 
 
 @lru_cache(8)

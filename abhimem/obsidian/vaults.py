@@ -1,9 +1,12 @@
-"""Finding Obsidian vaults to offer. None is ever used unasked: vaults are often synced."""
+"""Finding vaults, and our two places in one. None is used unasked: vaults are often synced."""
 
 from pathlib import Path
 
+from abhimem.errors import BadInput
 from abhimem.home import files
+from abhimem.home.settings import Settings
 
+_USUAL_VAULT = "~/Documents/Obsidian Vault"
 _REGISTRIES = (
     "Library/Application Support/obsidian",
     ".config/obsidian",
@@ -18,5 +21,23 @@ def find() -> list[Path]:
         vaults = files.read_json(Path.home() / registry / "obsidian.json").get("vaults")
         entries = vaults.values() if isinstance(vaults, dict) else ()
         found += [Path(str(entry.get("path"))) for entry in entries if isinstance(entry, dict)]
-    found.append(Path.home() / "Documents" / "Obsidian Vault")
+    found.append(Path(_USUAL_VAULT).expanduser())
     return [vault for vault in dict.fromkeys(found) if vault.is_dir()]
+
+
+def note_path(settings: Settings) -> Path:
+    return _place(settings, "Claude Memory").with_suffix(".md")
+
+
+def inbox_path(settings: Settings) -> Path:
+    return _place(settings, "Memory Inbox")
+
+
+def _place(settings: Settings, name: str) -> Path:
+    """Each profile has places of its own."""
+    vault = Path(settings.vault or _USUAL_VAULT).expanduser()
+    if not vault.is_dir():
+        raise BadInput(f"There is no Obsidian vault at {vault}. Set `vault` in {settings.file}.")
+    if settings.profile == settings.home:
+        return vault / name
+    return vault / f"{name} ({Path(settings.profile).name})"

@@ -17,12 +17,13 @@ from starlette.types import ASGIApp
 from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home.settings import Settings
-from abhimem.memory import Memory
+from abhimem.jobs import search
+from abhimem.jobs.context import Context
 from abhimem.records import MAX_REQUEST_BYTES
 from abhimem.server import background, page, tools
 from abhimem.server.guard import Guard, SignIn
 
-Opener = Callable[[], Memory]
+Opener = Callable[[], Context]
 
 
 def serve(
@@ -39,7 +40,7 @@ def serve(
         logging.getLogger(library).propagate = False
     # A memory for each request: settings apply without a restart, but whose memory it is stays.
     ids = {"user_id": settings.user_id, "agent_id": settings.agent_id or ""}
-    opener = partial(Memory, settings.home, **ids)
+    opener = partial(Context, settings.home, **ids)
     if stdio:
         folder = os.environ.get("CLAUDE_PROJECT_DIR")
         tools.build(opener, read_only=read_only, folder=folder).run(show_banner=False)
@@ -69,8 +70,8 @@ def build(settings: Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
     @mcp.custom_route("/hook/prompt", ["POST"])
     async def prompt(request: Request) -> Response:
         def answer(prompt: str, cwd: str, given: list[int]) -> tuple[str, list[int]]:
-            with opener() as memory:
-                return memory.for_prompt(prompt, cwd, set(given))
+            with opener() as context:
+                return search.for_prompt(context, prompt, cwd, set(given))
 
         try:
             asked = json.loads(await request.body())

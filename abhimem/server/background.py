@@ -13,9 +13,12 @@ from watchdog.observers.api import BaseObserver
 from abhimem import logs
 from abhimem.errors import AbhimemError
 from abhimem.home import processes
-from abhimem.memory import Memory
+from abhimem.jobs import import_notes, search, sweep
+from abhimem.jobs.context import Context
+from abhimem.obsidian import vaults
 
-_SWEEP_SECONDS = 10
+_SWEEP_SECONDS, _LONGEST_PAUSE = 10, 60
+_IDLE_SHARE = 0.0025  # of a core: a large memory is swept less often, to stay within it
 _QUIET_SECONDS = 3  # Obsidian saves every two seconds while someone types
 _CHANGES: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent),
@@ -23,12 +26,12 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 ]
 
 
-def start(opener: Callable[[], Memory], *, read_only: bool) -> None:
+def start(opener: Callable[[], Context], *, read_only: bool) -> None:
     threading.Thread(target=_Rounds(opener).run, args=(read_only,), daemon=True).start()
 
 
 class _Rounds(events.FileSystemEventHandler):
-    def __init__(self, opener: Callable[[], Memory]) -> None:
+    def __init__(self, opener: Callable[[], Context]) -> None:
         self._opener = opener
         self._stirred = threading.Event()
         self._observer: BaseObserver | None = None
@@ -39,36 +42,34 @@ class _Rounds(events.FileSystemEventHandler):
         self._stirred.set()
 
     def run(self, read_only: bool) -> None:
-        Memory.warm_up()
+        search.warm_up()
         costs = [0.0]
         while not read_only:
             started, changing = time.thread_time(), False
             self._stirred.clear()
             try:
-                with self._opener() as memory:
-                    changing = self._tend_inbox(memory)
-                    memory.sweep()
+                with self._opener() as context:
+                    changing = self._tend_inbox(context)
+                    sweep.sweep(context)
             except Exception as error:
                 if (message := logs.describe(error)) != self._last_error:
                     logs.log.error(message)
                 self._last_error = message
             processes.reap()
-            # A large memory is swept less often, so that idling takes a quarter of a percent.
             costs = [costs[-1], time.thread_time() - started]
-            if self._stirred.wait(
-                1 if changing else min(60, max(_SWEEP_SECONDS, 400 * min(costs)))
-            ):
-                time.sleep(0.5)
+            pause = min(_LONGEST_PAUSE, max(_SWEEP_SECONDS, min(costs) / _IDLE_SHARE))
+            if self._stirred.wait(1 if changing else pause):
+                time.sleep(0.5)  # one save gives several events
 
-    def _tend_inbox(self, memory: Memory) -> bool:
+    def _tend_inbox(self, context: Context) -> bool:
         """True if a note is still being written."""
         inbox = None
         with contextlib.suppress(AbhimemError, OSError):  # `status` tells of a missing vault
-            if memory.settings.vault:
-                memory.inbox().mkdir(exist_ok=True)
-                inbox = memory.inbox()
+            if context.settings.vault:
+                vaults.inbox_path(context.settings).mkdir(exist_ok=True)
+                inbox = vaults.inbox_path(context.settings)
         self._watch(inbox)
-        return bool(inbox) and memory.import_inbox(_QUIET_SECONDS)[1]
+        return bool(inbox) and import_notes.from_inbox(context, _QUIET_SECONDS)[1]
 
     def _watch(self, inbox: Path | None) -> None:
         wanted = (inbox, inbox.stat().st_ino) if inbox else None

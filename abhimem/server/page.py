@@ -1,4 +1,4 @@
-"""The review page: each view asks the facade and fills a template."""
+"""The review page: each view calls a job and fills a template."""
 
 import dataclasses
 import json
@@ -18,7 +18,8 @@ from starlette.staticfiles import StaticFiles
 from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import briefing, projects
-from abhimem.memory import Memory
+from abhimem.jobs import browse, change, forget, lookup, search, status
+from abhimem.jobs.context import Context
 from abhimem.records import CATEGORIES, Filter, Record, day_start, local_day
 from abhimem.show import escape, render
 from abhimem.text.fit import fit
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     import jinja2
 
 PAGE_SIZE = 25
+_DAYS_CHARTED = 30
 _EVERYWHERE = "everywhere"
 _HEADERS = {
     "Content-Security-Policy": (
@@ -38,11 +40,11 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 Asked = Mapping[str, str]
-View = Callable[[Memory, Asked], Response]
+View = Callable[[Context, Asked], Response]
 
 
 class Page:
-    def __init__(self, opener: Callable[[], Memory], *, read_only: bool) -> None:
+    def __init__(self, opener: Callable[[], Context], *, read_only: bool) -> None:
         self._opener, self._read_only = opener, read_only
 
     def routes(self) -> list[BaseRoute]:
@@ -60,62 +62,66 @@ class Page:
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ]
 
-    def review(self, memory: Memory, asked: Asked) -> Response:
-        scope, offset = Filter(unreviewed=True), _number(asked, "offset")
-        found = memory.page("fact", scope, PAGE_SIZE, offset)
-        total = memory.count_unreviewed()
+    def review(self, context: Context, asked: Asked) -> Response:
+        selection, offset = Filter(unreviewed=True), _number(asked, "offset")
+        found = browse.page(context, "fact", selection, PAGE_SIZE, offset)
+        total = browse.count_unreviewed(context)
         return self._render(
             "review",
-            **_cards(memory, found),
+            **_cards(context, found),
             total=total,
-            is_new=not total and not memory.page("fact", Filter(), 1, 0),
+            is_new=not total and not browse.page(context, "fact", Filter(), 1, 0),
             pages=_pages(asked, offset, offset + PAGE_SIZE < total),
         )
 
-    def browse(self, memory: Memory, asked: Asked) -> Response:
+    def browse(self, context: Context, asked: Asked) -> Response:
         query, offset = asked.get("q", "").strip(), _number(asked, "offset")
         kind, project = asked.get("kind") or ("all" if query else "fact"), asked.get("project")
-        scope = dataclasses.replace(
-            memory.scope(None if project in ("", _EVERYWHERE) else project, asked.get("category")),
+        selection = dataclasses.replace(
+            browse.select(
+                context, None if project in ("", _EVERYWHERE) else project, asked.get("category")
+            ),
             global_only=project == _EVERYWHERE,
             since=_day(asked, "since", 0),
             until=_day(asked, "until", 1),
             history=kind == "history",
         )
-        kind = "fact" if scope.history else kind
-        found, sessions = [], []
+        kind = "fact" if selection.history else kind
+        found: list[Record] = []
+        warnings: list[str] = []
+        sessions = []
         if query:
-            found = memory.search(query, kind, scope, PAGE_SIZE)
+            found, warnings = search.within(context, query, kind, selection, PAGE_SIZE)
         elif kind == "message":
-            sessions = memory.sessions_in(scope, PAGE_SIZE + 1, offset)
+            sessions = browse.sessions(context, selection, PAGE_SIZE + 1, offset)
         else:
-            found = memory.page(kind, scope, PAGE_SIZE + 1, offset)
+            found = browse.page(context, kind, selection, PAGE_SIZE + 1, offset)
         return self._render(
             "browse",
-            **_cards(memory, found[:PAGE_SIZE]),
+            **_cards(context, found[:PAGE_SIZE]),
             sessions=sessions[:PAGE_SIZE],
             asked=asked,
             query=query,
-            warning=memory.warning,
+            warning=" ".join(warnings),
             pages=_pages(asked, offset, max(len(found), len(sessions)) > PAGE_SIZE),
         )
 
-    def conversation(self, memory: Memory, asked: Asked) -> Response:
+    def conversation(self, context: Context, asked: Asked) -> Response:
         offset = _number(asked, "offset")
-        session, messages = memory.session(asked.get("id", ""), PAGE_SIZE, offset)
+        session, messages = browse.session(context, asked.get("id", ""), PAGE_SIZE, offset)
         pages = _pages(asked, offset, offset + PAGE_SIZE < session.messages)
         return self._render("conversation", session=session, messages=messages, pages=pages)
 
-    def message(self, memory: Memory, asked: Asked) -> Response:
-        session, position = memory.place_of(number := _number(asked, "id"))
+    def message(self, context: Context, asked: Asked) -> Response:
+        session, position = browse.place_of(context, number := _number(asked, "id"))
         offset = position // PAGE_SIZE * PAGE_SIZE
         return RedirectResponse(f"/conversation?id={quote(session)}&offset={offset}#m{number}", 303)
 
-    def briefing(self, memory: Memory, asked: Asked) -> Response:
-        known = memory.projects()
+    def briefing(self, context: Context, asked: Asked) -> Response:
+        known = lookup.all_projects(context)
         project = asked.get("project", known[0] if known else "")
-        text = memory.briefing(project or None)
-        limit = memory.settings.briefing_limit
+        text = browse.session_briefing(context, project or None)
+        limit = context.settings.briefing_limit
         return self._render(
             "briefing",
             projects=known,
@@ -125,38 +131,39 @@ class Page:
             limit=limit,
         )
 
-    def status(self, memory: Memory, asked: Asked) -> Response:
-        found = memory.status()
-        rows, days = render.status_rows(found), memory.learned_per_day(30)
+    def status(self, context: Context, asked: Asked) -> Response:
+        found = status.summary(context)
+        rows, days = render.status_rows(found), browse.learned_per_day(context, _DAYS_CHARTED)
         return self._render("status", rows=rows, problems=found["problems"], days=days)
 
-    def change(self, memory: Memory, asked: Asked) -> Response:
+    def change(self, context: Context, asked: Asked) -> Response:
         """Answers with the card as it now stands."""
         if self._read_only:
             return self._refuse("This server is read-only.", 403)
         number, action = _number(asked, "id"), asked.get("action", "")
         if action == "forget":
-            return self._render("forgotten", erased=memory.forget(number))
-        actions: dict[str, Callable[[], Record]] = {
-            "keep": lambda: memory.keep(number),
-            "pin": lambda: memory.pin(number),
-            "unpin": lambda: memory.pin(number, pinned=False),
-            "edit": lambda: memory.edit(
-                number, asked.get("text", ""), category=asked.get("category")
+            return self._render("forgotten", erased=forget.records(context, [number]))
+        actions: dict[str, Callable[[], object]] = {
+            "keep": lambda: change.keep(context, [number]),
+            "pin": lambda: change.pin(context, number),
+            "unpin": lambda: change.pin(context, number, pinned=False),
+            "edit": lambda: change.edit(
+                context, number, asked.get("text", ""), category=asked.get("category")
             ),
-            "move": lambda: memory.move(number, project=asked.get("project") or None),
-            "restore": lambda: memory.restore(number),
-            "keep-both": lambda: memory.restore(number, keep_both=True),
+            "move": lambda: change.move(context, number, project=asked.get("project") or None),
+            "restore": lambda: change.restore(context, number),
+            "keep-both": lambda: change.restore(context, number, keep_both=True),
         }
         if action not in actions:
             raise BadInput(f"The action must be one of: forget, {', '.join(actions)}.")
-        return self._render("card", **_cards(memory, [actions[action]()]))
+        actions[action]()
+        return self._render("card", **_cards(context, [lookup.record(context, number)]))
 
     def _route(self, path: str, view: View, method: str) -> Route:
         def answer(asked: Asked) -> Response:
             try:
-                with self._opener() as memory:
-                    return view(memory, asked)
+                with self._opener() as context:
+                    return view(context, asked)
             except (AbhimemError, OSError) as error:
                 return self._refuse(
                     logs.describe(error), 400 if isinstance(error, BadInput) else 500
@@ -196,9 +203,11 @@ class Page:
         return templates
 
 
-def _cards(memory: Memory, found: list[Record]) -> dict[str, Any]:
-    stories = {record.id: memory.why(record.id) for record in found if record.kind == "fact"}
-    return {"records": found, "stories": stories, "projects": memory.projects()}
+def _cards(context: Context, found: list[Record]) -> dict[str, Any]:
+    provenances = {
+        record.id: browse.why(context, record.id) for record in found if record.kind == "fact"
+    }
+    return {"records": found, "provenances": provenances, "projects": lookup.all_projects(context)}
 
 
 def _pages(asked: Asked, offset: int, more: bool) -> dict[str, str | None]:

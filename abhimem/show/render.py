@@ -187,10 +187,10 @@ def provenance(found: Provenance) -> str:
     lines = [line(fact), f"Holds: {escape.one_line(fact.project or 'everywhere')}"]
     lines += [f"Source: {escape.one_line(fact.source)}, {_ORIGINS[fact.origin or 'user']}"]
     lines += ["Edited by you"] * fact.edited + [f"Repeats: {fact.repeats}"]
-    for witness in found.witnesses:
-        session = f" in session {witness.session}" if witness.session else ""
-        quote = f': "{witness.quote}"' if witness.quote else ""
-        lines.append(escape.one_line(f"Said {iso(witness.said_at)}{session}{quote}"))
+    for mention in found.mentions:
+        session = f" in session {mention.session}" if mention.session else ""
+        quote = f': "{mention.quote}"' if mention.quote else ""
+        lines.append(escape.one_line(f"Said {iso(mention.said_at)}{session}{quote}"))
     lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
     lines += [f"Replaced {line(old)}" for old in found.replaced]
     lines += [f"Replaced by {line(found.replaced_by)}"] if found.replaced_by else []

@@ -1,19 +1,14 @@
 """Archived messages: how far each source was read, what waits for a model, and the sessions."""
 
 import itertools
-import json
 from collections.abc import Iterator
-from typing import Any
 
 from abhimem.errors import BadInput
-from abhimem.home import projects
 from abhimem.records import Exchange, Filter, Learning, Record, Session, Turn
-from abhimem.store import rows, tombstones, vectors
-from abhimem.store.database import AMONG, Database
+from abhimem.store import rows, tombstones
+from abhimem.store.database import Database
 
-MAX_ATTEMPTS = 3
 _LONGEST_TURN = 100  # messages of the assistant in a row
-_WAITING = "learning > 1"
 
 
 def add(db: Database, turn: Turn, project: str | None, source: str, learning: Learning) -> bool:
@@ -31,75 +26,6 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     fields["text"] = tombstones.with_cuts(db, turn.key, turn.text)
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
-
-
-def abandon(db: Database, session: str, since: int, until: int) -> None:
-    """Take a stretch of a session out of the queue for learning."""
-    stretch = "kind = 'message' AND session = ? AND said_at >= ? AND said_at < ?"
-    db.run(f"UPDATE records SET learning = 0 WHERE {stretch}", session, since, until)
-
-
-def cursor(db: Database, path: str) -> dict[str, Any]:
-    return dict(json.loads(db.value("SELECT state FROM cursors WHERE path = ?", path) or "{}"))
-
-
-def set_cursor(db: Database, path: str, state: dict[str, Any]) -> None:
-    db.run("INSERT OR REPLACE INTO cursors VALUES (?, ?)", path, json.dumps(state))
-
-
-def sources_of(db: Database, sessions: list[str]) -> list[str]:
-    """The files that these sessions were read from."""
-    return db.column(f"SELECT path FROM cursors WHERE state ->> 'session' {AMONG}", sessions)
-
-
-def folders(db: Database) -> dict[str, list[str]]:
-    return {path: rest for path, *rest in db.each("SELECT path, project, stamp FROM folders")}
-
-
-def register(db: Database, folder: str) -> str:
-    """Name a folder's project, and remember it. A new remote takes the project's memory along."""
-    folder = projects.real(folder).encode(errors="replace").decode()
-    with db.writing():
-        known = folders(db)
-        place, current = projects.locate(folder, known), projects.identify(folder)
-        if place.root == current.root and place.project != current.project and current.stamp:
-            # While another clone goes by the old name, the two go on sharing it.
-            others = (path for path, (name, _) in known.items() if name == place.project)
-            if all(projects.identify(path).project != place.project for path in others):
-                _rename(db, place.project, current.project)
-                place = current
-        for path in {folder, place.root}:
-            if known.get(path) != [place.project, place.stamp]:
-                sql = "INSERT OR REPLACE INTO folders VALUES (?, ?, ?)"
-                db.run(sql, path, place.project, place.stamp)
-                db.insert("unpublished", {"project": place.project})
-    return str(place.project)
-
-
-def _rename(db: Database, old: str, new: str) -> None:
-    moved = db.column("SELECT id FROM records WHERE project = ?", old)
-    for table in ("records", "witnesses", "folders"):
-        db.run(f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
-    vectors.rescope(db, moved)
-    rows.archive_changed(db)
-
-
-def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
-    """The model's next message: live ones first, the newest session first, each in its order."""
-    ready = f"{_WAITING} AND learning >= ? AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
-    sql = f"SELECT session FROM records INDEXED BY to_learn WHERE {ready}"
-    session = db.value(f"{sql} ORDER BY learning DESC, said_at DESC LIMIT 1", least, skip)
-    clause = f"kind = 'message' AND session = ? AND {ready} ORDER BY said_at, id LIMIT 1"
-    return next(iter(rows.select(db, clause, session, least, skip)), None)
-
-
-def to_rule(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
-    """Waiting messages that the classifier has not read, or any waiting ones if `again`."""
-    sql = (
-        f"SELECT id FROM records INDEXED BY to_learn WHERE {_WAITING} AND"
-        " learning >= ? AND ruled <= ?"
-    )
-    return rows.get(db, db.column(f"{sql} ORDER BY learning, said_at LIMIT ?", least, again, count))
 
 
 def exchange(db: Database, message: Record) -> Exchange:
@@ -125,47 +51,17 @@ def _before(db: Database, message: Record, role: str | None = None) -> Record | 
     return found[0] if found else None
 
 
-def mark_read(db: Database, message: Record, *, final: bool) -> bool:
-    """False if the message was forgotten, changed or rewound while it was being read."""
-    change = "learning = 0" if final else "ruled = 1"
-    sql = f"UPDATE records SET {change} WHERE id = ? AND text = ? AND {_WAITING}"
-    return bool(db.run(sql, message.id, message.text))
-
-
-def count_attempt(db: Database, message: int) -> None:
-    db.run("UPDATE records SET attempts = attempts + 1 WHERE id = ?", message)
-
-
-def retry_all(db: Database) -> None:
-    db.run(f"UPDATE records SET attempts = 0 WHERE {_WAITING} AND attempts > 0")
-
-
-def to_embed(db: Database, count: int) -> list[tuple[int, str]]:
-    sql = "SELECT id, text FROM records WHERE embedded = 0 ORDER BY kind, id DESC LIMIT ?"
-    return db.rows(sql, count)
-
-
-def backlog(db: Database) -> dict[str, int]:
-    totals = f"count(*), total(attempts >= {MAX_ATTEMPTS}), total(NOT ruled), total(learning = 3)"
-    counts = db.rows(f"SELECT {totals} FROM records WHERE {_WAITING}")[0]
-    return dict(zip(("to_learn", "given_up", "unread", "live"), map(int, counts), strict=True))
-
-
-def count_unembedded(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM records WHERE embedded = 0"))
-
-
-def timeline(db: Database, scope: Filter) -> Iterator[tuple[int, str, int, int, int]]:
+def timeline(db: Database, selection: Filter) -> Iterator[tuple[int, str, int, int, int]]:
     """(id, session, time, size, traits) of each message, session by session, in order."""
-    clause, values = rows.where("message", scope)
+    clause, values = rows.where("message", selection)
     columns = "id, session, said_at, size, traits"
     sql = f"SELECT {columns} FROM records INDEXED BY timeline WHERE {clause}"
     return db.each(f"{sql} ORDER BY session, said_at, id", *values)
 
 
-def sessions(db: Database, scope: Filter, limit: int = 0, offset: int = 0) -> list[Session]:
+def sessions(db: Database, selection: Filter, limit: int = 0, offset: int = 0) -> list[Session]:
     """The most recently active first."""
-    clause, values = rows.where("message", scope)
+    clause, values = rows.where("message", selection)
     found = db.rows(
         "SELECT session, min(said_at), max(said_at), count(*) FROM records INDEXED BY timeline"
         f" WHERE {clause} GROUP BY session ORDER BY 3 DESC, max(id) DESC LIMIT ? OFFSET ?",

@@ -42,22 +42,25 @@ def get(db: Database, ids: Iterable[int]) -> list[Record]:
     return [found[number] for number in wanted if number in found]
 
 
-def where(kind: str, scope: Filter) -> tuple[str, list[Any]]:
+def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
     clauses = {"fact": ["kind = 'fact'"], "message": ["kind = 'message'"], "all": ["1"]}[kind]
     values: list[Any] = []
     for clause, value in [
-        ("(project = ? OR project IS NULL)" if scope.with_global else "project = ?", scope.project),
-        ("category = ?", scope.category),
-        ("said_at >= ?", scope.since),
-        ("said_at < ?", scope.until),
-        (_said_in_session(kind), scope.session),
+        (
+            "(project = ? OR project IS NULL)" if selection.with_global else "project = ?",
+            selection.project,
+        ),
+        ("category = ?", selection.category),
+        ("said_at >= ?", selection.since),
+        ("said_at < ?", selection.until),
+        (_said_in_session(kind), selection.session),
     ]:
         if value is not None:
             clauses.append(clause)
             values.append(value)
-    clauses += ["project IS NULL"] * scope.global_only + ["reviewed = 0"] * scope.unreviewed
+    clauses += ["project IS NULL"] * selection.global_only + ["reviewed = 0"] * selection.unreviewed
     if kind != "message":
-        clauses.append(f"status IN ({', '.join(map(repr, scope.statuses))})")
+        clauses.append(f"status IN ({', '.join(map(repr, selection.statuses))})")
     return " AND ".join(clauses), values
 
 
@@ -67,23 +70,25 @@ def _said_in_session(kind: str) -> str:
     )
 
 
-def newest(db: Database, kind: str, scope: Filter, limit: int = 0, offset: int = 0) -> list[Record]:
+def newest(
+    db: Database, kind: str, selection: Filter, limit: int = 0, offset: int = 0
+) -> list[Record]:
     """Suggestions come likeliest first instead."""
-    clause, values = where(kind, scope)
-    order = LIKELIEST_FIRST if scope.suggested else "said_at DESC, id DESC"
+    clause, values = where(kind, selection)
+    order = LIKELIEST_FIRST if selection.suggested else "said_at DESC, id DESC"
     return select(db, f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit or -1, offset)
 
 
-def within(db: Database, kind: str, scope: Filter, ids: list[int]) -> list[int]:
-    clause, values = where(kind, scope)
+def within(db: Database, kind: str, selection: Filter, ids: list[int]) -> list[int]:
+    clause, values = where(kind, selection)
     # NOT INDEXED leaves the primary key, so that the cost follows `ids`, not the memory's size.
     return db.column(
         f"SELECT id FROM records NOT INDEXED WHERE id {AMONG} AND {clause}", ids, *values
     )
 
 
-def count(db: Database, kind: str, scope: Filter) -> int:
-    clause, values = where(kind, scope)
+def count(db: Database, kind: str, selection: Filter) -> int:
+    clause, values = where(kind, selection)
     return int(db.value(f"SELECT count(*) FROM records WHERE {clause}", *values))
 
 

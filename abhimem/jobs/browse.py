@@ -1,0 +1,125 @@
+"""Listing facts and reading conversations."""
+
+import dataclasses
+from collections.abc import Collection
+from datetime import date, timedelta
+
+from abhimem.errors import BadInput
+from abhimem.home import briefing, paths
+from abhimem.jobs import checks, lookup, publish
+from abhimem.jobs.context import Context
+from abhimem.records import Filter, Provenance, Record, Session, check_category, day_start
+from abhimem.show import render
+from abhimem.store import archive, facts, rows
+
+_FEWEST_TOKENS_OF_A_MESSAGE = 8
+_RECENT_SESSIONS = 4
+
+
+def records(
+    context: Context,
+    *,
+    category: str | None = None,
+    kind: str = "fact",
+    limit: int = 50,
+    offset: int = 0,
+    history: bool = False,
+    suggested: bool = False,
+    project: "paths.AnyPath | None" = None,
+) -> list[Record]:
+    if suggested and kind != "fact":
+        raise BadInput("Only facts are suggested. Leave the kind out.")
+    selection = dataclasses.replace(
+        select(context, project, category), history=history, suggested=suggested
+    )
+    return page(context, kind, selection, limit, offset)
+
+
+def select(
+    context: Context, project: "paths.AnyPath | None", category: str | None = None
+) -> Filter:
+    # A memory from the original abhimem may have categories of its own.
+    if category and not (category.isprintable() and count(context, Filter(category=category))):
+        category = check_category(category)
+    return Filter(lookup.project(context, project), category=category or None)
+
+
+def page(context: Context, kind: str, selection: Filter, limit: int, offset: int) -> list[Record]:
+    checks.kind(kind)
+    checks.at_least(0, limit=limit, offset=offset)
+    return rows.newest(context.db, kind, selection, limit, offset)
+
+
+def count(context: Context, selection: Filter) -> int:
+    """How many facts there are."""
+    return rows.count(context.db, "fact", selection)
+
+
+def count_unreviewed(context: Context) -> int:
+    return facts.count(context.db, "unreviewed")
+
+
+def learned_per_day(context: Context, days: int) -> dict[date, int]:
+    counts = {}
+    for day in (date.today() - timedelta(ago) for ago in reversed(range(days))):
+        selection = Filter(since=day_start(day), until=day_start(day + timedelta(1)), history=True)
+        counts[day] = count(context, selection)
+    return counts
+
+
+def why(context: Context, id: int) -> Provenance:
+    return facts.provenance(context.db, lookup.record(context, id, "fact"))
+
+
+def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
+    """Exactly what a new session in that folder is given."""
+    if project and lookup.is_off(context, str(project)):
+        return ""
+    publish.briefing_files(context)
+    name = lookup.project(context, project)
+    return briefing.compose(context.profile, name, context.settings.briefing_limit)[0]
+
+
+def sessions(context: Context, selection: Filter, limit: int, offset: int) -> list[Session]:
+    checks.at_least(0, limit=limit, offset=offset)
+    return archive.sessions(context.db, selection, limit, offset)
+
+
+def session(context: Context, id: str, limit: int, offset: int) -> tuple[Session, list[Record]]:
+    """A session, by its id or a unique start of it, and a page of its messages."""
+    checks.at_least(0, limit=limit, offset=offset)
+    name = archive.find_session(context.db, id)
+    found = archive.sessions(context.db, Filter(session=name))
+    if not found:
+        raise BadInput(f"The messages of session {name} have expired or were forgotten.")
+    return found[0], archive.messages(context.db, name, limit or -1, offset)
+
+
+def transcript(context: Context, id: str, offset: int, budget: int | None) -> str:
+    tokens = checks.budget(context.settings, budget)
+    found, messages = session(context, id, tokens // _FEWEST_TOKENS_OF_A_MESSAGE, offset)
+    return render.conversation(found, messages, offset, tokens)
+
+
+def previous_session(
+    context: Context, project: str | None, current: Collection[str], budget: int | None
+) -> str:
+    """How the last session ended. Where nothing names the `current` one, the newest is it."""
+    selection = Filter(lookup.project(context, project), with_global=False)
+    recent = archive.sessions(context.db, selection, _RECENT_SESSIONS)
+    earlier = (
+        [one for one in recent if not one.id.startswith(tuple(current))] if current else recent[1:]
+    )
+    if not earlier:
+        return "There is no earlier session here."
+    tokens = checks.budget(context.settings, budget)
+    start = max(0, earlier[0].messages - tokens // _FEWEST_TOKENS_OF_A_MESSAGE)
+    found, messages = session(context, earlier[0].id, 0, start)
+    skipped = render.overflow(messages, tokens)
+    return render.conversation(found, messages[skipped:], start + skipped, tokens)
+
+
+def place_of(context: Context, message: int) -> tuple[str, int]:
+    """A message's session, and its offset there."""
+    record = lookup.record(context, message, "message")
+    return str(record.session), archive.position(context.db, record)

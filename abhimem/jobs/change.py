@@ -1,0 +1,93 @@
+"""Changes by hand. An unknown id changes nothing."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from abhimem.errors import BadInput
+from abhimem.home import paths
+from abhimem.jobs import checks, lookup, publish
+from abhimem.jobs.context import Context
+from abhimem.reconcile import edits
+from abhimem.records import Record, Result, T, check_category
+from abhimem.store import facts
+
+
+def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Record]:
+    with context.db.writing():
+        fact = _kept(context, id)
+        # A memory from the original abhimem may have categories of its own.
+        is_same = category in (None, fact.category)
+        category = str(fact.category) if is_same else check_category(str(category))
+        edits.edit(context.db, context.settings, fact, checks.fact_text(text), category)
+    return _published(context, lookup.record(context, id))
+
+
+def pin(context: Context, id: int, *, pinned: bool = True) -> Result[Record]:
+    with context.db.writing():
+        facts.affirm(context.db, _kept(context, id), pinned=pinned)
+    return _published(context, lookup.record(context, id))
+
+
+def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[Record]:
+    """`project=None`: everywhere."""
+    name = lookup.project(context, project, register=True)
+    with context.db.writing():
+        edits.move(context.db, context.settings, _kept(context, id), name)
+    return _published(context, lookup.record(context, id))
+
+
+def keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+    """Make suggestions live, and mark live facts as reviewed."""
+    with context.db.writing():
+        # Oldest first, so that of two that conflict the later one stands.
+        replaced = {
+            fact.id: edits.keep(context.db, context.settings, _current(context, fact.id))
+            for fact in sorted(_facts(context, ids), key=lambda fact: fact.said_at)
+        }
+    kept = [dataclasses.replace(fact, others=replaced[fact.id]) for fact in _facts(context, ids)]
+    return _published(context, kept)
+
+
+def undo_keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+    with context.db.writing():
+        for fact in sorted(_facts(context, ids), key=lambda fact: fact.said_at):
+            edits.undo_keep(context.db, lookup.record(context, fact.id))
+    return _published(context, _facts(context, ids))
+
+
+def dismiss(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+    """Take facts or suggestions out of use. `restore` brings each back."""
+    with context.db.writing():
+        for fact in _facts(context, ids):
+            edits.dismiss(context.db, fact)
+    return _published(context, _facts(context, ids))
+
+
+def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Record]:
+    """Undo a replacement or a dismissal. What conflicts goes to history, unless `keep_both`."""
+    with context.db.writing():
+        fact = lookup.record(context, id, "fact")
+        others = edits.restore(context.db, context.settings, fact, keep_both=keep_both)
+    return _published(context, dataclasses.replace(lookup.record(context, id), others=others))
+
+
+def _published(context: Context, changed: T) -> Result[T]:
+    return Result(changed, publish.changes(context))
+
+
+def _kept(context: Context, id: int) -> Record:
+    """To edit, pin or move a suggestion is to keep it."""
+    if (fact := _current(context, id)).status == "suggested":
+        edits.keep(context.db, context.settings, fact)
+    return lookup.record(context, id)
+
+
+def _current(context: Context, id: int) -> Record:
+    fact = lookup.record(context, id, "fact")
+    if fact.status in ("replaced", "dismissed"):
+        raise BadInput(f"#{id} was {fact.status}. Bring it back first: `abhimem restore {id}`.")
+    return fact
+
+
+def _facts(context: Context, ids: Sequence[int]) -> list[Record]:
+    return [lookup.record(context, number, "fact") for number in dict.fromkeys(ids)]

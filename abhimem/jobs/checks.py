@@ -1,0 +1,47 @@
+"""Checks on the text and the numbers that come from outside."""
+
+from abhimem.errors import BadInput
+from abhimem.home.settings import Settings
+from abhimem.records import KINDS, MAX_FACT_CHARS, MAX_TEXT_CHARS
+from abhimem.text.redact import MARK, redact
+
+LARGEST_NUMBER = (1 << 31) - 1
+MIN_BUDGET = 20
+_MAX_SOURCE_CHARS = 300
+
+
+def clean(text: str, what: str, limit: int = MAX_TEXT_CHARS) -> str:
+    """The text, checked and without its secrets."""
+    if not isinstance(text, str) or not text.strip(" \t\r\n\0"):
+        raise BadInput(f"The {what} is empty. Give at least one word.")
+    if len(text) > limit:
+        raise BadInput(f"The {what} has {len(text):,} characters. The most is {limit:,}: split it.")
+    return redact(text).strip()
+
+
+def fact_text(text: str) -> str:
+    cleaned = clean(text, "text", MAX_FACT_CHARS)
+    if not cleaned.replace(MARK, "").strip():
+        raise BadInput("The text is all secret or private, so nothing was stored.")
+    return cleaned
+
+
+def source(name: str) -> str:
+    return clean(name or "manual", "source", _MAX_SOURCE_CHARS)
+
+
+def at_least(least: int, **numbers: int) -> None:
+    for name, number in numbers.items():
+        if not least <= number <= LARGEST_NUMBER:
+            raise BadInput(f"{name} must be a whole number from {least} to {LARGEST_NUMBER}.")
+
+
+def budget(settings: Settings, given: int | None) -> int:
+    tokens = settings.budget if given is None else given
+    at_least(MIN_BUDGET, budget=tokens)
+    return tokens
+
+
+def kind(name: str) -> None:
+    if name not in KINDS:
+        raise BadInput(f"{name!r:.60} is not a kind. Use one of: {', '.join(KINDS)}.")

@@ -1,0 +1,31 @@
+"""One open memory, as every job takes it."""
+
+from pathlib import Path
+from typing import Self
+
+from abhimem import config
+from abhimem.home import paths
+from abhimem.jobs import publish
+from abhimem.models.embedder import Embedder
+from abhimem.models.ollama import Ollama
+from abhimem.store.database import Database
+
+
+class Context:
+    """Keyword arguments override settings. Use one in each thread."""
+
+    def __init__(self, home: "paths.AnyPath | None" = None, **settings: object) -> None:
+        self.settings = config.load(home, **settings)
+        self.profile = Path(self.settings.profile)
+        self.db = Database(self.profile)
+        self.ollama = Ollama(self.settings.ollama_host)
+        model = self.settings.embed_model
+        self.embedder = Embedder(self.db, self.ollama, model) if model else None
+        if self.db.migrated:
+            publish.changes(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()

@@ -1,0 +1,63 @@
+"""From what a caller names to the project or the record that is meant."""
+
+import os
+import re
+
+from abhimem.errors import BadInput
+from abhimem.home import excluded, paths, projects
+from abhimem.jobs.context import Context
+from abhimem.records import Record
+from abhimem.store import facts, folders, rows
+
+_REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
+_LARGEST_ID = (1 << 63) - 1  # SQLite's
+
+
+def project(
+    context: Context, given: "paths.AnyPath | None", *, register: bool = False
+) -> str | None:
+    """A project's name, from a folder in it or from its name, whole or short.
+
+    `register` remembers the folder, as is needed when something is stored there.
+    """
+    if given is None:
+        return None
+    name = os.fspath(given).encode(errors="replace").decode().replace("\0", "")
+    if not os.path.isdir(os.path.expanduser(name)):
+        names = all_projects(context)
+        if name in names:
+            return name
+        short = [known for known in names if projects.short_name(known) == name]
+        if len(short) == 1:
+            return short[0]
+        if _REMOTE.match(name):
+            return name.lower()
+        if not name.startswith(("/", "~")):
+            raise BadInput(
+                f"{name!r:.80} is neither a folder nor the name of one known project."
+                " Give the project's folder, or its remote, such as github.com/acme/shop."
+            )
+    if register:
+        return folders.register(context.db, name)
+    return str(projects.locate(name, folders.known(context.db)).project)
+
+
+def all_projects(context: Context) -> list[str]:
+    named = {name for name, _ in folders.known(context.db).values()}
+    return sorted(named | set(filter(None, facts.per_project(context.db))))
+
+
+def record(context: Context, id: int, kind: str | None = None) -> Record:
+    found = rows.get(context.db, [id]) if 0 < id <= _LARGEST_ID else []
+    if not found:
+        raise BadInput(f"There is no memory #{id}. Use an id that recall or list shows.")
+    if kind and found[0].kind != kind:
+        raise BadInput(f"#{id} is a {found[0].kind}. Give the id of a {kind}.")
+    return found[0]
+
+
+def is_off(context: Context, folder: str | None, session: str | None = None) -> bool:
+    """Whether a folder is excluded, or a session disabled."""
+    if folder and excluded.has_folder(context.settings, folder):
+        return True
+    return bool(session and excluded.has_session(context.settings, session))

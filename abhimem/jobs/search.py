@@ -1,0 +1,100 @@
+"""Finding facts and messages: for a question, or unasked for a prompt."""
+
+from collections.abc import Collection
+
+from abhimem.errors import ModelError
+from abhimem.home import paths
+from abhimem.jobs import browse, checks, lookup
+from abhimem.jobs.context import Context
+from abhimem.models import ollama
+from abhimem.models.ollama import WAITING_SECONDS
+from abhimem.recall import search as ranking
+from abhimem.recall.facts import for_prompt as needed_by
+from abhimem.recall.facts import is_worth_a_search
+from abhimem.recall.query import MAX_CHARS, Query
+from abhimem.records import Filter, Record, Result, Session
+from abhimem.show import render
+from abhimem.store import archive
+from abhimem.text import examples
+from abhimem.text import fit as fitting
+
+_PROMPT_FACTS = 5
+_PROMPT_SECONDS = 0.12  # for the embedder; if it is cold, keywords have to do
+_HITS_FOR_EACH_SESSION, _MOST_HITS = 20, 1000
+
+
+def recall(
+    context: Context,
+    query: str,
+    limit: int = 10,
+    kind: str = "all",
+    *,
+    project: "paths.AnyPath | None" = None,
+    session: str | None = None,
+) -> Result[list[Record]]:
+    """Best first. In `project` and what holds everywhere, or in all projects."""
+    if session:
+        selection = Filter(session=archive.find_session(context.db, session))
+    else:
+        selection = Filter(lookup.project(context, project))
+    return within(context, query, kind, selection, limit)
+
+
+def within(
+    context: Context, query: str, kind: str, selection: Filter, limit: int
+) -> Result[list[Record]]:
+    checks.kind(kind)
+    checks.at_least(1, limit=limit)
+    asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
+    return Result(ranking.search(context.db, asked, kind, selection, limit), warnings)
+
+
+def as_text(context: Context, hits: Result[list[Record]], query: str, budget: int | None) -> str:
+    remark = " By keywords alone." if hits.warnings or not context.embedder else ""
+    tokens = checks.budget(context.settings, budget)
+    return render.answer(hits.value, query[:MAX_CHARS], tokens, remark)
+
+
+def sessions(
+    context: Context, query: str, limit: int, project: str | None
+) -> list[tuple[Session, Record]]:
+    """The best sessions, each with its best message."""
+    checks.at_least(1, limit=limit)
+    count = min(limit * _HITS_FOR_EACH_SESSION, _MOST_HITS)
+    best: dict[str, Record] = {}
+    for hit in recall(context, query, count, "message", project=project).value:
+        best.setdefault(str(hit.session), hit)
+    return [(browse.session(context, name, 1, 0)[0], best[name]) for name in list(best)[:limit]]
+
+
+def for_prompt(
+    context: Context, prompt: str, folder: str, given: Collection[int]
+) -> tuple[str, list[int]]:
+    """What to add to a prompt, and the ids of the facts in it."""
+    if not is_worth_a_search(prompt) or lookup.is_off(context, folder):
+        return "", []
+    asked = _query(context, checks.clean(prompt, "prompt"), _PROMPT_SECONDS).value
+    found = needed_by(context.db, asked, lookup.project(context, folder))
+    fresh = [fact for fact in found if fact.id not in given and not fact.has_expired]
+    fresh = fresh[:_PROMPT_FACTS]
+    return render.prompt_notes(fresh), [fact.id for fact in fresh]
+
+
+def warm_up() -> None:
+    """Load what a search needs, so that the first prompt doesn't wait for it."""
+    ollama.load_client()
+    examples.everyday_stems()
+
+
+def fit(text: str, budget: int, query: str = "") -> str:
+    """Cut a text to a budget. It needs no model, and stores nothing."""
+    checks.at_least(checks.MIN_BUDGET, budget=budget)
+    return fitting.fit(checks.clean(text, "text"), budget, query[:MAX_CHARS])
+
+
+def _query(context: Context, text: str, seconds: float) -> Result[Query]:
+    try:
+        vector = context.embedder.query(text, seconds) if context.embedder else None
+    except ModelError as error:
+        return Result(Query.parse(text, None), [f"Searched by keywords alone. {error}"])
+    return Result(Query.parse(text, vector), [])

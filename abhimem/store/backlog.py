@@ -1,0 +1,71 @@
+"""The archived messages that wait to be learned from, and the texts that wait to be embedded."""
+
+from typing import NamedTuple
+
+from abhimem.records import Learning, Record
+from abhimem.store import rows
+from abhimem.store.database import AMONG, Database
+
+MAX_ATTEMPTS = 3
+_WAITING = "learning > 1"
+
+
+class Waiting(NamedTuple):
+    to_learn: int
+    given_up: int  # of those, the ones that the model has failed on too often
+    unread: int  # the ones that not even the classifier has read
+    live: int  # the ones from sessions that a hook announced
+
+
+def abandon(db: Database, session: str, since: int, until: int) -> None:
+    """Take a stretch of a session out of the queue for learning."""
+    stretch = "kind = 'message' AND session = ? AND said_at >= ? AND said_at < ?"
+    db.run(f"UPDATE records SET learning = 0 WHERE {stretch}", session, since, until)
+
+
+def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
+    """The model's next message: live ones first, the newest session first, each in its order."""
+    ready = f"{_WAITING} AND learning >= ? AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
+    sql = f"SELECT session FROM records INDEXED BY to_learn WHERE {ready}"
+    session = db.value(f"{sql} ORDER BY learning DESC, said_at DESC LIMIT 1", least, skip)
+    clause = f"kind = 'message' AND session = ? AND {ready} ORDER BY said_at, id LIMIT 1"
+    return next(iter(rows.select(db, clause, session, least, skip)), None)
+
+
+def to_classify(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
+    """Waiting messages that the classifier has not read, or any waiting ones if `again`."""
+    sql = (
+        f"SELECT id FROM records INDEXED BY to_learn WHERE {_WAITING} AND"
+        " learning >= ? AND ruled <= ?"
+    )
+    return rows.get(db, db.column(f"{sql} ORDER BY learning, said_at LIMIT ?", least, again, count))
+
+
+def mark_read(db: Database, message: Record, *, final: bool) -> bool:
+    """False if the message was forgotten, changed or rewound while it was being read."""
+    change = "learning = 0" if final else "ruled = 1"
+    sql = f"UPDATE records SET {change} WHERE id = ? AND text = ? AND {_WAITING}"
+    return bool(db.run(sql, message.id, message.text))
+
+
+def count_attempt(db: Database, message: int) -> None:
+    db.run("UPDATE records SET attempts = attempts + 1 WHERE id = ?", message)
+
+
+def retry_all(db: Database) -> None:
+    db.run(f"UPDATE records SET attempts = 0 WHERE {_WAITING} AND attempts > 0")
+
+
+def to_embed(db: Database, count: int) -> list[tuple[int, str]]:
+    sql = "SELECT id, text FROM records WHERE embedded = 0 ORDER BY kind, id DESC LIMIT ?"
+    return db.rows(sql, count)
+
+
+def waiting(db: Database) -> Waiting:
+    totals = f"count(*), total(attempts >= {MAX_ATTEMPTS}), total(NOT ruled), total(learning = 3)"
+    counts = db.rows(f"SELECT {totals} FROM records WHERE {_WAITING}")[0]
+    return Waiting(*map(int, counts))
+
+
+def count_unembedded(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM records WHERE embedded = 0"))
