@@ -108,7 +108,7 @@ def test_bad_lines_hide_nothing_after_them(offline, shop, monkeypatch):
     assert "line 2 is over" in warnings[0] and "line 4 is nested too deeply" in warnings[2]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_transcript_as_an_editor_saves_it_reads_the_same(offline, home, encoding, ending):
     text = (SAMPLES / "plain.jsonl").read_text().rstrip("\n").replace("\n", ending)
@@ -195,3 +195,11 @@ def test_an_excluded_folder_is_not_read_until_let_back_in(offline, home, shop, b
 def test_nothing_is_written_in_a_project(memory, shop):
     memory.ingest(say(shop, PNPM))
     assert memory.list() and os.listdir(shop) == [".git"]
+
+
+def test_a_line_that_is_not_utf_8_is_named_and_read_once_it_is_mended(offline, home):
+    text = "".join(json.dumps(row(one), ensure_ascii=False) + "\n" for one in ("café", "tea"))
+    (path := home / "saved.jsonl").write_text(text, "cp1252")
+    assert "line 1 is not UTF-8" in run("ingest", path).stderr and archived(offline) == ["tea"]
+    path.write_text(text, "utf-8")
+    assert not offline.ingest(path).warnings and sorted(archived(offline)) == ["café", "tea"]

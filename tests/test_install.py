@@ -92,7 +92,10 @@ def test_purge_deletes_only_our_files(home):
     assert snapshot(home) == before
 
 
-@pytest.mark.parametrize("content", ["{ // comment\n}", "[]", '{"hooks": {"Stop": 3}}'])
+@pytest.mark.parametrize(
+    "content",
+    ["{ // comment\n}", "[]", '{"hooks": {"Stop": 3}}', '{"a": "José'.encode() + b'\xff"}'],
+)
 def test_a_settings_file_that_does_not_parse_is_left_untouched(home, content):
     files.write(home / ".claude" / "settings.json", content)
     before = snapshot(home)

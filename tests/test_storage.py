@@ -197,3 +197,8 @@ def test_a_damaged_database_is_left_alone_and_the_message_restores_it(file, dama
     run(*shlex.split(message.split("`")[1])[1:])
     assert len(run_json("list")) == 2
     assert [path.read_bytes() for path in file.parent.glob("memory.damaged-*.db")] == [broken]
+
+
+def test_an_export_that_is_not_utf_8_is_refused_by_name(home):
+    (home / "wide.jsonl").write_text(run("export").stdout, "utf-16")
+    assert "wide.jsonl is not UTF-8" in run("import", home / "wide.jsonl", code=1).stderr

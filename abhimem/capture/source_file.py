@@ -10,13 +10,21 @@ from typing import IO, Any
 
 from abhimem.capture.reader import State
 from abhimem.errors import BadInput
-from abhimem.home import paths
 from abhimem.records import MAX_LINE_BYTES, digest
 from abhimem.store import unsloth
+from abhimem.text import decode
 
 _ENDINGS = (".jsonl", ".json", ".ndjson", ".jsonl.zst", "unsloth.db")
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
-_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[|\{[ \t]*\r?\n)")
+# How a file starts that was saved by hand, and so can't be read line by line as it grows.
+_SAVED_BY_HAND = re.compile(
+    rb"""(?:\xef\xbb\xbf)? \s* (?: \[ | \{[ \t]*\r?\n )  # one JSON document
+    | .{0,3} \0                                        # two bytes for each character
+    | [^\n]* \r [^\r\n]                                # lines that end in a carriage return
+    """,
+    re.VERBOSE,
+)
+_MOST_FAULTS_TOLD = 5
 _LIMIT = f"{MAX_LINE_BYTES >> 20} MB"
 
 
@@ -60,7 +68,7 @@ def rows(path: Path, state: State, skipped: list[str]) -> Iterator[Any]:
             yield from _compressed(path, file, skipped)
         elif head.startswith(b"SQLite format 3\0"):
             pass  # read below: closing our own descriptor would drop SQLite's locks
-        elif state.get("offset") or not (_DOCUMENT.match(head) or _needs_decoding(head)):
+        elif state.get("offset") or not _SAVED_BY_HAND.match(head):
             file.seek(state.get("offset", 0))
             yield from _lines(file, state, skipped)
         else:
@@ -69,17 +77,11 @@ def rows(path: Path, state: State, skipped: list[str]) -> Iterator[Any]:
         yield from unsloth.messages(path)
 
 
-def _needs_decoding(head: bytes) -> bool:
-    return head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{", b"[\0", b"\0[")) or bool(
-        re.search(rb"\r[^\r\n]", head)
-    )
-
-
 def _whole(path: Path, file: IO[bytes], skipped: list[str]) -> Iterator[Any]:
     data = file.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:
         raise BadInput(f"{path} is over {_LIMIT}. Save it as JSON Lines in UTF-8, or split it.")
-    text = paths.decode(data)
+    text = decode.as_saved(data)
     try:
         yield json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -113,18 +115,17 @@ def _lines(file: IO[bytes], state: State, skipped: list[str]) -> Iterator[Any]:
             return  # still being written: it waits for the next read
         number = state.get("line", 1)
         state["offset"] = state.get("offset", 0) + size
-        state["line"] = number + line.endswith(b"\n")
-        if fault and len(skipped) < 5:
+        state["line"] = number + line.count(b"\n")
+        if fault and len(skipped) < _MOST_FAULTS_TOLD:
             skipped.append(f"line {number} {fault}")
         yield row
 
 
 def _parse(line: bytes) -> tuple[Any, str | None]:
     try:
-        try:
-            return json.loads(line), None
-        except UnicodeDecodeError:
-            return json.loads(paths.decode(line)), None
+        return json.loads(line), None
+    except UnicodeDecodeError:
+        return None, "is not UTF-8 (save the file as that)"
     except RecursionError:
         return None, "is nested too deeply"
     except ValueError:

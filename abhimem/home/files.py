@@ -7,8 +7,6 @@ import fcntl
 import json
 import os
 
-from abhimem.home import paths
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -86,7 +84,7 @@ def read_token(folder: AnyPath) -> str:
     make_private_folder(folder)
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        token = paths.decode(file.read()).strip()
+        token = file.read().decode("utf-8-sig").strip()
         if not token:
             token = os.urandom(32).hex()
             file.write(token.encode())

@@ -61,20 +61,3 @@ def file_name(text: str) -> str:
     plain = b"abcdefghijklmnopqrstuvwxyz0123456789-_"
     data = text.encode(errors="backslashreplace")
     return "".join(chr(byte) if byte in plain else f"%{byte:02x}" for byte in data)
-
-
-def decode(data: bytes) -> str:
-    """Text as editors save it: UTF-8, UTF-16 or Windows-1252, with any line ending."""
-    head = data[:200]
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = data.decode("utf-16", "replace")
-    elif 2 * head[1::2].count(0) > len(head) // 2 and not head[::2].count(0):
-        text = data.decode("utf-16-le", "replace")
-    elif 2 * head[::2].count(0) > len(head) // 2 and not head[1::2].count(0):
-        text = data.decode("utf-16-be", "replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

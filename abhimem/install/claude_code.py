@@ -40,10 +40,9 @@ class File:
 
     @classmethod
     def read(cls, path: Path) -> "File":
-        text = path.read_bytes().decode(errors="surrogateescape") if path.exists() else None
         try:
-            content = paths.decode(path.read_bytes()) if text else ""
-            data = json.loads(content) if content.strip() else {}
+            text = path.read_bytes().decode("utf-8-sig") if path.exists() else None
+            data = json.loads(text) if text and text.strip() else {}
             _check_shape(data)
         except (ValueError, RecursionError) as error:
             raise BadInput(
@@ -61,11 +60,11 @@ class File:
             return
         old = self.text or "\n"
         indent = re.search(r'\n([ \t]+)"', old)
-        compact = not indent and '"' in old
-        text = json.dumps(
-            self.data, indent=None if compact else indent[1] if indent else 2, ensure_ascii=False
-        )
-        text += "\n" * old.endswith("\n")
+        is_on_one_line = not indent and '"' in old
+        step = indent[1] if indent else "  "
+        text = json.dumps(self.data, indent=None if is_on_one_line else step, ensure_ascii=False)
+        if old.endswith("\n"):
+            text += "\n"
         files.write(self.path, text.replace("\n", "\r\n") if "\r\n" in old else text, durable=True)
 
 

@@ -1,6 +1,5 @@
 """The export format: JSON Lines that refer to each other by key. See docs/integrations.md."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -88,10 +87,11 @@ def export(db: Database, *, archive: bool = True) -> Iterator[str]:
 
 def read(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each line's type and checked fields."""
-    with path.open("rb") as file:
-        wide = file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff")  # as PowerShell redirects
-        text = io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", "replace")
-        yield from _parse(iter(lambda: text.readline(_LONGEST_LINE), ""), str(path))
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from _parse(iter(lambda: file.readline(_LONGEST_LINE), ""), str(path))
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8. Nothing was imported: save it as that.") from None
 
 
 def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -160,7 +160,8 @@ def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
     for kind, fields in entries:
         if kind == "mark":
             tombstones.add(db, [fields["key"]], fields["at"], expired=fields["expired"])
-            forgotten += [] if fields["expired"] else [fields["key"]]
+            if not fields["expired"]:
+                forgotten.append(fields["key"])
         elif kind == "folder":
             db.insert("folders", fields)
         elif kind in ("witness", "link", "verdict"):
@@ -205,8 +206,10 @@ def _merge_record(
         counted = kind == "fact" and db.value("SELECT 1 FROM witnesses WHERE key = ?", key)
         if counted or tombstones.is_forgotten(db, fields["said_at"], key, **said):
             return None
-    tally.facts += kind == "fact"
-    tally.messages += kind == "message"
+    if kind == "fact":
+        tally.facts += 1
+    else:
+        tally.messages += 1
     return rows.add(db, kind=kind, unsettled=in_use and kind == "fact", **fields)
 
 
