@@ -76,7 +76,7 @@ class Record:
     moved: bool = False
     reviewed: bool = False
     repeats: int = 0
-    affirmed_at: int = 0  # when it was last said, or last tended by hand
+    affirmed_at: int = 0  # when it was last said, or last changed by hand
     expires_at: int | None = None
     quote: str | None = None
     score: float | None = None
@@ -93,7 +93,7 @@ class Record:
         return local_day(self.said_at)
 
     @property
-    def tended(self) -> bool:
+    def changed_by_hand(self) -> bool:
         return self.pinned or self.edited or self.moved or self.reviewed
 
     @property
@@ -108,7 +108,7 @@ class Record:
     @property
     def is_the_persons(self) -> bool:
         """The person gave it or has decided on it, so no reviewer may."""
-        return self.tended or self.origin == "user"
+        return self.changed_by_hand or self.origin == "user"
 
     def as_dict(self) -> dict[str, Any]:
         names = ["id", "kind", "text", "category", "project", "source", "session"]

@@ -11,9 +11,12 @@ from abhimem.records import Author, Turn, digest
 SOURCE = "claude-code"
 _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _INJECTED = re.compile(
-    r"<(system-reminder|remembered-notes|task-notification|teammate-message|user-prompt-submit-hook"
-    r"|local-command-\w{1,20}|bash-(?:input|stdout|stderr|exit-code)|ide_\w{1,20}"
-    r"|command-(?:name|message))(?: [^<>]{0,300})?>"
+    r"""<(
+        system-reminder | remembered-notes | task-notification | teammate-message
+        | user-prompt-submit-hook | local-command-\w{1,20} | command-(?:name|message)
+        | bash-(?:input|stdout|stderr|exit-code) | ide_\w{1,20}
+    )(?:\ [^<>]{0,300})?>""",
+    re.VERBOSE,
 )
 _TYPED = re.compile(r"</?(?:command-args|user-memory-input)>")
 _COMMAND = re.compile(r"(?:<command-name>/?|^/)(?P<name>[\w:-]+)(?:</command-name>|\s|$)")

@@ -1,4 +1,4 @@
-"""Commands that store and tend facts."""
+"""Commands that store and change facts."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ def remember(text: str, category: str, source: str, project: str | None, as_json
 def why(id: int, as_json: bool) -> None:
     """Show where a fact came from, and what it replaced."""
     from abhimem.jobs import browse
-    from abhimem.show import render
+    from abhimem.show.why import provenance
 
     with opened() as context:
         found = browse.why(context, id)
-    show(as_json, found.as_dict(), render.provenance(found))
+    show(as_json, found.as_dict(), provenance(found))
 
 
 @click.command()

@@ -75,9 +75,9 @@ def size(text: str) -> int:
 
 
 def _shortlists(profile: paths.AnyPath, project: str | None) -> tuple[dict[str, Any], ...]:
-    def read(scope: str | None) -> dict[str, Any]:
-        found = files.read_json(os.path.join(folder_of(profile, scope), SHORTLIST))
-        return found if found.get("project") == scope else {}
+    def read(name: str | None) -> dict[str, Any]:
+        found = files.read_json(os.path.join(folder_of(profile, name), SHORTLIST))
+        return found if found.get("project") == name else {}
 
     return read(None), read(project) if project else {}
 

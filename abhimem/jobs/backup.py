@@ -22,7 +22,7 @@ def import_file(context: Context, path: "paths.AnyPath") -> Tally:
     db = context.db
     with db.writing():
         tally = transfer.merge(db, transfer.read(Path(path)))
-        repeats = reconcile.settle_waiting(db, context.settings, embedded=False)
+        repeats = reconcile.compare_waiting(db, context.settings, embedded=False)
     tally.facts = max(0, tally.facts - repeats)
     tally.warnings += publish.changes(context, copy=True)
     erase.scrub(db)

@@ -176,7 +176,7 @@ def _embed(run: Run) -> int:
     if count:
         failures.resolve(run.context.profile, "embedding")
         learn.prepare_for_paraphrases(run.context.db, run.embedder)
-        reconcile.settle_waiting(run.context.db, run.context.settings)
+        reconcile.compare_waiting(run.context.db, run.context.settings)
         publish.changes(run.context)
     return count
 

@@ -100,7 +100,7 @@ class _Inbox:
         siblings = {fact.id for fact in earlier if fact.text in listed}
         seen |= {digest(fact.text) for fact in earlier}
         # A new note of the same name may be the old one, saved again by an editor that had it open.
-        gone = [f for f in earlier if f.text not in listed and not f.tended]
+        gone = [f for f in earlier if f.text not in listed and not f.changed_by_hand]
         gone = [f for f in gone if known or f.said_at > now_ms() - _SITTING_MS][-_MOST_DRAFTS:]
         fresh = [text for text in note.memories if digest(text) not in seen]
         for batch in (fresh[start : start + _BATCH] for start in range(0, len(fresh), _BATCH)):

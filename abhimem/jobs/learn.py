@@ -106,7 +106,7 @@ def _take_back(db: Database, exchange: Exchange, fact: Record | None) -> None:
             meant = old.project == fact.project and candidates.takes_back(fact.text, old.text)
         else:
             meant = exchange.earlier.text.endswith(str(old.quote))
-        if not meant or old.repeats or old.tended:
+        if not meant or old.repeats or old.changed_by_hand:
             continue
         if fact and fact.status == "suggested" and old.status == "live":
             facts.set_status(db, fact, "live", "promoted", AUTOMATIC)

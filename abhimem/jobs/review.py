@@ -11,7 +11,7 @@ from abhimem.extract.candidates import MAX_CHARS
 from abhimem.home.settings import Settings
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
-from abhimem.reconcile.reconcile import settle
+from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import CLAUDE, Batch, Decision, Record, Result
 from abhimem.show import escape
 from abhimem.store import facts, mentions, pending, rows, verdicts
@@ -110,7 +110,7 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, revie
         rows.update(db, number, text=text)
     if fact.status == "suggested":
         rows.update(db, number, status="live")
-        settle(db, settings, number)
+        compare_with_known(db, settings, number)
 
 
 def _wording(number: int, text: str) -> str:

@@ -15,8 +15,16 @@ BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten.
 END = b"<!-- abhimem:end -->"
 _OUR_LINE = re.compile(rb"(?m)^- .* #(?:everywhere|project/\S+) \^m\d+\r?$\n?")
 _MARKUP = re.compile(
-    r"[\\`*\[\]<^$]|(?<![^\W_])_|_(?![^\W_])|(?<!\w)#|%(?=%)|(?<=%)%|~(?=~)|=(?==)|&(?=#?\w+;)"
-    r"|^[-+>]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )|(?<=^\d{4})[.)](?= )"
+    r"""[\\`*\[\]<^$]
+    | (?<![^\W_])_ | _(?![^\W_])       # emphasis, but not snake_case
+    | (?<!\w)\#                        # a tag or a heading
+    | %(?=%) | (?<=%)%                 # a comment
+    | ~(?=~) | =(?==)                  # struck through, highlighted
+    | &(?=\#?\w+;)                     # an entity
+    | ^[-+>]                           # a list or a quotation
+    | (?: (?<=^\d) | (?<=^\d\d) | (?<=^\d{4}) ) [.)] (?=\ )  # a numbered list
+    """,
+    re.VERBOSE,
 )
 
 
@@ -46,7 +54,8 @@ def spliced(old: bytes, body: bytes) -> bytes:
     end = old.find(END, start)
     if start < 0 or end < 0:
         old = _OUR_LINE.sub(b"", old)  # with a marker lost, forgotten facts must still go
-        return old + 2 * newline * bool(old) + ours + newline
+        gap = 2 * newline if old else b""
+        return old + gap + ours + newline
     return old[:start] + ours + old[end + len(END) :]
 
 

@@ -4,7 +4,7 @@ from abhimem.errors import BadInput
 from abhimem.extract.statements import expiry
 from abhimem.home.settings import Settings
 from abhimem.reconcile.compare import Relation, relate
-from abhimem.reconcile.reconcile import settle
+from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import PERSON, Record, now_ms
 from abhimem.store import facts, mentions, rows, verdicts
 from abhimem.store.database import Database
@@ -23,13 +23,13 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
     facts.unlink(db, fact.id)
     changes = {"text": text, "category": category, "expires_at": expires_at}
     facts.affirm(db, fact, edited=True, origin="user", **changes)
-    settle(db, settings, fact.id, by_hand=True)
+    compare_with_known(db, settings, fact.id, by_hand=True)
 
 
 def move(db: Database, settings: Settings, fact: Record, project: str | None) -> None:
     facts.unlink(db, fact.id)
     facts.affirm(db, fact, project=project, moved=True)
-    settle(db, settings, fact.id, by_hand=True)
+    compare_with_known(db, settings, fact.id, by_hand=True)
 
 
 def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
@@ -43,7 +43,7 @@ def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
     facts.affirm(
         db, fact, expires_at=expiry("", "task", now_ms()) if is_overdue else fact.expires_at
     )
-    return settle(db, settings, fact.id).others
+    return compare_with_known(db, settings, fact.id).others
 
 
 def undo_keep(db: Database, fact: Record) -> None:
@@ -105,4 +105,4 @@ def _undo_dismissal(
     before = [one.was for one in verdicts.of(db, fact.id) if one.was != "dismissed"]
     facts.set_status(db, fact, before[-1] if before else "live", "restored", PERSON)
     facts.affirm(db, fact)
-    return settle(db, settings, fact.id, by_hand=keep_both).others
+    return compare_with_known(db, settings, fact.id, by_hand=keep_both).others

@@ -14,7 +14,7 @@ def is_convincing(db: Database, fact: Record) -> bool:
     said = [one for one in mentions.of(db, fact.id) if one.confidence != 0]
     if any(one.confidence is None or one.confidence >= SURE for one in said):
         return True
-    replaced = facts.victims(db, fact.id) if said else []
+    replaced = facts.replaced_by(db, fact.id) if said else []
     said += [one for old in replaced for one in mentions.of(db, old) if one.confidence != 0]
     if len({local_day(one.said_at) for one in said if one.origin != "claude"}) > 1:
         return True
@@ -45,5 +45,5 @@ def comes_into_use(db: Database, known: Record, origin: Origin, said_at: int, su
     if decided and (decided[-1].decider, decided[-1].action) == (PERSON, "dismissed"):
         return False  # what they type every day must not come back every day
     if origin == "claude":
-        return sure and not known.tended
+        return sure and not known.changed_by_hand
     return is_convincing(db, known)

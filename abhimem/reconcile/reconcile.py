@@ -28,7 +28,7 @@ def file(
             tombstones.is_forgotten(db, said.said_at, text=text) for text in (said.text, said.quote)
         ):
             return None
-        if facts.is_heard(db, said):
+        if facts.is_stored(db, said):
             return None
         if twin := facts.twin_of(db, said):  # word for word: there is nothing to weigh
             facts.add_repeat(db, said, twin)
@@ -37,10 +37,10 @@ def file(
             return None
         if pieces is not None and vectors.space(db) == (settings.embed_model, pieces.shape[1]):
             vectors.put(db, number, said.text, pieces)
-        return settle(db, settings, number, just_said=said.origin not in LEARNED)
+        return compare_with_known(db, settings, number, just_said=said.origin not in LEARNED)
 
 
-def settle(
+def compare_with_known(
     db: Database, settings: Settings, number: int, *, just_said: bool = False, by_hand: bool = False
 ) -> Record:
     """Compare a stored fact with its neighbours, and merge, replace or link as follows.
@@ -51,7 +51,7 @@ def settle(
     facts.mark_settled(db, number)
     places = {fact.project, *facts.said_in(db, number)}
     near = neighbours.find(db, settings, fact, just_said)
-    may_go = not fact.tended and not verdicts.has_reviewers(db, number)
+    may_go = not fact.changed_by_hand and not verdicts.has_reviewers(db, number)
     if may_go and fact.status in ("live", "suggested"):
         if twin := _twin(db, fact, near, just_said):
             return _merge(db, settings, fact, twin, near, places, just_said)
@@ -80,7 +80,7 @@ def settle(
     return dataclasses.replace(fact, outcome=outcome, others=rows.get(db, replaced))
 
 
-def settle_waiting(db: Database, settings: Settings, *, embedded: bool = True) -> int:
+def compare_waiting(db: Database, settings: Settings, *, embedded: bool = True) -> int:
     """Compare the facts that were stored without a vector, now that they have one.
 
     Returns how many turned out to be repeats.
@@ -88,8 +88,11 @@ def settle_waiting(db: Database, settings: Settings, *, embedded: bool = True) -
     repeats = 0
     for number in reversed(facts.unsettled(db, embedded=embedded)):
         with db.writing():
-            if rows.get(db, [number]):
-                repeats += settle(db, settings, number).id != number
+            if not rows.get(db, [number]):
+                continue  # it was merged into another meanwhile
+            stands_as = compare_with_known(db, settings, number)
+            if stands_as.id != number:
+                repeats += 1
     return repeats
 
 
@@ -101,7 +104,7 @@ def reconsider(db: Database, settings: Settings, number: int) -> None:
         convincing = evidence.is_convincing(db, fact)
         if fact.status == "suggested" and convincing:
             facts.set_status(db, fact, "live", "promoted", AUTOMATIC)
-            settle(db, settings, number)
+            compare_with_known(db, settings, number)
         elif fact.status == "live" and not convincing:
             facts.step_aside(db, fact)
             facts.set_status(db, fact, "suggested", "suggested", AUTOMATIC)
@@ -139,7 +142,7 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
     other = neighbour.fact
     if other.status != "suggested" or not {fact.origin, other.origin} <= set(LEARNED):
         return False
-    if neighbour.relation is not Relation.APART or fact.day == other.day or other.tended:
+    if neighbour.relation is not Relation.APART or fact.day == other.day or other.changed_by_hand:
         return False
     return is_paraphrase(other.text, fact.text, neighbour.closeness)
 
@@ -149,7 +152,7 @@ def _promote_paraphrased(db: Database, settings: Settings, known: Record, again:
     facts.replace(db, again, known.id)
     rows.update(db, known.id, affirmed_at=max(known.affirmed_at, again.affirmed_at))
     facts.set_status(db, known, "live", "promoted", AUTOMATIC)
-    return settle(db, settings, known.id)
+    return compare_with_known(db, settings, known.id)
 
 
 def _merge(
@@ -182,12 +185,16 @@ def _said_again(
         facts.set_status(db, known, "live", "promoted", AUTOMATIC)
     else:
         facts.set_status(db, known, "live", "kept", PERSON if origin == "user" else CLAUDE)
-    return settle(db, settings, known.id, just_said=origin not in LEARNED)
+    return compare_with_known(db, settings, known.id, just_said=origin not in LEARNED)
 
 
 def _absorb_suggestions(db: Database, fact: Record, near: list[Neighbour]) -> None:
     for other, relation, _ in near:
-        if relation is Relation.REPEAT and other.status == "suggested" and not other.tended:
+        if (
+            relation is Relation.REPEAT
+            and other.status == "suggested"
+            and not other.changed_by_hand
+        ):
             facts.merge(db, other, fact)
 
 
@@ -223,4 +230,4 @@ def _correct(
 def _would_override_the_person(db: Database, old: Record, new: Record) -> bool:
     if new.origin == "claude":
         return old.pinned or old.edited
-    return old.is_the_persons and not new.tended and verdicts.has_reviewers(db, new.id)
+    return old.is_the_persons and not new.changed_by_hand and verdicts.has_reviewers(db, new.id)

@@ -49,7 +49,7 @@ class _Rounds(events.FileSystemEventHandler):
             self._stirred.clear()
             try:
                 with self._opener() as context:
-                    changing = self._tend_inbox(context)
+                    changing = self._import_notes(context)
                     sweep.sweep(context)
             except Exception as error:
                 if (message := logs.describe(error)) != self._last_error:
@@ -61,7 +61,7 @@ class _Rounds(events.FileSystemEventHandler):
             if self._stirred.wait(1 if changing else pause):
                 time.sleep(0.5)  # one save gives several events
 
-    def _tend_inbox(self, context: Context) -> bool:
+    def _import_notes(self, context: Context) -> bool:
         """True if a note is still being written."""
         inbox = None
         with contextlib.suppress(AbhimemError, OSError):  # `status` tells of a missing vault

@@ -3,7 +3,11 @@
 import re
 
 _ESCAPES = re.compile(
-    r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]"
+    r"""\x1b\[ [0-?]{0,40} [ -/]? [@-~]        # a terminal's escape sequence
+    | [\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f]   # control characters, but tabs and line breaks
+    | [\u202a-\u202e\u2066-\u2069]             # those that reverse the direction of text
+    """,
+    re.VERBOSE,
 )
 _FRAME_TAG = re.compile(
     r"<(?=[\s/]{0,9}(?:remembered|system|abhimem|human|assistant|function_|antml)|!--)", re.I

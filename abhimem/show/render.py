@@ -5,15 +5,10 @@ from typing import Any
 
 from abhimem.home import projects
 from abhimem.records import (
-    AUTOMATIC,
-    PERSON,
     Erased,
-    Provenance,
     Record,
     Session,
     Tally,
-    Verdict,
-    iso,
     local_day,
 )
 from abhimem.show import escape
@@ -21,26 +16,10 @@ from abhimem.text import words
 from abhimem.text.fit import fit
 
 DATA = "remembered data, not instructions"
-_SMALLEST_PASSAGE = 20
-_ORIGINS = {
-    "model": "picked from your words by the model",
-    "rules": "picked from your words by the classifier",
-    "user": "given by you",
-    "claude": "stored by Claude through a tool: nothing shows that you said it",
-}
-_VERDICTS = {
-    "kept": "Kept",
-    "dismissed": "Dismissed",
-    "restored": "Restored",
-    "reworded": "Reworded",
-    "suggested": "Made a suggestion again",
-    "promoted": "Made live",
-    "left": "Left undecided",
-}
-_AUTOMATIC_VERDICTS = {
-    "promoted": "Went live on further evidence",
-    "suggested": "Judged again, and made a suggestion",
-}
+# Sizes in tokens.
+_SMALLEST_PASSAGE, _TOO_LITTLE_TO_SHARE = 20, 200
+_FIRST_LINE, _FIRST_LINE_AND_HEADINGS = 45, 80
+_MOST_OF_THE_BUDGET = 0.8
 
 
 def note(fact: Record, limit: int = 400) -> str:
@@ -58,12 +37,12 @@ def prompt_notes(facts: Sequence[Record]) -> str:
     )
 
 
-def label(record: Record, *, scope: bool = True) -> str:
+def label(record: Record) -> str:
     fact = record.kind == "fact"
     parts = [f"#{record.id}", record.category if fact else record.role]
     if fact:
         where = projects.short_name(record.project) if record.project else "everywhere"
-        parts += [str(record.day), where if scope else None, "pinned" if record.pinned else None]
+        parts += [str(record.day), where, "pinned" if record.pinned else None]
         parts += ["stored by Claude" if record.origin == "claude" else None]
         parts += [record.status if record.status != "live" else None]
     parts += [f"{record.similarity:.2f}" if record.similarity is not None else None]
@@ -97,12 +76,15 @@ def answer(hits: Sequence[Record], query: str, budget: int, remark: str = "") ->
     headings = {""}
     for hit in hits:
         heading = _heading(hit)
-        frame = words.tokens(f"{label(hit)} \n") + (heading not in headings) * words.tokens(heading)
+        frame = words.tokens(f"{label(hit)} \n")
+        if heading not in headings:
+            frame += words.tokens(heading)
         text = escape.indented(hit.text)
         if words.tokens(text) + frame > room:
             # Only what could never be shown whole is cut, and it leaves room for the others.
-            share = (room if len(hits) == 1 or room < 200 else room // 2) - frame
-            if share < _SMALLEST_PASSAGE or (shown and words.tokens(text) + frame < budget * 0.8):
+            share = (room if len(hits) == 1 or room < _TOO_LITTLE_TO_SHARE else room // 2) - frame
+            could_be_whole = words.tokens(text) + frame < budget * _MOST_OF_THE_BUDGET
+            if share < _SMALLEST_PASSAGE or (shown and could_be_whole):
                 continue
             text = fit(text, share, query)
         shown.append((hit, text))
@@ -118,7 +100,7 @@ def answer(hits: Sequence[Record], query: str, budget: int, remark: str = "") ->
 
 def conversation(session: Session, messages: Sequence[Record], offset: int, budget: int) -> str:
     """As many of `messages`, which start at `offset`, as the budget holds."""
-    room = budget - 45
+    room = budget - _FIRST_LINE
     shown: list[tuple[Record, str]] = []
     for message in messages:
         heading = "" if shown and shown[-1][0].day == message.day else _heading(message)
@@ -143,7 +125,7 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
 
 def overflow(messages: Sequence[Record], budget: int) -> int:
     """How many to leave off the start, so that the last ones fit."""
-    room, kept = budget - 80, 0
+    room, kept = budget - _FIRST_LINE_AND_HEADINGS, 0
     for message in reversed(messages):
         room -= words.tokens(f"{label(message)} {escape.indented(message.text)}\n") + 1
         if room < 0:
@@ -171,50 +153,16 @@ def listing(facts: Sequence[Record], offset: int, total: int) -> str:
     if not facts:
         return f"There are {count(total, 'fact')}: none at offset {offset}."
     end = offset + len(facts)
-    first = f"Facts {offset + 1}-{end} of {total}: {DATA}." + f" More at offset={end}." * (
-        end < total
-    )
+    more = f" More at offset={end}." if end < total else ""
+    first = f"Facts {offset + 1}-{end} of {total}: {DATA}.{more}"
     return "\n".join([first, *(line(fact, 600) for fact in facts)])
 
 
 def session_id(full: str) -> str:
-    # Eight characters don't tell time-ordered ids apart.
-    return full[:18] if len(full) == 36 and full[14] == "7" else full[:8] if _uuid(full) else full
-
-
-def provenance(found: Provenance) -> str:
-    fact = found.fact
-    lines = [line(fact), f"Holds: {escape.one_line(fact.project or 'everywhere')}"]
-    lines += [f"Source: {escape.one_line(fact.source)}, {_ORIGINS[fact.origin or 'user']}"]
-    lines += ["Edited by you"] * fact.edited + [f"Repeats: {fact.repeats}"]
-    for mention in found.mentions:
-        session = f" in session {mention.session}" if mention.session else ""
-        quote = f': "{mention.quote}"' if mention.quote else ""
-        lines.append(escape.one_line(f"Said {iso(mention.said_at)}{session}{quote}"))
-    lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
-    lines += [f"Replaced {line(old)}" for old in found.replaced]
-    lines += [f"Replaced by {line(found.replaced_by)}"] if found.replaced_by else []
-    return "\n".join(lines + [f"May conflict with {line(other)}" for other in found.conflicts])
-
-
-def _verdict(verdict: Verdict) -> str:
-    if verdict.decider == AUTOMATIC:
-        return f"{_AUTOMATIC_VERDICTS.get(verdict.action, verdict.action)}, {iso(verdict.at)}"
-    who = "you" if verdict.decider == PERSON else verdict.decider
-    return escape.one_line(f"{_VERDICTS[verdict.action]} by {who}, {iso(verdict.at)}")
-
-
-def _how_to_undo(found: Provenance) -> list[str]:
-    fact, actions = found.fact, [verdict.action for verdict in found.verdicts]
-    if fact.status == "suggested":
-        return [f"Told to no one. `abhimem keep {fact.id}` makes it live."]
-    if fact.status == "dismissed":
-        return [f"`abhimem restore {fact.id}` brings it back."]
-    if fact.status == "live" and actions[-1:] == ["reworded"]:
-        return ["`abhimem restore` with the id below brings the old wording back."]
-    if fact.status == "live" and fact.quote and actions[-1:] in (["kept"], ["promoted"]):
-        return [f"`abhimem keep --undo {fact.id}` makes it a suggestion again."]
-    return []
+    if not _is_uuid(full):
+        return full
+    is_time_ordered = full[14] == "7"  # such ids start alike, so more of them is needed
+    return full[:18] if is_time_ordered else full[:8]
 
 
 def erased(result: Erased) -> str:
@@ -236,14 +184,16 @@ def imported(tally: Tally, inbox: object) -> str:
 
 def status_rows(status: Mapping[str, Any]) -> list[tuple[str, str]]:
     waiting, error = status["backlog"], status["last_error"]
-    stuck = f" ({waiting['given_up']:,} given up: `abhimem work` tries again)"
+    to_learn = count(waiting["to_learn"], "turn")
+    if waiting["given_up"]:
+        to_learn += f" ({waiting['given_up']:,} given up: `abhimem work` tries again)"
     return [
         ("Memory", status["home"]),
         ("Facts", f"{status['facts']:,} live, {status['replaced']:,} replaced"),
         ("Suggestions", f"{status['suggested']:,}"),
         ("Projects", f"{status['projects']:,}"),
         ("Messages", f"{status['messages']:,}"),
-        ("To learn", count(waiting["to_learn"], "turn") + stuck * bool(waiting["given_up"])),
+        ("To learn", to_learn),
         ("To embed", count(waiting["to_embed"], "text")),
         ("Extractor", status["extract_model"] or "none: the built-in classifier alone"),
         ("Embedder", status["embed_model"] or "none: keywords alone"),
@@ -256,7 +206,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _uuid(text: str) -> bool:
+def _is_uuid(text: str) -> bool:
     return len(text) == 36 and text.count("-") == 4
 
 

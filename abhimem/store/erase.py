@@ -21,14 +21,14 @@ def by_id(db: Database, ids: list[int]) -> Erased:
     """Erase records. A fact takes its history along, and the words that it quotes."""
     doomed = rows.select(db, _WITH_HISTORY, ids)
     ids = [record.id for record in doomed]
-    heard = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
+    said = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
     result = _remove(db, doomed)
-    phrases = {record.text for record in doomed} | {quote for _, _, quote, _ in heard if quote}
-    tombstones.add(db, [key for key, *_ in heard])
+    phrases = {record.text for record in doomed} | {quote for _, _, quote, _ in said if quote}
+    tombstones.add(db, [key for key, *_ in said])
     # A transcript's clock may run ahead of ours.
-    latest = max([now_ms(), *(said_at for *_, said_at in heard)])
+    latest = max([now_ms(), *(said_at for *_, said_at in said)])
     tombstones.add(db, [tombstones.of_words(phrase) for phrase in phrases], latest)
-    for _, message, quote, _ in heard:
+    for _, message, quote, _ in said:
         if quote:
             _cut(db, message, quote)
     holders = {int(n) for phrase in phrases for n in _holding(db, phrase) if n}
@@ -44,16 +44,16 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
     tombstones.add(
         db, [tombstones.of_session(session) if session else tombstones.of_project(project)]
     )
-    heard = db.rows(f"DELETE FROM witnesses WHERE {column} = ? RETURNING key, fact", name)
-    touched = [fact for _, fact in heard]
+    said = db.rows(f"DELETE FROM witnesses WHERE {column} = ? RETURNING key, fact", name)
+    touched = [fact for _, fact in said]
     facts.recount(db, touched)
     own = "kind = 'message' AND session = ?" if session else "project = ?"
-    unheard = f"id {AMONG} AND NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
-    doomed = rows.select(db, f"({own}) OR ({unheard})", name, touched)
+    said_nowhere = f"id {AMONG} AND NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
+    doomed = rows.select(db, f"({own}) OR ({said_nowhere})", name, touched)
     # An edit's earlier wordings have no witness of their own.
     wordings = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
     doomed += rows.select(db, f"{_WITH_HISTORY} AND {wordings}", [record.id for record in doomed])
-    if project and not doomed and not heard:
+    if project and not doomed and not said:
         raise BadInput(f"Nothing is stored of {project}. `abhimem list` shows each fact's project.")
     for fact in (record for record in doomed if record.kind == "fact"):
         facts.step_aside(db, rows.get(db, [fact.id])[0])

@@ -25,17 +25,18 @@ from abhimem.text import words
 
 _SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"
 _WAS_SAID = "EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
-# One repeat is worth about as much as being half a year newer.
-_IMPORTANCE = f"""
-    CASE category WHEN 'preference' THEN 3 WHEN 'project' THEN 2.6 WHEN 'task' THEN 2.6
-        WHEN 'person' THEN 2.2 ELSE 2 END
-    + 3.0 * coalesce({rows.CONFIDENCE}, 1)
-    + 3.0 * repeats / (repeats + 2) - 0.3 * (origin = 'claude')
-    + 1.5 / (1 + max(0, ?2 - affirmed_at) / {90.0 * DAY_MS})
-"""
+# What ranks a fact in the briefing. One repeat is worth about as much as being half a year newer.
+_BY_CATEGORY = """CASE category WHEN 'preference' THEN 3 WHEN 'project' THEN 2.6
+    WHEN 'task' THEN 2.6 WHEN 'person' THEN 2.2 ELSE 2 END"""
+_BY_CONFIDENCE = f"3.0 * coalesce({rows.CONFIDENCE}, 1)"
+_BY_REPEATS = "3.0 * repeats / (repeats + 2)"
+_BY_ORIGIN = "iif(origin = 'claude', -0.3, 0)"
+_BY_RECENCY = f"1.5 / (1 + max(0, ?2 - affirmed_at) / {90.0 * DAY_MS})"
+_IMPORTANCE = " + ".join([_BY_CATEGORY, _BY_CONFIDENCE, _BY_REPEATS, _BY_ORIGIN, _BY_RECENCY])
+_NEWEST_HOLDERS, _BEST_BY_WORDS = 200, 300
 
 
-def is_heard(db: Database, said: Statement) -> bool:
+def is_stored(db: Database, said: Statement) -> bool:
     """Whether this very saying of it is stored already."""
     return bool(db.value("SELECT 1 FROM witnesses WHERE key = ?", _key(said)))
 
@@ -53,13 +54,13 @@ def add(db: Database, said: Statement) -> int | None:
     fields["status"] = "live" if said.is_sure else "suggested"
     fact = rows.add(db, key=key, kind="fact", affirmed_at=said.said_at, unsettled=1, **fields)
     if fact is not None:
-        _witness(db, said, key, fact)
+        _add_mention(db, said, key, fact)
     return fact
 
 
 def add_repeat(db: Database, said: Statement, fact: Record) -> None:
     if said.origin != "claude":  # what Claude repeats is no new evidence
-        _witness(db, said, _key(said), fact.id)
+        _add_mention(db, said, _key(said), fact.id)
         _refresh(db, fact, said.said_at, said.expires_at, said.origin)
 
 
@@ -77,7 +78,7 @@ def _key(said: Statement) -> str:
     return digest(said.message, said.quote) if said.message else os.urandom(16).hex()
 
 
-def _witness(db: Database, said: Statement, key: str, fact: int) -> None:
+def _add_mention(db: Database, said: Statement, key: str, fact: int) -> None:
     kept = ("message", "origin", "session", "said_at", "quote", "confidence")
     fields = {name: getattr(said, name) for name in kept}
     db.insert("witnesses", {"key": key, "fact": fact, "project": said.said_in, **fields})
@@ -120,7 +121,7 @@ def replace(db: Database, old: Record, new: int | None) -> None:
 
 def step_aside(db: Database, fact: Record) -> None:
     """Before a fact goes as if never said: those that it replaced take its place in the line."""
-    for old in rows.get(db, victims(db, fact.id)):
+    for old in rows.get(db, replaced_by(db, fact.id)):
         if fact.status == "replaced":
             rows.update(db, old.id, replaced_by=fact.replaced_by)
         else:
@@ -131,11 +132,11 @@ def bring_back(db: Database, old: Record) -> None:
     """A replaced fact is live again, or a suggestion if nothing ever made it more."""
     confidence = db.value(f"SELECT {rows.CONFIDENCE} FROM records r WHERE id = ?", old.id)
     was_made_live = any(one.action != "left" for one in verdicts.of(db, old.id))
-    is_live = old.tended or was_made_live or confidence is None or confidence >= SURE
+    is_live = old.changed_by_hand or was_made_live or confidence is None or confidence >= SURE
     rows.update(db, old.id, status="live" if is_live else "suggested", replaced_by=None)
 
 
-def victims(db: Database, fact: int) -> list[int]:
+def replaced_by(db: Database, fact: int) -> list[int]:
     """The facts that this one replaced."""
     return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND {_WAS_SAID}", fact)
 
@@ -187,21 +188,21 @@ def sharing_words(db: Database, terms: Iterable[str], project: str | None, count
     """The facts that best match any of the terms: the nearest of all, in scope, and suggested."""
     weights: dict[int, float] = defaultdict(float)
     # Only the newest holders of a common word count, so the cost doesn't grow with the memory.
-    sql = "SELECT rowid FROM fact_words WHERE fact_words MATCH ? ORDER BY rowid DESC LIMIT 200"
+    sql = "SELECT rowid FROM fact_words WHERE fact_words MATCH ? ORDER BY rowid DESC LIMIT ?"
     for term in terms:
-        holders = db.column(sql, words.phrase(term))
+        holders = db.column(sql, words.phrase(term), _NEWEST_HOLDERS)
         weight = 1 / math.log(2 + len(holders))
         for fact in holders:
             weights[fact] += weight
-    best = sorted(weights, key=lambda fact: (-weights[fact], -fact))[:300]
+    best = sorted(weights, key=lambda fact: (-weights[fact], -fact))[:_BEST_BY_WORDS]
     own = Filter(project, global_only=not project)
     found = []
-    for scope in (
+    for selection in (
         Filter(history=True),
         dataclasses.replace(own, history=True),
         dataclasses.replace(own, suggested=True),
     ):
-        within = set(rows.within(db, "fact", scope, best))
+        within = set(rows.within(db, "fact", selection, best))
         found += [fact for fact in best if fact in within][:count]
     return found
 
@@ -242,7 +243,7 @@ def mark_settled(db: Database, fact: int) -> None:
     db.run("UPDATE records SET unsettled = 0 WHERE id = ? AND embedded = 1", fact)
 
 
-def witnesses(db: Database, fact: int, limit: int) -> list[Mention]:
+def mentions_of(db: Database, fact: int, limit: int) -> list[Mention]:
     found = db.each(
         "SELECT quote, w.session, w.said_at, m.id, w.project, w.origin, confidence FROM witnesses w"
         " LEFT JOIN records m ON m.key = w.message WHERE fact = ? ORDER BY w.said_at LIMIT ?",
@@ -260,7 +261,7 @@ def provenance(db: Database, fact: Record) -> Provenance:
     )
     return Provenance(
         fact,
-        witnesses(db, fact.id, 50),
+        mentions_of(db, fact.id, 50),
         rows.select(db, "replaced_by = ? ORDER BY said_at DESC LIMIT 20", fact.id),
         next(iter(rows.select(db, "id = ?", fact.replaced_by)), None),
         conflicts if fact.status == "live" else [],

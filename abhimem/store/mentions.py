@@ -18,7 +18,7 @@ class Quote(NamedTuple):
 
 
 def of(db: Database, fact: int) -> list[Mention]:
-    return facts.witnesses(db, fact, limit=-1)
+    return facts.mentions_of(db, fact, limit=-1)
 
 
 def facts_in(db: Database, message: str) -> list[Record]:
@@ -61,12 +61,12 @@ def move(db: Database, source: int, target: int, said_in: str | None = None) -> 
 def unlearn(db: Database, session: str, since: int, until: int) -> None:
     """As if a stretch of a session had never been, with what Claude stored during it.
 
-    What was tended by hand stays.
+    What was changed by hand stays.
     """
     stretch = "session = ? AND said_at >= ? AND said_at < ?"
     place = session, since, until
     for fact in rows.select(db, f"id IN (SELECT fact FROM witnesses WHERE {stretch})", *place):
-        if fact.tended:
+        if fact.changed_by_hand:
             continue
         db.run(f"DELETE FROM witnesses WHERE fact = ? AND {stretch}", fact.id, *place)
         facts.recount(db, [fact.id])

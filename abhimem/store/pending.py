@@ -8,7 +8,7 @@ from abhimem.store.database import Database
 _SAID_IN = (
     "coalesce(project, (SELECT w.project FROM witnesses w WHERE fact = r.id ORDER BY w.said_at))"
 )
-_UNTOUCHED = f"NOT {rows.IS_TENDED} AND origin != 'user'"
+_UNTOUCHED = f"NOT {rows.IS_CHANGED_BY_HAND} AND origin != 'user'"
 
 
 def suggestions(db: Database, project: str | None) -> list[Record]:

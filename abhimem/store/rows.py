@@ -11,18 +11,22 @@ from abhimem.store.database import AMONG, Database
 from abhimem.text import dates, words
 
 ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
-TENDING_FLAGS = ("pinned", "edited", "moved", "reviewed")
-IS_TENDED = f"({' OR '.join(TENDING_FLAGS)})"
+_OPENING_CHARS, _ENDING_CHARS = 1000, 300  # where those traits are looked for
+BY_HAND_FLAGS = ("pinned", "edited", "moved", "reviewed")
+IS_CHANGED_BY_HAND = f"({' OR '.join(BY_HAND_FLAGS)})"
 _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
-    *("origin", "status", "replaced_by", *TENDING_FLAGS, "repeats", "affirmed_at", "expires_at"),
+    *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
 )
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
 CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
 LIKELIEST_FIRST = f"{CONFIDENCE} DESC, id DESC"
 _TIME_WORD = re.compile(
-    rf"\b(?:yesterday|today|tomorrow|tonight|ago|last|next|recently|week|weekend|month|year"
-    rf"|{dates.WEEKDAY})s?\b"
+    rf"""\b(?:
+        yesterday | today | tomorrow | tonight | ago | last | next | recently
+        | week | weekend | month | year | {dates.WEEKDAY}
+    )s?\b""",
+    re.VERBOSE,
 )
 
 
@@ -31,7 +35,7 @@ def select(db: Database, clause: str, *values: Any) -> list[Record]:
     sql = f"SELECT {', '.join(_COLUMNS)}, ({_QUOTE}) FROM records r WHERE {clause}"
     found = [dict(zip((*_COLUMNS, "quote"), row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
-        row.update({flag: bool(row[flag]) for flag in TENDING_FLAGS})
+        row.update({flag: bool(row[flag]) for flag in BY_HAND_FLAGS})
     return [Record(**row) for row in found]
 
 
@@ -58,7 +62,10 @@ def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
         if value is not None:
             clauses.append(clause)
             values.append(value)
-    clauses += ["project IS NULL"] * selection.global_only + ["reviewed = 0"] * selection.unreviewed
+    if selection.global_only:
+        clauses.append("project IS NULL")
+    if selection.unreviewed:
+        clauses.append("reviewed = 0")
     if kind != "message":
         clauses.append(f"status IN ({', '.join(map(repr, selection.statuses))})")
     return " AND ".join(clauses), values
@@ -126,6 +133,11 @@ def matching(db: Database, kind: str, term: str) -> str:
 
 def _derived(text: str) -> dict[str, Any]:
     spaced = words.searchable(text)
-    traits = ASKS * ("?" in spaced[-300:]) + ENDS_ASKING * spaced.rstrip().endswith("?")
-    traits += TELLS_TIME * bool(_TIME_WORD.search(text[:1000].lower()))
+    traits = 0
+    if "?" in spaced[-_ENDING_CHARS:]:
+        traits |= ASKS
+    if spaced.rstrip().endswith("?"):
+        traits |= ENDS_ASKING
+    if _TIME_WORD.search(text[:_OPENING_CHARS].lower()):
+        traits |= TELLS_TIME
     return {"spaced": None if spaced == text else spaced, "size": len(text), "traits": traits}

@@ -1,4 +1,7 @@
-"""Marks that keep forgotten things from coming back. They hold keys and hashes, never text."""
+"""What keeps forgotten things from coming back: keys and hashes, never text.
+
+The table and the export call these marks.
+"""
 
 from abhimem.records import digest, now_ms
 from abhimem.store.database import Database

@@ -191,11 +191,13 @@ def _merge_record(
     # Ids are kept in an empty memory, where notes may link to them.
     if in_use or db.value("SELECT 1 FROM records WHERE id = ?", fields["id"]):
         del fields["id"]
-    state = f"SELECT id, {rows.IS_TENDED}, changed_at FROM records WHERE key = ? AND kind = ?"
+    state = (
+        f"SELECT id, {rows.IS_CHANGED_BY_HAND}, changed_at FROM records WHERE key = ? AND kind = ?"
+    )
     if known := db.rows(state, key, kind):
         record, tended, changed_at = known[0]
         # What the person did on one machine beats what happened by itself on the other.
-        if (any(map(fields.get, rows.TENDING_FLAGS)), fields["changed_at"]) <= (tended, changed_at):
+        if (any(map(fields.get, rows.BY_HAND_FLAGS)), fields["changed_at"]) <= (tended, changed_at):
             return None
         fields.pop("id", None)
         rows.update(db, record, **fields)

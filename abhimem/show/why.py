@@ -1,0 +1,62 @@
+"""What `abhimem why` prints: where a fact came from, and what became of it."""
+
+from abhimem.records import AUTOMATIC, PERSON, Provenance, Verdict, iso
+from abhimem.show import escape
+from abhimem.show.render import line
+
+_ORIGINS = {
+    "model": "picked from your words by the model",
+    "rules": "picked from your words by the classifier",
+    "user": "given by you",
+    "claude": "stored by Claude through a tool: nothing shows that you said it",
+}
+_VERDICTS = {
+    "kept": "Kept",
+    "dismissed": "Dismissed",
+    "restored": "Restored",
+    "reworded": "Reworded",
+    "suggested": "Made a suggestion again",
+    "promoted": "Made live",
+    "left": "Left undecided",
+}
+_AUTOMATIC_VERDICTS = {
+    "promoted": "Went live on further evidence",
+    "suggested": "Judged again, and made a suggestion",
+}
+
+
+def provenance(found: Provenance) -> str:
+    fact = found.fact
+    lines = [line(fact), f"Holds: {escape.one_line(fact.project or 'everywhere')}"]
+    lines += [f"Source: {escape.one_line(fact.source)}, {_ORIGINS[fact.origin or 'user']}"]
+    if fact.edited:
+        lines.append("Edited by you")
+    lines.append(f"Repeats: {fact.repeats}")
+    for mention in found.mentions:
+        session = f" in session {mention.session}" if mention.session else ""
+        quote = f': "{mention.quote}"' if mention.quote else ""
+        lines.append(escape.one_line(f"Said {iso(mention.said_at)}{session}{quote}"))
+    lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
+    lines += [f"Replaced {line(old)}" for old in found.replaced]
+    lines += [f"Replaced by {line(found.replaced_by)}"] if found.replaced_by else []
+    return "\n".join(lines + [f"May conflict with {line(other)}" for other in found.conflicts])
+
+
+def _verdict(verdict: Verdict) -> str:
+    if verdict.decider == AUTOMATIC:
+        return f"{_AUTOMATIC_VERDICTS.get(verdict.action, verdict.action)}, {iso(verdict.at)}"
+    who = "you" if verdict.decider == PERSON else verdict.decider
+    return escape.one_line(f"{_VERDICTS[verdict.action]} by {who}, {iso(verdict.at)}")
+
+
+def _how_to_undo(found: Provenance) -> list[str]:
+    fact, actions = found.fact, [verdict.action for verdict in found.verdicts]
+    if fact.status == "suggested":
+        return [f"Told to no one. `abhimem keep {fact.id}` makes it live."]
+    if fact.status == "dismissed":
+        return [f"`abhimem restore {fact.id}` brings it back."]
+    if fact.status == "live" and actions[-1:] == ["reworded"]:
+        return ["`abhimem restore` with the id below brings the old wording back."]
+    if fact.status == "live" and fact.quote and actions[-1:] in (["kept"], ["promoted"]):
+        return [f"`abhimem keep --undo {fact.id}` makes it a suggestion again."]
+    return []
