@@ -1,19 +1,25 @@
 """The detached worker. It is started holding the lock, drains what waits, and exits."""
 
+import contextlib
 import os
 import sys
 
 from abhimem import logs
-from abhimem.home import failures, processes, queue
+from abhimem.home import failures, paths, processes, queue
+from abhimem.install import service
 from abhimem.jobs import catch_up
 from abhimem.jobs.context import Context
 
 
-def main(lock: int | None, profile: str) -> None:
+def main(inherited_lock: int, profile: str) -> None:
+    os.set_inheritable(inherited_lock, False)  # or a server that we start would keep it
     os.umask(0o077)
     os.chdir("/")  # so that it keeps no project's folder busy
+    with contextlib.suppress(OSError):
+        service.restart_after_upgrade(paths.home(), profile)
     os.nice(10)
     logs.start(profile, "worker")
+    lock: int | None = inherited_lock
     while lock is not None:
         try:
             with Context() as context:

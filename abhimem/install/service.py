@@ -58,6 +58,30 @@ def start(kind: str, settings: Settings) -> str:
     return "detached"
 
 
+def program_stamp() -> str:
+    """Changes when the package is installed anew, as by `uv tool upgrade`."""
+    first = Path(paths.package(), "__init__.py")
+    return f"{first} {first.stat().st_mtime_ns}"
+
+
+def restart_after_upgrade(home: str, profile: str) -> None:
+    """A server that outlives an upgrade misses modules that moved, and refuses new formats."""
+    record = files.read_json(paths.install_record(home))
+    kind = record.get("service")
+    is_running = definition(kind) or processes.holder(profile, "server")
+    if not is_running or record.get("program") == program_stamp():
+        return
+    # Noted first: systemd ends the server's workers too, and this may be one.
+    files.write_json(paths.install_record(home), record | {"program": program_stamp()})
+    if kind == "launchd":
+        _run("launchctl", "kickstart", "-k", f"gui/{os.getuid()}/{_LABEL}")
+    elif kind == "systemd":
+        _systemctl("restart", "--no-block", _UNIT)
+    else:
+        end(profile, "server")
+        processes.start(profile, "server")
+
+
 def _bootstrap(kind: str, file: Path) -> bool:
     if kind == "launchd":
         return _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(file))

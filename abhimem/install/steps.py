@@ -225,7 +225,7 @@ class Installer:
                 self.say(f"Server: not started. {address.port_taken(settings)}")
                 return False
             self.record["service"] = service.start(service.choose(), settings)
-            self.record["version"] = self._version()
+            self.record |= {"version": self._version(), "program": service.program_stamp()}
             self._save_record()
         patience = 20 if self.record["service"] == "detached" else 5
         state = "running" if _wait(lambda: probe.is_ours(settings), patience) else "starting"
