@@ -1,6 +1,7 @@
 """Every test, doctests too, runs in a throwaway home with an environment built from scratch."""
 
 import os
+import pwd
 import socket
 import sys
 from pathlib import Path
@@ -11,7 +12,8 @@ from hypothesis import HealthCheck, settings
 from abhimem.install import service
 
 OUTSIDE = dict(os.environ)
-_REAL_HOME = Path.home().resolve()
+# The account's own folder, and the one that HOME names: in a container they may differ.
+_REAL_HOMES = {Path(pwd.getpwuid(os.getuid()).pw_dir).resolve(), Path.home().resolve()}
 _in_test = False
 
 settings.register_profile(
@@ -35,7 +37,7 @@ def _refuse_the_real_home(event, arguments):
     if _in_test and event in ("subprocess.Popen", "os.posix_spawn"):
         given = os.environ if arguments[-1] is None else arguments[-1]
         home = given.get("HOME")
-        if not home or Path(home).resolve() == _REAL_HOME:
+        if not home or Path(home).resolve() in _REAL_HOMES:
             raise RuntimeError(f"{arguments[0]} would run against the real home")
         for name, value in given.items():
             if name.startswith(("CLAUDE_", "ANTHROPIC_")) and len(value) > 1:
@@ -52,7 +54,7 @@ def home(tmp_path):
     folder, tools = tmp_path / "my home", tmp_path / "bin"
     folder.mkdir()
     tools.mkdir()
-    for name in ["systemctl"] + ["launchctl"] * (sys.platform == "darwin"):
+    for name in ["systemctl", "launchctl"] if sys.platform == "darwin" else ["systemctl"]:
         (tools / name).write_text("#!/bin/sh\nexit 1\n")
         (tools / name).chmod(0o755)
     with socket.create_server(("127.0.0.1", 0)) as spare:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import threading
 import zlib
@@ -25,7 +26,7 @@ class FakeOllama(ThreadingHTTPServer):
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
         self.models = {"llama3.2:3b", "nomic-embed-text:latest"}
-        self.label = lambda sentence: "project"
+        self.label = lambda sentence: "project"  # one label, or the chance of each of several
         self.review = lambda batch: "{}"
         self.vector = vector
         self.logprobs = True
@@ -67,12 +68,14 @@ class FakeOllama(ThreadingHTTPServer):
         if "format" in body:
             reply = self.review(body["messages"][-1]["content"])
             return 200, {"message": {"role": "assistant", "content": reply}, "done": True}
-        label = self.label(body["messages"][-1]["content"])
-        token = {"token": label, "logprob": -0.001}
-        reply = {"message": {"role": "assistant", "content": label}, "done": True}
-        return 200, reply | (
-            {"logprobs": [token | {"top_logprobs": [token]}]} if self.logprobs else {}
-        )
+        said = self.label(body["messages"][-1]["content"])
+        chances = said if isinstance(said, dict) else {said: 0.999}
+        tokens = [{"token": label, "logprob": math.log(p)} for label, p in chances.items()]
+        first = max(tokens, key=lambda token: token["logprob"])
+        reply = {"message": {"role": "assistant", "content": first["token"]}, "done": True}
+        if self.logprobs:
+            reply["logprobs"] = [first | {"top_logprobs": tokens}]
+        return 200, reply
 
 
 class _Handler(BaseHTTPRequestHandler):

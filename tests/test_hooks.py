@@ -7,6 +7,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -16,8 +17,10 @@ from abhimem.home import briefing, failures, files, paths, queue
 from abhimem.home.failures import DAY
 from abhimem.install import claude_code, probe
 from abhimem.jobs import backup, change, search, sweep
+from conftest import OUTSIDE
 from tests.helpers import (
     PNPM,
+    ROOT,
     eventually,
     files_holding,
     hook,
@@ -67,6 +70,12 @@ def test_a_hook_is_silent_whatever_is_broken(home, event):
         gone = claude_code.command(home, event).replace(part, f"{part}.gone")
         done = subprocess.run(gone, shell=True, input=b"{}", capture_output=True)
         assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_the_hook_imports_only_home_and_the_standard_library():
+    for file in [ROOT / "abhimem" / "hook.py", *(ROOT / "abhimem" / "home").glob("*.py")]:
+        for name in re.findall(r"(?m)^ *(?:from|import) ([\w.]+)", file.read_text()):
+            assert name.startswith("abhimem.home") or name.split(".")[0] in sys.stdlib_module_names
 
 
 def test_hooks_and_help_import_nothing_heavy():
@@ -211,14 +220,37 @@ def test_a_prompt_gets_at_most_five_facts_and_keywords_do_while_the_model_is_col
     assert len(ids) == context.count("\n- ") == 5
 
 
-def test_a_server_that_never_answers_does_not_hold_up_a_prompt():
-    with socket.create_server(("127.0.0.1", int(os.environ["ABHIMEM_PORT"]))):
+def test_the_prompt_hook_hangs_up_on_a_stalled_server():
+    """The server would answer after a second. By its own account, the hook has gone by then."""
+    account = []
+
+    def stall(listener):
+        connection, _ = listener.accept()
+        with connection:
+            connection.settimeout(1)
+            try:
+                while connection.recv(1 << 16):
+                    pass
+                account.append("the hook hung up")
+            except TimeoutError:
+                account.append("the hook waited")
+                connection.sendall(b'HTTP/1.0 200 OK\r\n\r\n{"ids": [1], "context": "too late"}')
+
+    def asked():
         assert hook("UserPromptSubmit", prompt="when do we deploy") == ""
+        server.join(1)
+        return account
+
+    with socket.create_server(("127.0.0.1", int(os.environ["ABHIMEM_PORT"]))) as listener:
+        server = threading.Thread(target=stall, args=(listener,), daemon=True)
+        server.start()
+        # On a busy machine the deadline may come before the hook has even connected.
+        assert eventually(asked) == ["the hook hung up"]
 
 
 def test_the_real_home_is_refused():
-    real = {"HOME": pwd.getpwuid(os.getuid()).pw_dir}
-    for environment in ({}, real):
+    account = pwd.getpwuid(os.getuid()).pw_dir
+    for environment in ({}, {"HOME": account}, {"HOME": OUTSIDE.get("HOME", account)}):
         with pytest.raises(RuntimeError, match="real home"):
             subprocess.run(["true"], env=environment)
 

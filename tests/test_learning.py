@@ -185,10 +185,28 @@ def test_the_weights_are_small_and_hold_no_words():
     assert {array.dtype.kind for array in weights.load().values()} == {"i", "u", "f"}
 
 
-def test_a_model_that_is_sure_overrules_the_wording(memory, ollama, shop):
-    ollama.label = lambda _: "chat"
-    memory.ingest(say(shop, PNPM))
-    assert not memory.list() and texts(memory.list(suggested=True)) == [PNPM]
+DOUBTFUL = "I start the dev server myself."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "chances", "status"),
+    [
+        (PNPM, None, "live"),
+        (PNPM, {"rule": 0.4, "request": 0.6}, "live"),
+        (PNPM, {"rule": 0.001, "request": 0.6, "chat": 0.399}, "suggested"),
+        (DOUBTFUL, None, "suggested"),
+        (DOUBTFUL, {"project": 0.55, "chat": 0.45}, "suggested"),
+        (DOUBTFUL, {"project": 0.6, "rule": 0.399, "chat": 0.001}, "live"),
+    ],
+)
+def test_a_model_overrules_the_classifier_only_if_it_is_sure(
+    ollama, shop, sentence, chances, status
+):
+    ollama.label = lambda _: chances
+    with Memory(extract_model="llama3.2:3b" if chances else "none") as memory:
+        memory.ingest(say(shop, sentence))
+        (fact,) = memory.list() + memory.list(suggested=True)
+    assert fact.status == status
 
 
 def test_a_model_without_probabilities_is_taken_at_its_word(memory, ollama, shop):
