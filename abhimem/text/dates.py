@@ -23,7 +23,7 @@ _DAYS_AWAY = {
     **dict.fromkeys(["tomorrow", "mañana", "morgen", "demain", "amanhã", "domani"], 1),
     **dict.fromkeys(["завтра", "明天", "明日", "내일"], 1),
 }
-MONTH = (
+MONTH = (  # other modules put this in patterns that are not verbose
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
@@ -32,30 +32,29 @@ _YEAR = r"(?:19|20)\d\d"
 _ORDINAL = "(?:st|nd|rd|th)"
 _COUNT = rf"(?:\d{{1,3}}|{'|'.join(_COUNTS)})"
 _UNIT = "(?:day|week|month|year)"
-_ON_WEEKDAY = rf"(?:{WEEKDAY},? (?:the )?)?"
-_FORMS = {
-    "iso": rf"{_YEAR}-\d\d-\d\d",
-    "day": rf"{_ON_WEEKDAY}(?:\d\d?{_ORDINAL}? (?:of )?{MONTH}"
-    rf"|{MONTH}\.? (?:the )?\d\d?{_ORDINAL}?)"
-    rf"(?:(?:, ?| ){_YEAR})?",
-    "month": (
-        rf"{MONTH},? {_YEAR}|(?:(?:in|during|until|by|since|last|of|early|late) "
-        rf"|mid.){MONTH}(?!\.?,? \d)"
-    ),
-    "quarter": rf"(?:in|by|of|for|until) q[1-4](?: {_YEAR})?",
-    "year": rf"(?:in|during) {_YEAR}",
-    "nth": rf"(?:{WEEKDAY},?|on|by|due|before|until) the \d\d?{_ORDINAL}(?! (?:of )?{MONTH})",
-    "named": "|".join(_DAYS_AWAY),
-    "offset": rf"{_COUNT} {_UNIT}s? ago|in {_COUNT} {_UNIT}s?",
-    "weekday": rf"(?:(?:last|next|this) )?{WEEKDAY}",
-    "period": r"(?:last|next|this|end of(?: the)?) (?:weekend|week|month|year)",
-}
 _DATE = re.compile(
-    r"(?<![a-z0-9_/.-])(?:"
-    + "|".join(f"(?P<{name}>{form})" for name, form in _FORMS.items())
-    + r")(?![a-z0-9_])",
-    re.IGNORECASE,
+    rf"""(?<![a-z0-9_/.-]) (?:  # not inside a word, a path or a version
+        (?P<iso> {_YEAR}-\d\d-\d\d )
+        | (?P<day>  # Friday the 3rd of May; May 3, 2026
+            (?:{WEEKDAY},?\ (?:the\ )?)?
+            (?: \d\d?{_ORDINAL}?\ (?:of\ )?{MONTH} | {MONTH}\.?\ (?:the\ )?\d\d?{_ORDINAL}? )
+            (?:(?:,\ ?|\ ){_YEAR})? )
+        | (?P<month>  # May 2026; in May
+            {MONTH},?\ {_YEAR}
+            | (?:(?:in|during|until|by|since|last|of|early|late)\ |mid.) {MONTH} (?!\.?,?\ \d) )
+        | (?P<quarter> (?:in|by|of|for|until)\ q[1-4] (?:\ {_YEAR})? )
+        | (?P<year> (?:in|during)\ {_YEAR} )
+        | (?P<nth>  # by the 3rd, with no month
+            (?:{WEEKDAY},?|on|by|due|before|until)\ the\ \d\d?{_ORDINAL} (?!\ (?:of\ )?{MONTH}) )
+        | (?P<named> {"|".join(map(re.escape, _DAYS_AWAY))} )
+        | (?P<offset> {_COUNT}\ {_UNIT}s?\ ago | in\ {_COUNT}\ {_UNIT}s? )
+        | (?P<weekday> (?:(?:last|next|this)\ )? {WEEKDAY} )
+        | (?P<period> (?:last|next|this|end\ of(?:\ the)?)\ (?:weekend|week|month|year) )
+    ) (?![a-z0-9_])""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_OVERDUE_DAYS = 30  # a day with no year that passed so lately is overdue, not a year away
+_SATURDAY, _SUNDAY = 5, 6  # days after Monday
 
 
 class Period(NamedTuple):
@@ -77,11 +76,15 @@ def periods(text: str, today: date, *, future: bool = False) -> Iterator[Period]
         yield Period(first, last, *match.span())
 
 
+def has_timestamp(day: date) -> bool:
+    """Whether every platform can turn it into a time since 1970."""
+    return 1970 < day.year < 3000
+
+
 def is_relative(text: str) -> bool:
     """Whether it names a day that depends on when it was said. A bare weekday may be a habit."""
     return any(
-        found.lastgroup in ("named", "period")
-        or found.lastgroup == "offset"
+        found.lastgroup in ("named", "period", "offset")
         or re.search(r"(?i)^(last|next|this) ", found[0])
         for found in _DATE.finditer(text)
     )
@@ -95,19 +98,22 @@ def anchor(text: str, today: date) -> tuple[str, date | None]:
     >>> anchor("Ship it tomorrow", date(2026, 3, 2))
     ('Ship it tomorrow (2026-03-03)', datetime.date(2026, 3, 3))
     """
-    found = list(periods(text, today, future=True))
-    for first, last, start, end in reversed(found):
-        recurs = re.search(r"\b(every|each)( other)? $", text[:start], re.IGNORECASE)
-        if recurs:
-            found.pop([period.start for period in found].index(start))
-        elif not re.search(_YEAR, text[start : end + 7]):
-            span = f"{first}" if first == last else f"{first} to {last}"
-            end += 2 if text[end : end + 2].lower() in ("'s", "’s") else 0
-            text = f"{text[:end]} ({span}){text[end:]}"
-    return text, max((period.last for period in found), default=None)
+    last_days = []
+    for first, last, start, end in reversed(list(periods(text, today, future=True))):
+        if re.search(r"\b(every|each)( other)? $", text[:start], re.IGNORECASE):
+            continue
+        last_days.append(last)
+        if re.search(_YEAR, text[start : end + len(" (2026-")]):  # it has its date already
+            continue
+        if text[end : end + 2].lower() in ("'s", "’s"):
+            end += 2
+        span = f"{first}" if first == last else f"{first} to {last}"
+        text = f"{text[:end]} ({span}){text[end:]}"
+    return text, max(last_days, default=None)
 
 
 def _resolve(form: str, words: str, today: date, future: bool) -> tuple[date, date]:
+    """The first and last day of what `_DATE` matched. `form` is the name of its group."""
     year = re.search(_YEAR, words)
     number = re.search(r"(?<!\d)\d\d?(?!\d)", words)
     month = re.search(rf"\b{MONTH}\b", words)
@@ -129,24 +135,41 @@ def _resolve(form: str, words: str, today: date, future: bool) -> tuple[date, da
     if form == "named":
         return _around(today + timedelta(_DAYS_AWAY[words]))
     if form == "offset":
-        count, unit = words.removeprefix("in ").split()[:2]
-        days = _UNIT_DAYS[unit.rstrip("s")]
-        away = days * (int(count) if count.isdigit() else max(1, _COUNTS.index(count)))
-        if words.endswith("ago"):
-            return _around(today - timedelta(away), days // 2)
-        return _around(today + timedelta(away))
+        return _offset(words, today)
     step = {"last": -1, "next": 1}.get(words.split()[0], 0)
     if form == "weekday":
-        ahead = (_WEEKDAYS.index(words.split()[-1]) - today.weekday()) % 7
-        if step > 0 or (future and step == 0):
-            return _around(today + timedelta(ahead or 7 * step))
-        return _around(today + timedelta(ahead - 7 if ahead or step else 0))
-    if words.endswith("year"):
+        return _around(_weekday(words.split()[-1], step, today, future))
+    return _calendar_period(words.split()[-1], step, today)
+
+
+def _offset(words: str, today: date) -> tuple[date, date]:
+    count, unit = words.removeprefix("in ").split()[:2]
+    days = _UNIT_DAYS[unit.rstrip("s")]
+    away = days * (int(count) if count.isdigit() else max(1, _COUNTS.index(count)))
+    if words.endswith("ago"):  # "two weeks ago" is meant to within half a week
+        return _around(today - timedelta(away), days // 2)
+    return _around(today + timedelta(away))
+
+
+def _weekday(name: str, step: int, today: date, future: bool) -> date:
+    """`step` is -1 for "last", 1 for "next", and otherwise 0."""
+    ahead = (_WEEKDAYS.index(name) - today.weekday()) % 7
+    if ahead == 0:
+        return today + timedelta(weeks=step)
+    if step > 0 or (future and step == 0):
+        return today + timedelta(ahead)
+    return today + timedelta(ahead - 7)
+
+
+def _calendar_period(unit: str, step: int, today: date) -> tuple[date, date]:
+    """The year, month, week or weekend that is `step` of them after today's."""
+    if unit == "year":
         return date(today.year + step, 1, 1), date(today.year + step, 12, 31)
-    if words.endswith("month"):
+    if unit == "month":
         return _month(today.year, today.month + step)
-    monday = today + timedelta(7 * step - today.weekday())
-    return monday + timedelta(5 * words.endswith("weekend")), monday + timedelta(6)
+    monday = today + timedelta(weeks=step, days=-today.weekday())
+    first = monday + timedelta(_SATURDAY) if unit == "weekend" else monday
+    return first, monday + timedelta(_SUNDAY)
 
 
 def _around(day: date, slack: int = 0) -> tuple[date, date]:
@@ -160,12 +183,13 @@ def _month(year: int, month: int) -> tuple[date, date]:
 
 
 def _nearest(
-    months: list[tuple[date, date]], day: int | None, today: date, future: bool
+    spans: list[tuple[date, date]], day: int | None, today: date, future: bool
 ) -> tuple[date, date]:
+    """The next of these spans, or the latest that has begun. With `day`, that day of it."""
     if day is not None:
-        months = [_around(first.replace(day=day)) for first, last in months if day <= last.day]
+        spans = [_around(first.replace(day=day)) for first, last in spans if day <= last.day]
     if future:
-        # A day named without a year that passed only lately is overdue, not a year away.
-        grace = timedelta(30 if len(months) <= 3 else 0)
-        return ([span for span in months if span[1] >= today - grace] or months)[0]
-    return ([span for span in months if span[0] <= today] or months)[-1]
+        # The spans are one in each of three years or, for "the 3rd", in each of four months.
+        grace = timedelta(_OVERDUE_DAYS if len(spans) <= 3 else 0)
+        return ([span for span in spans if span[1] >= today - grace] or spans)[0]
+    return ([span for span in spans if span[0] <= today] or spans)[-1]

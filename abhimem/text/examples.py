@@ -7,9 +7,12 @@ from pathlib import Path
 from abhimem.text import words
 
 LASTING = ("preference", "rule", "project", "person", "self", "deadline")
+_ABOUT_WORK = ("rule", "preference", "project", "question", "bug")
+_FEWEST_USES = 2  # of an everyday word
 
 
 def labelled() -> list[tuple[str, str]]:
+    """Each example's label and text."""
     return read(Path(__file__).with_name("sentences.tsv"))
 
 
@@ -33,14 +36,16 @@ def is_everyday(word: str) -> bool:
 @cache
 def _ordinary_stems() -> frozenset[str]:
     """Those in several examples about code and habits, and in fewer about people."""
-    everywhere: Counter[str] = Counter()
+    about_work: Counter[str] = Counter()
     about_people: Counter[str] = Counter()
     for label, text in labelled():
         stems = set(map(words.stem, words.words(text)))
         if label == "person":
             about_people.update(stems)
-        elif label in ("rule", "preference", "project", "question", "bug"):
-            everywhere.update(stems)
+        elif label in _ABOUT_WORK:
+            about_work.update(stems)
     return frozenset(
-        stem for stem, count in everywhere.items() if count >= 2 and count > about_people[stem]
+        stem
+        for stem, count in about_work.items()
+        if count >= _FEWEST_USES and count > about_people[stem]
     )

@@ -6,9 +6,15 @@ from collections import Counter
 
 from abhimem.text import words
 
-_ALARM = re.compile(r"(?i)error|fail|fatal|exception|panic|traceback|critical|denied")
-_CUT_TOKENS = 5
-_PIECE_TOKENS = 80
+_FAILURE = re.compile(r"(?i)error|fail|fatal|exception|panic|traceback|critical|denied")
+_NUMBER_OR_SPACE = re.compile(r"[\da-f]*\d[\da-f]*|\s+")
+_CUT_TOKENS = 5  # what the mark of a cut costs
+_SMALLEST_PIECE, _LARGEST_PIECE = 3, 80  # in tokens
+_FEWEST_PIECES = 3  # that a budget has room for
+# What a piece scores for matching the query, for being at an end, and for what it holds.
+_QUERY_WEIGHT, _END_WEIGHT, _FAILURE_WEIGHT, _HEADING_WEIGHT = 10, 2, 2, 1
+_FAILURE_MATCH = 2  # any failure matches a query about one, since it goes by many names
+_REACH, _FADE = 3, 0.5  # a match also counts for so many pieces on each side, by less each step
 
 
 def fit(text: str, budget: int, query: str = "") -> str:
@@ -18,28 +24,34 @@ def fit(text: str, budget: int, query: str = "") -> str:
     """
     if words.tokens(text) <= budget:
         return text
-    pieces = _pieces(text, max(1, min(_PIECE_TOKENS, budget // 3)))
+    pieces = _pieces(text, max(1, min(_LARGEST_PIECE, budget // _FEWEST_PIECES)))
     scores = _scores(pieces, query)
     kept: set[int] = set()
     room = budget - _CUT_TOKENS
     for index in sorted(range(len(pieces)), key=lambda i: -scores[i]):
-        # A piece beside one already kept opens no new cut.
-        cost = words.tokens(pieces[index]) + (0 if kept & {index - 1, index + 1} else _CUT_TOKENS)
+        cost = words.tokens(pieces[index])
+        if not kept & {index - 1, index + 1}:  # beside one already kept, it opens no new cut
+            cost += _CUT_TOKENS
         if cost <= room:
             kept.add(index)
             room -= cost
-        elif room < _CUT_TOKENS + 3:
+        elif room < _CUT_TOKENS + _SMALLEST_PIECE:
             break
+    return _joined(pieces, kept)
+
+
+def _joined(pieces: list[str], kept: set[int]) -> str:
     shown: list[str] = []
     for index, piece in enumerate(pieces):
         if index in kept:
             shown.append(piece)
-        elif not index or index - 1 in kept:
+        elif index == 0 or index - 1 in kept:
             shown.append("[…]\n" if not shown or shown[-1].endswith("\n") else " […] ")
     return "".join(shown).rstrip()
 
 
 def _pieces(text: str, limit: int) -> list[str]:
+    """Its lines. One that is over `limit` tokens is split into sentences, or smaller still."""
     pieces = []
     for line in re.findall(r"[^\n]+\n*|\n+", text):
         if len(line) <= limit or words.tokens(line) <= limit:
@@ -51,24 +63,34 @@ def _pieces(text: str, limit: int) -> list[str]:
 
 
 def _scores(pieces: list[str], query: str) -> list[float]:
-    wanted = words.stems(query)
-    matched = [wanted & words.stems(piece) if wanted else set() for piece in pieces]
-    spread = Counter(stem for found in matched for stem in found)
-    hits = [sum(math.log(len(pieces) / spread[stem]) for stem in found) for found in matched]
-    if _ALARM.search(query):  # a failure goes by many names
-        hits = [
-            hit + 2 * bool(_ALARM.search(piece)) for hit, piece in zip(hits, pieces, strict=True)
-        ]
-    # Log lines that differ only in their numbers say the same thing.
-    shapes = [re.sub(r"[\da-f]*\d[\da-f]*|\s+", "", piece) for piece in pieces]
+    matches = _matches(pieces, query)
+    # Log lines that differ only in their numbers say the same thing, and share one score.
+    shapes = [_NUMBER_OR_SPACE.sub("", piece) for piece in pieces]
     alike = Counter(shapes)
     scores = []
     for index, piece in enumerate(pieces):
-        around = range(max(0, index - 3), min(len(pieces), index + 4))
-        near = max(hits[other] * 0.5 ** abs(other - index) for other in around)
-        notable = (1 + 2 * bool(_ALARM.search(piece)) + piece.startswith("#")) / alike[
-            shapes[index]
-        ]
-        edge = 2 / (1 + min(index, len(pieces) - 1 - index))
-        scores.append(10 * near + notable + edge)
+        around = range(max(0, index - _REACH), min(len(pieces), index + _REACH + 1))
+        match = max(matches[other] * _FADE ** abs(other - index) for other in around)
+        interest = 1
+        if _FAILURE.search(piece):
+            interest += _FAILURE_WEIGHT
+        if piece.startswith("#"):
+            interest += _HEADING_WEIGHT
+        from_end = min(index, len(pieces) - 1 - index)
+        scores.append(
+            _QUERY_WEIGHT * match + interest / alike[shapes[index]] + _END_WEIGHT / (1 + from_end)
+        )
     return scores
+
+
+def _matches(pieces: list[str], query: str) -> list[float]:
+    """How well each piece matches. A word counts for more, the fewer pieces hold it."""
+    wanted = words.stems(query)
+    shared = [wanted & words.stems(piece) if wanted else set() for piece in pieces]
+    counts = Counter(stem for stems in shared for stem in stems)
+    matches = [sum(math.log(len(pieces) / counts[stem]) for stem in stems) for stems in shared]
+    if _FAILURE.search(query):
+        for index, piece in enumerate(pieces):
+            if _FAILURE.search(piece):
+                matches[index] += _FAILURE_MATCH
+    return matches
