@@ -1,116 +1,110 @@
-"""Ranking archived messages. A message is helped by its neighbours, its session and its date.
-
-The weights are rounded from a fit that docs/benchmarks.md describes.
-"""
+"""Ranking archived messages. A message is helped by its neighbours, its session and its date."""
 
 import dataclasses
+import math
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from abhimem.recall.query import Query, holders, rarity, standard
+from abhimem.recall import timeline
+from abhimem.recall.query import Query, idf, ids_with, z_scores
+from abhimem.recall.timeline import Timeline
 from abhimem.records import DAY_MS, Filter, Record
-from abhimem.store import archive, rows, vectors
+from abhimem.store import rows, vectors
 from abhimem.store.database import Database
 
-# How much a word counts for a message when it stands this many turns earlier.
-_NEIGHBOURS = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.4}
-_LONG = 600  # characters past which a message holds many words by chance
-_BY_WORDS, _BY_MEANING, _SAMPLE = 100, 200, 200
-_ROW = [("id", "i8"), ("session", "i4"), ("at", "i8"), ("size", "i4"), ("traits", "i1")]
+
+@dataclass(frozen=True)
+class Weights:
+    """What each signal adds to a message's score, rounded from a fit: see docs/benchmarks.md."""
+
+    # The query's words.
+    nearby_words: float = 0.4
+    coverage: float = 1.3
+    session_words: float = 0.4
+    phrase: float = 0.25
+    question_words: float = 0.15  # those of the question that the message answers
+    identifier: float = 3  # it is asked for to the letter, so nothing else outweighs it
+    # How much a word counts for a message when it stands this many turns earlier.
+    neighbours: tuple[tuple[int, float], ...] = ((1, 0.7), (-1, 0.5), (2, 0.5), (-2, 0.4))
+    # The query's vector.
+    meaning: float = 0.75
+    question_meaning: float = 0.3
+    session_meaning: float = 0.25
+    # Added to the words' weights, to make up for having no vectors.
+    coverage_without_vectors: float = 1.5
+    session_words_without_vectors: float = 0.15
+    # The message itself.
+    length: float = 0.3
+    opens_session: float = 0.55
+    ends_asking: float = -0.75
+    # The query's dates.
+    during: float = 1.9
+    soon_after: float = 2.0  # people tell of a thing in the days after it
+    tells_time: float = 1.9  # if the query asks when
 
 
-class Timeline:
-    """The messages in scope as arrays, session by session: about 50 bytes for each."""
-
-    def __init__(self, db: Database, scope: Filter) -> None:
-        numbers: dict[str, int] = {}
-        table = np.fromiter(
-            (
-                (message, numbers.setdefault(session, len(numbers)), at, size, traits)
-                for message, session, at, size, traits in archive.timeline(db, scope)
-            ),
-            dtype=_ROW,
-        )
-        self.ids, self.session, self.at, size, self.traits = (table[n].copy() for n, _ in _ROW)
-        self.count, self.sessions = len(table), len(numbers)
-        self._order = np.argsort(self.ids)
-        self._sorted = self.ids[self._order]
-        self.dilution = np.minimum(1, (_LONG / np.maximum(size, 1)) ** 0.25).astype("f4")
-        self.length = standard(np.log(size.clip(20, _LONG))) if self.count else size
-        self.asks = (self.traits & rows.ASKS) > 0
-        self.opens = self.earlier(np.ones(self.count), 2) == 0
-
-    def positions(self, ids: np.ndarray) -> np.ndarray:
-        """Where those of `ids` that are in scope stand."""
-        slots = np.searchsorted(self._sorted, ids).clip(max=self.count - 1)
-        found: np.ndarray = self._order[slots[self._sorted[slots] == ids]]
-        return found
-
-    def earlier(self, values: np.ndarray, turns: int) -> np.ndarray:
-        """For each message, the value of the one `turns` before it in its session."""
-        same = np.roll(self.session, turns) == self.session
-        same[:turns] = False
-        shifted: np.ndarray = np.roll(values, turns) * same
-        return shifted
-
-    def later(self, positions: np.ndarray, turns: int) -> tuple[np.ndarray, np.ndarray]:
-        """The positions that have a message `turns` after them in their session, and those."""
-        inside = positions[(positions + turns >= 0) & (positions + turns < self.count)]
-        inside = inside[self.session[inside + turns] == self.session[inside]]
-        return inside, inside + turns
+WEIGHTS = Weights()
+_BY_WORDS, _BY_MEANING = 100, 200  # how many messages each way shortlists
+_SAMPLE, _SMALLEST_SAMPLE = 200, 11  # messages that stand for all in the mean and the spread
+# Few vectors say little about the mean, and centring on it would turn them against each other.
+_ZEROS_IN_MEAN = 5
+_QUESTION_WORDS_CAP, _SESSION_MEANING_CAP = 6, 3  # in standard deviations
+_SATURATION = 1.2  # BM25's k1: how soon more messages with a word stop helping their session
+_SOON_MS = 7 * DAY_MS
+_ASKS_WHEN = re.compile(r"\W*(when|how long)\b", re.IGNORECASE)
 
 
 @dataclass
 class _Words:
-    own: np.ndarray
-    nearby: np.ndarray
-    session: np.ndarray
-    coverage: np.ndarray
-    phrase: np.ndarray
+    """How well the query's words match, for each message or session."""
+
+    own: np.ndarray  # the weight of those in the message
+    nearby: np.ndarray  # the same, with a share for those in its neighbours
+    session: np.ndarray  # the weight of those in a session
+    coverage: np.ndarray  # the share of them that the message holds
+    phrase: np.ndarray  # 1 if it holds two of them side by side, as the query does
 
 
-_timelines: dict[tuple[object, ...], Timeline] = {}
-
-
-def search(db: Database, query: Query, scope: Filter, limit: int) -> list[Record]:
-    line = _timeline(db, scope)
+def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Record]:
+    line = timeline.load(db, selection)
     if not line.count:
         return []
     matched = _match_words(db, query, line)
-    during, soon_after = np.zeros(line.count, bool), np.zeros(line.count, bool)
-    for start, end in query.spans:
-        during |= (line.at >= start) & (line.at < end)
-        # People tell of a thing in the days after it.
-        soon_after |= (line.at >= start - DAY_MS) & (line.at < end + 7 * DAY_MS)
+    session_words = z_scores(matched.session)[line.session]
+    question_words = line.earlier(z_scores(matched.own) * line.asks, 1)
+    during, soon_after = _match_dates(query, line)
     score = (
-        0.4 * standard(matched.nearby)
-        + 1.3 * matched.coverage
-        + 0.4 * standard(matched.session)[line.session]
-        + 0.25 * matched.phrase
-        + 0.15 * line.earlier(standard(matched.own) * line.asks, 1).clip(max=6)
-        + 0.3 * line.length
-        + 0.55 * line.opens
-        - 0.75 * ((line.traits & rows.ENDS_ASKING) > 0)
-        + 1.9 * during
-        + 2.0 * soon_after
+        WEIGHTS.nearby_words * z_scores(matched.nearby)
+        + WEIGHTS.coverage * matched.coverage
+        + WEIGHTS.session_words * session_words
+        + WEIGHTS.phrase * matched.phrase
+        + WEIGHTS.question_words * question_words.clip(max=_QUESTION_WORDS_CAP)
+        + WEIGHTS.length * line.length
+        + WEIGHTS.opens_session * line.opens_session
+        + WEIGHTS.ends_asking * line.has(rows.ENDS_ASKING)
+        + WEIGHTS.during * during
+        + WEIGHTS.soon_after * soon_after
     )
-    if re.match(r"\W*(when|how long)\b", query.text, re.IGNORECASE):
-        score += 1.9 * ((line.traits & rows.TELLS_TIME) > 0)
+    if _ASKS_WHEN.match(query.text):
+        score[line.has(rows.TELLS_TIME)] += WEIGHTS.tells_time
     eligible = (matched.nearby > 0) | during
     cosines: dict[int, float] = {}
     if query.vector is not None:
         shortlist = _best(score, eligible, max(_BY_WORDS, limit))
-        meaning, cosines = _match_meaning(db, query, scope, line, shortlist)
+        meaning, cosines = _match_meaning(db, query, selection, line, shortlist)
         score += meaning
         eligible[line.positions(np.array(list(cosines), dtype=np.int64))] = True
     if not cosines:
-        score += 1.5 * matched.coverage + 0.15 * standard(matched.session)[line.session]
-    # An identifier is asked for to the letter, and nothing else about a message outweighs it.
-    for term in (term for term in query.terms if " " in term):
-        exact = line.positions(holders(db, "message", term))
-        score[exact] += 3 * (len(exact) <= 2 * limit)
+        score += (
+            WEIGHTS.coverage_without_vectors * matched.coverage
+            + WEIGHTS.session_words_without_vectors * session_words
+        )
+    for identifier in (term for term in query.terms if " " in term):
+        exact = line.positions(ids_with(db, "message", identifier))
+        if len(exact) <= 2 * limit:  # one that is all over the archive singles nothing out
+            score[exact] += WEIGHTS.identifier
     best = _best(score, eligible, limit)
     scores = dict(zip(line.ids[best].tolist(), score[best].tolist(), strict=True))
     return [
@@ -119,74 +113,81 @@ def search(db: Database, query: Query, scope: Filter, limit: int) -> list[Record
     ]
 
 
-def _timeline(db: Database, scope: Filter) -> Timeline:
-    key = (db.path, db.get("archive_stamp"), scope)
-    if (line := _timelines.get(key)) is None:
-        for old in list(_timelines)[:-2]:
-            _timelines.pop(old, None)
-        line = _timelines[key] = Timeline(db, scope)
-    return line
-
-
 def _match_words(db: Database, query: Query, line: Timeline) -> _Words:
     sizes = (line.count, line.count, line.sessions, line.count, line.count)
     found = _Words(*(np.zeros(size, "f4") for size in sizes))
     known_terms = 0
     for term in query.terms:
-        at = line.positions(holders(db, "message", term))
+        at = line.positions(ids_with(db, "message", term))
         if not len(at):
             continue
         known_terms += 1
-        weight = rarity(len(at), line.count)
-        reach = np.zeros(line.count, "f4")
-        reach[at] = line.dilution[at]
-        for turns, share in _NEIGHBOURS.items():
+        weight = idf(len(at), line.count)
+        shares = np.zeros(line.count, "f4")
+        shares[at] = line.discount[at]
+        for turns, share in WEIGHTS.neighbours:
             sources, targets = line.later(at, turns)
-            reach[targets] = np.maximum(reach[targets], share * line.dilution[sources])
-        found.nearby += weight * reach
-        found.own[at] += weight * line.dilution[at]
-        found.coverage[at] += line.dilution[at]
+            shares[targets] = np.maximum(shares[targets], share * line.discount[sources])
+        found.nearby += weight * shares
+        found.own[at] += weight * line.discount[at]
+        found.coverage[at] += line.discount[at]
         per_session = np.bincount(line.session[at], minlength=line.sessions)
-        saturated = per_session / (per_session + 1.2)
-        found.session += rarity(int(np.count_nonzero(per_session)), line.sessions) * saturated
+        saturated = per_session / (per_session + _SATURATION)
+        found.session += idf(int(np.count_nonzero(per_session)), line.sessions) * saturated
     found.coverage /= max(1, known_terms)
     for pair in query.pairs:
-        found.phrase[line.positions(holders(db, "message", pair))] = 1
+        found.phrase[line.positions(ids_with(db, "message", pair))] = 1
     return found
 
 
+def _match_dates(query: Query, line: Timeline) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of what was said in the periods that the query names, and in or soon after them."""
+    during, soon_after = np.zeros(line.count, bool), np.zeros(line.count, bool)
+    for start, end in query.spans:
+        during |= (line.at >= start) & (line.at < end)
+        soon_after |= (line.at >= start - DAY_MS) & (line.at < end + _SOON_MS)
+    return during, soon_after
+
+
 def _match_meaning(
-    db: Database, query: Query, scope: Filter, line: Timeline, shortlist: np.ndarray
+    db: Database, query: Query, selection: Filter, line: Timeline, shortlist: np.ndarray
 ) -> tuple[np.ndarray, dict[int, float]]:
-    """Scores only a pool of likely messages. An even sample stands for the mean and the spread."""
+    """What the vectors add to each score, and the cosines. Only likely messages are scored."""
     assert query.vector is not None
-    nearest = vectors.nearest(db, "message", query.vector, scope.project, _BY_MEANING)
-    sample = line.ids[:: -(-line.count // _SAMPLE)]
-    questions = line.later(shortlist, -1)[1]
-    likely = line.ids[np.concatenate([shortlist, questions[line.asks[questions]]])]
+    nearest = vectors.nearest(db, "message", query.vector, selection.project, _BY_MEANING)
+    sample = line.ids[:: math.ceil(line.count / _SAMPLE)]
+    _, before = line.later(shortlist, -1)
+    likely = line.ids[np.concatenate([shortlist, before[line.asks[before]]])]
     pool = np.unique(np.concatenate([np.array(nearest, dtype=np.int64), sample, likely]))
-    found, pieces = vectors.load(db, line.ids[line.positions(pool)].tolist())
-    owners = np.array(found, dtype=np.int64)
-    if not found:
+    owners, pieces = vectors.load(db, line.ids[line.positions(pool)].tolist())
+    if not owners:
         return np.zeros(line.count), {}
-    sampled = np.isin(owners, sample)
-    # Few vectors say little about the mean, and centring on it would turn them against each other.
-    mean = pieces[sampled].sum(axis=0) / (sampled.sum() + 5)
-    centred = pieces - mean
-    closeness = centred @ (query.vector - mean) / (np.linalg.norm(centred, axis=1) + 1e-6)
-    z = standard(closeness, closeness[sampled] if sampled.sum() > 10 else None)
+    at = line.positions(np.array(owners, dtype=np.int64))
+    by_piece = _centred_scores(pieces, query.vector, np.isin(owners, sample))
     meaning = np.full(line.count, -np.inf)
-    np.maximum.at(meaning, line.positions(owners), z)
+    np.maximum.at(meaning, at, by_piece)
     meaning[np.isinf(meaning)] = 0
     best_in_session = np.zeros(line.sessions)
-    np.maximum.at(best_in_session, line.session[line.positions(owners)], z)
-    score = 0.75 * meaning + 0.3 * line.earlier(meaning * line.asks, 1)
-    score += 0.25 * standard(best_in_session).clip(max=3)[line.session]
-    cosines = (pieces @ query.vector).clip(-1, 1).tolist()
-    return score, dict(sorted(zip(found, cosines, strict=True), key=lambda pair: pair[1]))
+    np.maximum.at(best_in_session, line.session[at], by_piece)
+    session_meaning = z_scores(best_in_session).clip(max=_SESSION_MEANING_CAP)[line.session]
+    score = (
+        WEIGHTS.meaning * meaning
+        + WEIGHTS.question_meaning * line.earlier(meaning * line.asks, 1)
+        + WEIGHTS.session_meaning * session_meaning
+    )
+    return score, vectors.best_cosines(owners, pieces, query.vector)
+
+
+def _centred_scores(pieces: np.ndarray, vector: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    """Cosines about the sample's mean, as z-scores, so that no embedder's own scale matters."""
+    mean = pieces[sampled].sum(axis=0) / (sampled.sum() + _ZEROS_IN_MEAN)
+    centred = pieces - mean
+    scores = centred @ (vector - mean) / (np.linalg.norm(centred, axis=1) + 1e-6)
+    return z_scores(scores, scores[sampled] if sampled.sum() >= _SMALLEST_SAMPLE else None)
 
 
 def _best(score: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the highest scores, best first."""
     at = np.flatnonzero(eligible)
     if len(at) > count:
         at = at[np.argpartition(-score[at], count)[:count]]

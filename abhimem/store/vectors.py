@@ -6,6 +6,7 @@ All stored vectors are of one model, named in `meta`. A change of model drops th
 from __future__ import annotations
 
 import json
+import math
 import zlib
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 GRAPH_FACTS = 100  # notesgraph compares every pair that it gets
 _KINDS = ("fact", "message")
+_NARROWEST_RANGE = 0.01  # an embedder may give every text the same vector
 
 
 def space(db: Database) -> tuple[str | None, int | None]:
@@ -35,7 +37,7 @@ def start_over(db: Database, model: str | None = None, size: int | None = None) 
     for kind in _KINDS:
         db.run(f"DROP TABLE IF EXISTS {kind}_signs")
         if size:
-            columns = f"signs bit[{-(-size // 8) * 8}], scope integer"
+            columns = f"signs bit[{math.ceil(size / 8) * 8}], scope integer"
             db.run(f"CREATE VIRTUAL TABLE {kind}_signs USING vec0({columns})")
     db.set("embed_model", model)
     db.set("embed_size", size)
@@ -70,10 +72,12 @@ def nearest(
     Without `used`, they are the project's suggested and dismissed facts.
     """
     if not used:
-        scope = f"AND scope = {_scope(project, used=False)}"
+        among = f"scope = {_scope(project, used=False)}"
+    elif project:
+        among = f"scope IN (0, {_scope(project)})"
     else:
-        scope = f"AND scope IN (0, {_scope(project)})" if project else "AND scope >= 0"
-    sql = f"SELECT rowid FROM {kind}_signs WHERE signs MATCH vec_bit(?) AND k = ? {scope}"
+        among = "scope >= 0"
+    sql = f"SELECT rowid FROM {kind}_signs WHERE signs MATCH vec_bit(?) AND k = ? AND {among}"
     found = db.column(sql, _signs(vector.tobytes()), count)
     return db.column(f"SELECT DISTINCT record FROM vectors WHERE id {AMONG}", found)
 
@@ -89,9 +93,27 @@ def load(db: Database, records: list[int]) -> tuple[list[int], Vectors]:
 
 def cosines(db: Database, records: list[int], vector: Vectors) -> dict[int, float]:
     """For each record that has vectors, that of its closest piece."""
-    owners, pieces = load(db, records)
-    scores = (pieces @ vector).clip(-1, 1).tolist() if owners else []
+    return best_cosines(*load(db, records), vector)
+
+
+def best_cosines(owners: list[int], pieces: Vectors, vector: Vectors) -> dict[int, float]:
+    """As `cosines`, for what `load` has already returned."""
+    if not owners:
+        return {}
+    scores = (pieces @ vector).clip(-1, 1).tolist()
+    # Lowest first, so that each record is left with its highest.
     return dict(sorted(zip(owners, scores, strict=True), key=lambda pair: pair[1]))
+
+
+def closeness(cosine: float, usual: float) -> float:
+    """A cosine on a scale that all embedders share: 0 for unrelated texts, 1 for the same text.
+
+    `usual` is the cosine of unrelated texts.
+
+    >>> closeness(0.75, usual=0.5)
+    0.5
+    """
+    return (cosine - usual) / max(_NARROWEST_RANGE, 1 - usual)
 
 
 def refresh_graph(db: Database) -> None:
@@ -133,7 +155,7 @@ def _signs(vector: bytes) -> bytes:
 
 
 def _scope(project: str | None, *, used: bool = True) -> int:
-    # Only a shortlist depends on this, so a collision costs nothing.
+    """A project's number in the index. Only a shortlist depends on it, so two may collide."""
     number = zlib.crc32(project.encode(errors="replace")) + 1 if project else 0
     # Suggestions outnumber facts, and would crowd them out of a shortlist that they shared.
     return number if used else -1 - number
