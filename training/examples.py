@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from abhimem.extract import clauses, prose
-from abhimem.extract.features import Features, Setting
+from abhimem.extract.features import Context, Features
 from abhimem.text import examples
 
 DATA = Path(__file__).with_name("data")
@@ -22,7 +22,9 @@ HELD_OUT = (
 _BY_LEVEL = {"must": 1.0, "may": 0.75}
 _BY_GRADE = (0.0, 0.25, 0.75, 1.0)
 _CATEGORIES = {"rule": "preference", "self": "person", "deadline": "task", "general": "project"}
-_LONGEST = 500
+_LONGEST = 500  # in characters
+_FEWEST_WORDS = 3
+_LONGEST_TO_JOIN = 109  # in characters
 _PLAIN_SETS = ("plain", "sentences-languages", "sentences-answers")
 _JOINTS = (", ", ", ", ", and ", ", also ", " - ", ", btw ", "; ", ", but ", ", oh and ")
 
@@ -34,7 +36,7 @@ class Example:
     text: str
     target: float  # how sure the labels are that it lasts
     author: str | None = None  # None: made up
-    setting: Features = field(default_factory=dict)
+    context: Features = field(default_factory=dict)
     category: str | None = None
     lasting_part: Span | None = None
     is_english: bool = True
@@ -72,15 +74,15 @@ def made_up() -> list[Example]:
     return found
 
 
-def buried(made: list[Example], count: int) -> Iterator[Example]:
-    """A lasting sentence joined to a passing one, to show where a clause ends."""
-    chance = random.Random(0)
-    short = [one for one in made if one.is_english and len(one.text) < 110]
+def joined(made: list[Example], count: int) -> Iterator[Example]:
+    """A lasting sentence joined to one that does not last, to show where a clause ends."""
+    rng = random.Random(0)
+    short = [one for one in made if one.is_english and len(one.text) <= _LONGEST_TO_JOIN]
     lasting = [one.text.rstrip(".") for one in short if one.target and "?" not in one.text]
     passing = [one.text.rstrip(".?") for one in short if not one.target]
     for _ in range(count):
-        fact, other, joint = map(chance.choice, (lasting, passing, _JOINTS))
-        start = chance.choice((0, len(other + joint)))
+        fact, other, joint = map(rng.choice, (lasting, passing, _JOINTS))
+        start = rng.choice((0, len(other + joint)))
         text = other + joint + fact if start else fact + joint + other
         yield Example(text, 1, lasting_part=(start, start + len(fact)))
         yield Example(fact, 1, lasting_part=(0, len(fact)))
@@ -99,14 +101,16 @@ def _of_prompt(
     turn: dict, answer: str, grades: list[tuple[Span, int]], author: str
 ) -> Iterator[Example]:
     text, sentences = turn["text"], prose.sentences(turn["text"])
-    setting = Setting(text, sentences, answer)
+    context = Context(text, sentences, answer)
     labels = [(_place(text, fact["quote"]), fact) for fact in turn["facts"]]
     for index, sentence in enumerate(sentences):
-        if len(sentence) > _LONGEST or (sentence.isascii() and len(sentence.split()) < 3):
+        if len(sentence) > _LONGEST or (
+            sentence.isascii() and len(sentence.split()) < _FEWEST_WORDS
+        ):
             continue
         span = _place(text, sentence)
         grade = max((grade for other, grade in grades if _overlap(span, other)), default=0)
-        example = Example(sentence, _BY_GRADE[grade] / 2, author, setting.features(index))
+        example = Example(sentence, _BY_GRADE[grade] / 2, author, context.features(index))
         if hits := [(place, fact) for place, fact in labels if _overlap(span, place)]:
             example.target += max(_BY_LEVEL[fact["level"]] for _, fact in hits) / 2
             example.category = _CATEGORIES.get(hits[0][1]["category"], hits[0][1]["category"])

@@ -13,7 +13,14 @@ from abhimem.extract.features import Features
 from training import examples
 from training.examples import Example
 
+# How much a row counts, where a real sentence counts 1.
 _MADE_UP_WEIGHT = 0.25
+_PLAIN_LASTING_WEIGHT, _PLAIN_OTHER_WEIGHT = 4.0, 2.0
+_CATEGORY_WEIGHT = 3.0
+# How many weights each regression has. A feature's hash picks one.
+_LASTING_BUCKETS, _CLAUSE_BUCKETS, _OTHER_BUCKETS = 1 << 19, 1 << 17, 1 << 16
+_JOINED_SENTENCES = 3000
+_INVERSE_PENALTY = 2  # scikit-learn's C
 # Half of the made-up sentences last, and a tenth of the real ones. This feature takes that up.
 _MADE_UP = {"made up": 1.0}
 
@@ -22,12 +29,12 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
     everything = real + made
     sources = [one.author or f"made up {number}" for number, one in enumerate(everything)]
     rows = [
-        features.of_sentence(one.text) | (one.setting if one.author else _MADE_UP)
+        features.of_sentence(one.text) | (one.context if one.author else _MADE_UP)
         for one in everything
     ]
-    trust = [1.0 if one.author else _MADE_UP_WEIGHT for one in everything]
+    row_weights = [1.0 if one.author else _MADE_UP_WEIGHT for one in everything]
     targets = [one.target for one in everything]
-    found = _fit("lasting", _without_private(rows, sources), targets, 1 << 19, trust)
+    found = _fit("lasting", _without_private(rows, sources), targets, _LASTING_BUCKETS, row_weights)
 
     # Against the real sentences that don't last too, so that it seldom fires on those.
     plain = [
@@ -38,8 +45,8 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
     rows = _without_private(
         [features.of_sentence(one.text) for one, _ in plain], [s for _, s in plain]
     )
-    trust = [4.0 if one.target else 2.0 for one, _ in plain]
-    found |= _fit("plain", rows, [one.target for one, _ in plain], 1 << 16, trust)
+    row_weights = [_PLAIN_LASTING_WEIGHT if one.target else _PLAIN_OTHER_WEIGHT for one, _ in plain]
+    found |= _fit("plain", rows, [one.target for one, _ in plain], _OTHER_BUCKETS, row_weights)
 
     lasting = [
         (one, source) for one, source in zip(everything, sources, strict=True) if one.category
@@ -49,16 +56,18 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
     )
     for category in CATEGORIES:
         targets = [float(one.category == category) for one, _ in lasting]
-        found |= _fit(category, rows, targets, 1 << 16, [3.0] * len(rows))
+        found |= _fit(category, rows, targets, _OTHER_BUCKETS, [_CATEGORY_WEIGHT] * len(rows))
 
-    rows, targets, trust, sources = [], [], [], []
-    for number, one in enumerate([*real, *examples.buried(made, 3000)]):
+    rows, targets, row_weights, sources = [], [], [], []
+    for number, one in enumerate([*real, *examples.joined(made, _JOINED_SENTENCES)]):
         for texts, index, is_part in examples.clause_labels(one):
             rows.append(features.of_clause(texts, index))
             targets.append(float(is_part))
-            trust.append(1.0 if one.author else _MADE_UP_WEIGHT)
+            row_weights.append(1.0 if one.author else _MADE_UP_WEIGHT)
             sources.append(one.author or f"made up {number}")
-    return found | _fit("clause", _without_private(rows, sources), targets, 1 << 17, trust)
+    return found | _fit(
+        "clause", _without_private(rows, sources), targets, _CLAUSE_BUCKETS, row_weights
+    )
 
 
 def _without_private(rows: list[Features], sources: list[str]) -> list[Features]:
@@ -71,7 +80,11 @@ def _without_private(rows: list[Features], sources: list[str]) -> list[Features]
 
 
 def _fit(
-    name: str, rows: list[Features], targets: Sequence[float], size: int, trust: Sequence[float]
+    name: str,
+    rows: list[Features],
+    targets: Sequence[float],
+    size: int,
+    row_weights: Sequence[float],
 ) -> dict[str, np.ndarray]:
     matrix = sparse.csr_matrix(
         (
@@ -83,11 +96,11 @@ def _fit(
     )
     # A target between 0 and 1 is the same row twice, once as each, weighted.
     chances = np.array(targets)
-    shares = np.concatenate([chances * trust, (1 - chances) * trust])
+    shares = np.concatenate([chances * row_weights, (1 - chances) * row_weights])
     classes = np.repeat([1, 0], len(rows))
-    model = LogisticRegression(C=2, solver="liblinear", random_state=0)
+    model = LogisticRegression(C=_INVERSE_PENALTY, solver="liblinear", random_state=0)
     model.fit(sparse.vstack([matrix, matrix])[shares > 0], classes[shares > 0], shares[shares > 0])
-    step = np.abs(model.coef_).max() / 127
+    step = np.abs(model.coef_).max() / 127  # so that each weight fits in a byte
     return {
         name: np.round(model.coef_[0] / step).astype(np.int8),
         f"{name}.step": np.float32(step),

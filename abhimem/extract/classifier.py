@@ -1,6 +1,6 @@
 """How likely a sentence is to last, with no Ollama: the classifier that `training/` makes.
 
-A logistic regression reads every sentence in its setting. MiniLM, which is slower, reads the
+A logistic regression reads every sentence in its context. MiniLM, which is slower, reads the
 likelier ones, and the two are averaged: they err on different sentences.
 """
 
@@ -20,21 +20,24 @@ _PLAIN_PENALTY = 0.4
 # Outside English there is no MiniLM, and few real prompts to learn from. Taken at their word,
 # the regressions would shortlist a sentence of every other prompt.
 _FOREIGN_PENALTY = 0.5
+_FOREIGN_PLAIN_WEIGHT, _FOREIGN_PLAIN_PENALTY = 0.5, 1
 
 
-def log_odds(sentence: str, setting: Features, message: str) -> float:
+def log_odds(sentence: str, context: Features, message: str) -> float:
     own = features.of_sentence(sentence)
-    linear = _score("lasting", own | setting)
+    linear = _score("lasting", own | context)
     is_brief = len(sentence) <= _LONGEST_BRIEF_SENTENCE and len(message) <= _LONGEST_BRIEF_MESSAGE
     plain = _score("plain", own) if is_brief else -math.inf
     if not encoder.can_read(sentence):
-        return max(linear, plain / 2 - 1) - _FOREIGN_PENALTY
+        plain = _FOREIGN_PLAIN_WEIGHT * plain - _FOREIGN_PLAIN_PENALTY
+        return max(linear, plain) - _FOREIGN_PENALTY
     if max(linear, plain) < _HOPELESS:
         return linear
     return (max(linear, plain - _PLAIN_PENALTY) + encoder.log_odds(sentence)) / 2
 
 
 def plain_log_odds(sentence: str) -> float:
+    """By the second regression alone, which knows made-up statements."""
     return _score("plain", features.of_sentence(sentence))
 
 
@@ -54,6 +57,7 @@ def chance(log_odds: float) -> float:
 
 
 def _score(name: str, found: Features) -> float:
+    """The log-odds by the regression of this name."""
     stored = weights.load()
     buckets = [weights.hashed(feature) % len(stored[name]) for feature in found]
     total = stored[name][buckets] @ list(found.values())

@@ -17,6 +17,7 @@ START, END, UNKNOWN = "[CLS]", "[SEP]", "[UNK]"
 MAX_PIECES = 64
 _HEADS = 12
 _LONGEST_PIECE = 18
+_MOST_NAMES, _MOST_UNKNOWN_SHARE = 2, 0.4  # of the words of an English sentence
 
 
 def pieces(sentence: str, vocabulary: Container[int]) -> list[int]:
@@ -28,8 +29,11 @@ def pieces(sentence: str, vocabulary: Container[int]) -> list[int]:
         while word:
             sizes = range(min(len(word), _LONGEST_PIECE), 0, -1)
             size = next((n for n in sizes if weights.hashed(prefix + word[:n]) in vocabulary), 0)
-            found.append(weights.hashed(prefix + word[:size] if size else UNKNOWN))
-            word, prefix = word[size:] if size else "", "##"
+            if not size:
+                found.append(weights.hashed(UNKNOWN))
+                break
+            found.append(weights.hashed(prefix + word[:size]))
+            word, prefix = word[size:], "##"
     return [*found[: MAX_PIECES - 1], weights.hashed(END)]
 
 
@@ -37,9 +41,9 @@ def can_read(sentence: str) -> bool:
     """Whether it is English: the model knows most of its words, or all but a name or two."""
     spoken = re.findall(r"[^\W\d_]+", features.masked(sentence).lower())
     unknown = [word for word in spoken if weights.hashed(word) not in _vocabulary()]
-    if len(unknown) <= 2 and all(word.isascii() for word in spoken):
+    if len(unknown) <= _MOST_NAMES and all(word.isascii() for word in spoken):
         return True
-    return len(unknown) <= 0.4 * len(spoken)
+    return len(unknown) <= _MOST_UNKNOWN_SHARE * len(spoken)
 
 
 @lru_cache(256)  # people type the same things again and again

@@ -1,6 +1,7 @@
-"""What the linear classifiers see of a sentence and its setting.
+"""What the linear classifiers see of a sentence and its context.
 
-Changing a feature means training again: see training/README.md.
+A feature is a name with a value. The weights are found by the hash of the name, so changing any
+name or number here means training again: see training/README.md.
 """
 
 import itertools
@@ -18,10 +19,11 @@ _PATH = re.compile(r"(?<!\S)(?:[~.]*/\w\S*|[\w:.-]+[/\\][\w.-]+[/\\.]\S+)", re.A
 _TOKEN = re.compile(rf"[{words.UNSPACED}]|[^\W{words.UNSPACED}]+|\S")
 _UNSPACED = re.compile(f"[{words.UNSPACED}]")
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-]\w+)?[,.!?]*")
+_LIST_MARK = re.compile(r"[ ]*(?:[-*•]|[0-9]+[.)])")
 _MARKDOWN = re.compile(r"\*\*|^#+ |—|→", re.MULTILINE)
-_SPEAKS = re.compile(r"\b(?:i|we|my|our|you|lets|let's)\b", re.IGNORECASE)
+_PERSONAL = re.compile(r"\b(?:i|we|my|our|you|lets|let's)\b", re.IGNORECASE)
 # How much each group of features weighs, beside the sentence's own words.
-_SHAPE, _NEIGHBOUR, _ANSWER = 0.2, 0.3, 0.4
+_SHAPE, _NEIGHBOUR, _ANSWER, _CLAUSE_EDGE = 0.2, 0.3, 0.4, 0.4
 
 
 def masked(sentence: str) -> str:
@@ -68,40 +70,43 @@ def of_clause(clauses: Sequence[str], index: int) -> Features:
         f"length {_magnitude(len(own))}",
         f"longest {len(clauses[index]) == max(map(len, clauses))}",
     ]
-    return of_words(clauses[index]) | dict.fromkeys(edges, 0.4)
+    return of_words(clauses[index]) | dict.fromkeys(edges, _CLAUSE_EDGE)
 
 
-class Setting:
+class Context:
     """The message that a sentence stands in, and what the assistant answered."""
 
     def __init__(self, message: str, sentences: Sequence[str], answer: str) -> None:
-        self._message, self._sentences = message, sentences
+        self.message, self._sentences = message, sentences
         own_share = sum(map(len, sentences)) / max(1, len(message))
+        line_breaks = message.count("\n")
         self._shape = [
             f"message {min(_magnitude(len(message)), 12)}",
             f"sentences {min(_magnitude(len(sentences)), 5)}",
-            f"lines {min(_magnitude(message.count(chr(10))), 5)}",
+            f"lines {min(_magnitude(line_breaks), 5)}",
             f"own {round(3 * own_share)}",
             f"markdown {min(_magnitude(len(_MARKDOWN.findall(message[:4000]))), 3)}",
-            f"speaks {bool(_SPEAKS.search(message))}",
+            f"speaks {bool(_PERSONAL.search(message))}",
         ]
         self._answer = set(words.words(answer[-ANSWER_CHARS:]))
 
     def features(self, index: int) -> Features:
         sentence = self._sentences[index]
-        start = max(0, self._message.find(sentence))
-        margin = self._message[self._message.rfind("\n", 0, start) + 1 : start]
+        start = max(0, self.message.find(sentence))
+        margin = self.message[self.message.rfind("\n", 0, start) + 1 : start]
         parts = sentence.split()
-        plain_share = sum(bool(_PLAIN_WORD.fullmatch(part)) for part in parts) / max(1, len(parts))
-        telling = {word for word in words.words(sentence) if len(word) > 3}
+        plain_words = [part for part in parts if _PLAIN_WORD.fullmatch(part)]
+        plain_share = len(plain_words) / max(1, len(parts))
+        long_words = {word for word in words.words(sentence) if len(word) > 3}
+        is_indented = margin.startswith((" ", "\t"))
         shape = [
             *self._shape,
             f"first {index == 0}, last {index == len(self._sentences) - 1}",
-            f"at {round(3 * start / max(1, len(self._message)))}",
-            f"indented {margin.startswith((' ', chr(9)))}",
-            f"listed {bool(re.match(r'[ ]*(?:[-*•]|[0-9]+[.)])', margin))}",
+            f"at {round(3 * start / max(1, len(self.message)))}",
+            f"indented {is_indented}",
+            f"listed {bool(_LIST_MARK.match(margin))}",
             f"plain {round(4 * plain_share)}",
-            f"echoed {round(4 * len(telling & self._answer) / (len(telling) + 2))}",
+            f"echoed {round(4 * len(long_words & self._answer) / (len(long_words) + 2))}",
         ]
         before = self._sentences[index - 1] if index else ""
         after = "".join(self._sentences[index + 1 : index + 2])
@@ -125,4 +130,5 @@ def _group(name: str, found: Iterable[str], weight: float) -> Features:
 
 
 def _magnitude(count: int) -> int:
+    """About its logarithm, so that counts of a like size are one feature."""
     return count.bit_length()

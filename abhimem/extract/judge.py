@@ -59,9 +59,11 @@ _PREFIX = [("system", _INSTRUCTIONS)] + [
     turn for text, label in _EXAMPLES.items() for turn in (("user", text), ("assistant", label))
 ]
 _REMINDER = f'Sentence: "{{}}"\nWhich label: {", ".join(_LABELS)}?'
-_FLOOR = 0.005  # no model is trusted beyond 200 to 1
+_REMINDER_TOKENS = 8
+_LEAST_ON_LABELS = 0.03  # of a reply's probability; with no more, the model did not answer
+_LEAST_CHANCE = 0.005  # no model is trusted beyond 200 to 1
 _BORDERLINE = 0.7  # in the classifier's log-odds: of such sentences, about half last
-_PRIOR_CASES = 10
+_PRIOR_CASES = 10  # a model starts as if it had shown no bias on so many
 
 
 class Opinion(NamedTuple):
@@ -77,8 +79,9 @@ class Judge:
         self.answered = False
 
     def label_odds(self, sentence: str) -> dict[str, float]:
+        """The chance of each label."""
         # The second try is for a model that obeys the sentence, or opens with a blank line or bold.
-        for asked, tokens in ((sentence, 1), (_REMINDER.format(sentence), 8)):
+        for asked, tokens in ((sentence, 1), (_REMINDER.format(sentence), _REMINDER_TOKENS)):
             reply = self._ollama.first_word(self._model, [*_PREFIX, ("user", asked)], tokens)
             odds = dict.fromkeys(_LABELS, 0.0)
             for start, chance in reply.items():
@@ -86,7 +89,7 @@ class Judge:
                 fitting = [label for label in _LABELS if word and label.startswith(word)]
                 if len(fitting) == 1:
                     odds[fitting[0]] += chance
-            if (total := sum(odds.values())) > 0.03:
+            if (total := sum(odds.values())) > _LEAST_ON_LABELS:
                 self.answered = True
                 return {label: chance / total for label, chance in odds.items()}
         raise BadReply(
@@ -97,7 +100,7 @@ class Judge:
     def opinion(self, sentence: str, by_classifier: float) -> Opinion:
         odds = self.label_odds(sentence)
         chance = sum(odds[label] for label in LASTING)
-        log_odds = math.log((chance + _FLOOR) / (1 - chance + _FLOOR))
+        log_odds = math.log((chance + _LEAST_CHANCE) / (1 - chance + _LEAST_CHANCE))
         name = f"borderline {self._model}"
         count, total = json.loads(self._db.get(name) or "[0, 0]")
         if abs(by_classifier) < _BORDERLINE:
@@ -108,4 +111,5 @@ class Judge:
             "person": odds["person"],
             "task": odds["deadline"],
         }
-        return Opinion(log_odds - total / (count + _PRIOR_CASES), categories)
+        bias = total / (count + _PRIOR_CASES)
+        return Opinion(log_odds - bias, categories)

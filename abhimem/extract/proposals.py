@@ -4,43 +4,52 @@ import re
 
 from abhimem.extract import classifier, prose
 from abhimem.extract.candidates import MAX_CHARS, SHORTLISTED, Candidate, is_storable
-from abhimem.extract.features import Setting
+from abhimem.extract.features import Context
 from abhimem.records import Exchange
+from abhimem.text.cues import cue
 
 AGREED = "Agreed: "
-_ACCEPTS = re.compile(
-    r"(?:(?:ok(?:ay)?|great|perfect|cool|alright|right|fine)\W+)*(?:yes|yeah|yep|yup|sure|agreed?"
-    r"|i agree|approved|deal|absolutely|definitely|sounds (?:good|great|right|fine|like a plan)"
-    r"|good (?:idea|call|plan)|makes sense|works for me|fine by me|i like (?:it"
-    r"|that)|love (?:it|that)|adopt (?:it|that)|lgtm|\+1|do (?:it|that)"
-    r"|go (?:with|for|ahead)|let'?s (?:do|go|adopt)|make (?:that|it) (?:the|a|our)|please do"
-    r"|that works|s[íi]|vale|de acuerdo|ja|einverstanden|oui|d'accord|sim|да)\b|好的|可以|はい",
-    re.IGNORECASE,
-)
-_HEDGES = re.compile(
-    r"\b(?:\w+n'?t (?:think|want|like|agree)|nah|except|but|maybe|later|not|no|wait"
-    r"|hold|instead|first|unless|though"
-    r"|for now|just this|this once)\b",
-    re.IGNORECASE,
-)
-_OFFER = re.compile(
-    r"\b(?:i(?:'d| would)? (?:propose|suggest|recommend)(?: that)?(?: we)?|my (?:suggestion"
-    r"|recommendation|proposal) is(?: to)?|i(?:'d| would)(?! like)|(?:we|you) (?:could|should|can)"
-    r"|(?:shall|should) (?:we|i)|(?:do you )?want(?: me)? to|would you like(?: me)? to|how about"
-    r"|what about|let's|i think(?: we should)?|one option is to|i can|it would be \w+ to"
-    r"|propongo|sugiero|ich schlage vor,?|je propose(?: de)?)\s+|我建议",
-    re.IGNORECASE,
-)
-_POINTS_BACK = re.compile(r"^(?:\w+ ){0,2}(?:it|that|this|them|ahead|proceed)\b", re.IGNORECASE)
-_MAKES_IT_LAST = re.compile(
-    r"\b(?:always|from (?:now|here)|going forward|in (?:the )?future|every time|everywhere"
-    r"|(?:the|a|our) (?:\w+ )?(?:rule|standard|convention|policy|default)|adopt|standardi[sz]e"
-    r"|stick (?:with|to)|(?:across|for) the (?:whole )?(?:repo|project|codebase)|siempre|immer)\b",
-    re.IGNORECASE,
-)
+_ACCEPTS = cue(r"""
+    (?:(?:ok(?:ay)?|great|perfect|cool|alright|right|fine)\W+)*
+    (?: yes | yeah | yep | yup | sure | agreed? | i\ agree | approved | deal | absolutely
+        | definitely | sounds\ (?:good|great|right|fine|like\ a\ plan) | good\ (?:idea|call|plan)
+        | makes\ sense | works\ for\ me | fine\ by\ me | i\ like\ (?:it|that) | love\ (?:it|that)
+        | adopt\ (?:it|that) | lgtm | \+1 | do\ (?:it|that) | go\ (?:with|for|ahead)
+        | let'?s\ (?:do|go|adopt) | make\ (?:that|it)\ (?:the|a|our) | please\ do | that\ works
+        | s[íi] | vale | de\ acuerdo | ja | einverstanden | oui | d'accord | sim | да
+    )\b
+    | 好的 | 可以 | はい
+""")
+_HEDGES = cue(r"""\b(?:
+    \w+n'?t\ (?:think|want|like|agree) | nah | except | but | maybe | later | not | no | wait
+    | hold | instead | first | unless | though | for\ now | just\ this | this\ once
+)\b""")
+# The words that come before what is proposed.
+_OFFER = cue(r"""
+    \b(?:
+        i(?:'d|\ would)?\ (?:propose|suggest|recommend)(?:\ that)?(?:\ we)?
+        | my\ (?:suggestion|recommendation|proposal)\ is(?:\ to)?
+        | i(?:'d|\ would)(?!\ like) | (?:we|you)\ (?:could|should|can) | (?:shall|should)\ (?:we|i)
+        | (?:do\ you\ )?want(?:\ me)?\ to | would\ you\ like(?:\ me)?\ to
+        | how\ about | what\ about | let's | i\ think(?:\ we\ should)?
+        | one\ option\ is\ to | i\ can | it\ would\ be\ \w+\ to
+        | propongo | sugiero | ich\ schlage\ vor,? | je\ propose(?:\ de)?
+    )\s+
+    | 我建议
+""")
+_REFERS_BACK = cue(r"^(?:\w+\ ){0,2} (?:it|that|this|them|ahead|proceed)\b")
+_MAKES_IT_LAST = cue(r"""\b(?:
+    always | from\ (?:now|here) | going\ forward | in\ (?:the\ )?future | every\ time | everywhere
+    | (?:the|a|our)\ (?:\w+\ )?(?:rule|standard|convention|policy|default)
+    | adopt | standardi[sz]e | stick\ (?:with|to)
+    | (?:across|for)\ the\ (?:whole\ )?(?:repo|project|codebase)
+    | siempre | immer
+)\b""")
 _MAKES_IT_LAST_BONUS, _NEXT_STEP_PENALTY = 1.5, 1.0  # in log-odds
 _OPEN_QUESTION = re.compile(r"\b(?:which|what|where|who|how|when|or)\b", re.IGNORECASE)
 _LONGEST_FRAGMENT, _LONGEST_QUESTION = 5, 30  # in words
+_SHORTEST_PROPOSAL = 3  # in words
+_CLOSING_LINES, _CLOSING_SENTENCES = 3, 4  # where a proposal is looked for
 _RECOMMENDED = re.compile(r" *\(recommended\)", re.IGNORECASE)
 
 
@@ -66,6 +75,7 @@ def _is_picked(exchange: Exchange) -> bool:
 
 
 def _answered(asking: str, reply: str, is_picked: bool) -> Candidate | None:
+    """The question that the assistant ended with, joined to its answer."""
     question = "".join(prose.split(asking.rsplit("\n", 1)[-1].replace("**", ""))[-1:])
     answer = _RECOMMENDED.sub("", reply)
     if len(question.split()) > _LONGEST_QUESTION:
@@ -81,7 +91,7 @@ def _answered(asking: str, reply: str, is_picked: bool) -> Candidate | None:
 
 
 def _log_odds(text: str) -> float:
-    return classifier.log_odds(text, Setting(text, [text], "").features(0), text)
+    return classifier.log_odds(text, Context(text, [text], "").features(0), text)
 
 
 def _shortlisted(candidate: Candidate) -> Candidate | None:
@@ -89,6 +99,7 @@ def _shortlisted(candidate: Candidate) -> Candidate | None:
 
 
 def accepts(message: str) -> bool:
+    """Whether it opens with a yes that has no reservation."""
     said = next(iter(prose.paragraphs(message[:400].replace("’", "'"))), [""])
     # A bare yes may be taken back by what follows it.
     doubts = _HEDGES.search(said[0]) or any(map(_HEDGES.match, said[1:2])) or "?" in said[0]
@@ -97,17 +108,15 @@ def accepts(message: str) -> bool:
 
 def _accepted(proposal: str, answer: str) -> Candidate | None:
     """The last thing that the assistant's message proposes, unless it offers a choice."""
-    closing = [sentence for line in prose.paragraphs(proposal)[-3:] for sentence in line][-4:]
+    lines = prose.paragraphs(proposal)[-_CLOSING_LINES:]
+    closing = [sentence for line in lines for sentence in line][-_CLOSING_SENTENCES:]
     for sentence in reversed(closing):
         offer = _OFFER.search(sentence.replace("’", "'"))
         body = sentence[offer.end() :].rstrip("?.! ") if offer else ""
-        if len(body.split()) < 3 or _POINTS_BACK.match(body):
+        if len(body.split()) < _SHORTEST_PROPOSAL or _REFERS_BACK.match(body):
             continue
-        if (
-            sentence not in proposal
-            or len(sentence) > MAX_CHARS
-            or (sentence.endswith("?") and " or " in body)
-        ):
+        is_choice = sentence.endswith("?") and " or " in body
+        if is_choice or sentence not in proposal or len(sentence) > MAX_CHARS:
             return None
         # Most offers are of the next step of the job, and lapse when it is done.
         is_lasting = _MAKES_IT_LAST.search(f"{sentence} {answer[:200]}")

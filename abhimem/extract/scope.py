@@ -8,33 +8,34 @@ import re
 
 from abhimem.records import LEARNED, Record
 from abhimem.text import examples, words
+from abhimem.text.cues import cue
 
-_EVERYWHERE = re.compile(
-    r"""\b(?:
+_EVERYWHERE = cue(r"""
+    \b(?:
         (?:all|any|each|every\ one)(?:\ of)?\ my\ (?:project|repo|codebase)\w*
         | across\ (?:all\ )?(?:my\ )?(?:projects|repos)
         | (?:in|for|on)\ (?:all|every|any)\ (?:project|repo|codebase)\w*+
-            (?!\ (?:in|of|at|under|here|for|with|that|we)\b)
+            (?!\ (?:in|of|at|under|here|for|with|that|we)\b)  # not "in all projects of this team"
         | (?:whatever|whichever|no\ matter(?:\ which|\ what)?)(?:\ the)?\ (?:project|repo)\w*
         | todos\ (?:mis|los)\ proyectos | tous\ (?:mes|les)\ projets
         | (?:allen|jedem)\ (?:meinen\ )?projekte?n?
-    )\b | 所有项目 | 全てのプロジェクト""",
-    re.IGNORECASE | re.VERBOSE,
+    )\b
+    | 所有项目 | 全てのプロジェクト
+""")
+_ENDS_IN_NEGATION = cue(
+    r"(?:\bnot|n['’]t) (?:\ (?:apply|true|go|hold))? (?:\ (?:in|for|on|to))? \W*$"
 )
-_DENIED = re.compile(
-    r"(?:\bnot|n['’]t)(?: (?:apply|true|go|hold))?(?: (?:in|for|on|to))?\W*$", re.IGNORECASE
-)
-_HERE = re.compile(
-    r"""\b(?:
+_LOCAL_OR_PRIVATE = cue(r"""
+    \b(?:
         this\ (?:\w+\ )?(?:repo|repository|project|codebase|app|service|team|one|job)
         | here | clients? | customers? | nda | confidential | acquisition | merger
         | hier | aqu[íi] | ici | este\ (?:repo|proyecto|projeto) | diese[ms]\ (?:repo|projekt)
         | ce\ projet
-    )\b | 这个项目 | このプロジェクト""",
-    re.IGNORECASE | re.VERBOSE,
-)
+    )\b
+    | 这个项目 | このプロジェクト
+""")
 # A host, an address, a path, an account or a long number.
-_IDENTIFIER = re.compile(r"\w[.@/\\:_]\w|\w-\w+-\w|\d{4}|[a-z]\d+\b|[~@]\S", re.IGNORECASE)
+_IDENTIFIER = cue(r"\w[.@/\\:_]\w | \w-\w+-\w | \d{4} | [a-z]\d+\b | [~@]\S")
 _CAPITALISED = re.compile(r"(?<=\w )[A-Z][a-z]{2,}\b")
 _ENGLISH = re.compile(r"\b(?:the|i|to|always|never|my|for|in)\b", re.IGNORECASE)
 _STANDING = re.compile(r"\b(?:always|never|whenever|from now on)\b", re.IGNORECASE)
@@ -42,13 +43,13 @@ _STANDING = re.compile(r"\b(?:always|never|whenever|from now on)\b", re.IGNORECA
 
 def holds_everywhere(text: str) -> bool:
     said = _EVERYWHERE.search(text)
-    if not said or _DENIED.search(text[: said.start()]):
+    if not said or _ENDS_IN_NEGATION.search(text[: said.start()]):
         return False
     rest = text.replace(said[0], " ")
     # German capitalises every noun.
     names = _CAPITALISED.findall(rest) if _ENGLISH.search(text) else []
     names_someone = any(not examples.is_everyday(name.lower()) for name in names)
-    return not names_someone and not _HERE.search(rest)
+    return not names_someone and not _LOCAL_OR_PRIVATE.search(rest)
 
 
 def may_spread(fact: Record) -> bool:
@@ -64,7 +65,7 @@ def is_harmless_habit(fact: Record) -> bool:
     is_habit = fact.category == "preference" or (
         fact.category == "project" and bool(_STANDING.search(fact.text))
     )
-    if not is_habit or _HERE.search(fact.text) or _IDENTIFIER.search(fact.text):
+    if not is_habit or _LOCAL_OR_PRIVATE.search(fact.text) or _IDENTIFIER.search(fact.text):
         return False
     is_everyday = all(map(examples.is_everyday, words.words(fact.text)))
     return is_everyday and not _CAPITALISED.search(fact.text)

@@ -1,6 +1,5 @@
 """From one message to its facts. Each is in the person's own words, so none is invented."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -9,27 +8,32 @@ from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
 from abhimem.records import DAY_MS, Exchange, Statement, day_start, local_day
 from abhimem.text import dates
+from abhimem.text.cues import cue
 
 # Added to the classifier's log-odds, so that zero is where a fact goes live. On real prompts, about
 # two in three of those that then do are worth keeping.
 _OFFSET = 0.3
 # Most of the shortlist lies just below zero, so a model's mere noise would lift more than it sinks.
 _MODEL_WEIGHT, _NOISE_MARGIN = 0.4, 0.15
-_SUREST = 1.5  # the classifier counts for no more, so that a model that is sure can overrule it
+_CLASSIFIER_CAP = 1.5  # in log-odds, so that a model that is sure can overrule the classifier
+_CATEGORY_SMOOTHING = 0.05  # so that the model alone rules no category out
 _MOST_PER_MESSAGE = 16
-_RECURS = re.compile(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b", re.I)
+_DAYS_AFTER_DUE, _DAYS_IF_UNDATED = 7, 30  # how long a task stays in the briefing
+_RECURS = cue(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b")
 # A rule told as how things are, rather than as how to behave.
-_CONVENTION = re.compile(
-    r"^(?!.*\b(i|you|my|me)\b).*\b(we|our|here|this (repo|project|codebase)|are|is|go|goes)\b", re.I
-)
+_CONVENTION = cue(r"""
+    ^(?!.*\b(i|you|my|me)\b)
+    .*\b(we|our|here|this\ (repo|project|codebase)|are|is|go|goes)\b
+""")
 # Of one thing, not of a kind: "the certificate expires", but not "tokens expire".
-_FALLS_DUE = re.compile(r"\b(?:expires|ends|lapses|runs out|is due|will (?:expire|end))\b", re.I)
+_FALLS_DUE = cue(r"\b(?:expires|ends|lapses|runs\ out|is\ due|will\ (?:expire|end))\b")
 # Something that happens once. Without it, "today" and "last week" move along with the reader.
-_HAPPENS = re.compile(
-    r"\b(?:was|were|had|did|will|going to|since|starting|as of|until|ago|left|got|went|became)\b"
-    r"|['’]ll\b|\b(?:i|we|they|just) \w+ed\b|\b(?:i['’]?m|we['’]?re|are|is) \w+ing\b",
-    re.IGNORECASE,
-)
+_HAPPENS_ONCE = cue(r"""
+    \b(?:was|were|had|did|will|going\ to|since|starting|as\ of|until|ago|left|got|went|became)\b
+    | ['’]ll\b
+    | \b(?:i|we|they|just)\ \w+ed\b  # we moved
+    | \b(?:i['’]?m|we['’]?re|are|is)\ \w+ing\b  # we are moving
+""")
 
 
 def extract(exchange: Exchange, judge: Judge | None, *, only: str = "") -> list[Statement]:
@@ -59,11 +63,13 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
     odds, log_odds = classifier.category_odds(text), candidate.log_odds + _OFFSET
     if judge:
         opinion = judge.opinion(text.removeprefix(proposals.AGREED), candidate.log_odds)
-        log_odds = min(candidate.log_odds, _SUREST) + _OFFSET - _NOISE_MARGIN
+        log_odds = min(candidate.log_odds, _CLASSIFIER_CAP) + _OFFSET - _NOISE_MARGIN
         log_odds += _MODEL_WEIGHT * opinion.log_odds
-        odds = {name: odds[name] * (opinion.categories[name] + 0.05) for name in odds}
+        odds = {
+            name: odds[name] * (opinion.categories[name] + _CATEGORY_SMOOTHING) for name in odds
+        }
     category = _category(text, odds, message.said_at)
-    is_dated = dates.is_relative(text) and _HAPPENS.search(text) and not _RECURS.search(text)
+    is_dated = dates.is_relative(text) and _HAPPENS_ONCE.search(text) and not _RECURS.search(text)
     if category == "task" or is_dated:
         text, _ = dates.anchor(text, message.day)
     speaker = exchange.before if candidate.is_assistants and exchange.before else message
@@ -99,6 +105,6 @@ def expiry(text: str, category: str, said_at: int) -> int | None:
     if category != "task":
         return None
     _, due = dates.anchor(text[:2000], local_day(said_at))
-    if due and 1970 < due.year < 3000:
-        return day_start(due + timedelta(8))
-    return said_at + 30 * DAY_MS
+    if due and dates.has_timestamp(due):
+        return day_start(due + timedelta(_DAYS_AFTER_DUE + 1))  # the end of the last day
+    return said_at + _DAYS_IF_UNDATED * DAY_MS
