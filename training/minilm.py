@@ -15,7 +15,10 @@ BASE = "sentence-transformers/all-MiniLM-L6-v2"
 _PIECES = 7000
 # All six layers at 2.7 bits a weight did better than four at 3.4, and than training them rounded.
 _LAYER_STEP, _PIECE_STEP = 0.68, 0.65  # for rounding, in standard deviations of a row
-_RATE, _WARM_UP, _BATCH = 1e-4, 40, 32
+_RATE, _HEAD_RATE, _WARM_UP, _BATCH = 1e-4, 1e-3, 40, 32
+_HEAD_START_SCALE = 0.1
+_LENGTH_JITTER = 4  # in word pieces, so that batches differ from one epoch to the next
+_FIRST_WORD_ID = 1996  # before it, the vocabulary has special pieces and single characters
 _MADE_UP_SHARES = (0.9, 0.3)  # in each epoch, so that the last is mostly real
 _PLAIN_NEGATIVE_SHARE = 0.6
 _MADE_UP_OFFSET = 1.5  # in log-odds: more of the made-up sentences last
@@ -29,7 +32,7 @@ class Trainer:
         self.model = AutoModel.from_pretrained(BASE, add_pooling_layer=False, **no_dropout)
         self.model.embeddings.requires_grad_(False)
         self.head = torch.nn.Linear(self.model.config.hidden_size, 1)
-        self.head.weight.data *= 0.1
+        self.head.weight.data *= _HEAD_START_SCALE
         self.ids = _vocabulary(self.examples)
         self.steps = {"pieces": _round(self.model.embeddings.word_embeddings.weight, _PIECE_STEP)}
 
@@ -46,7 +49,7 @@ class Trainer:
         batches = list(self._batches())
         groups = [
             {"params": self.model.encoder.parameters()},
-            {"params": self.head.parameters(), "lr": 1e-3},
+            {"params": self.head.parameters(), "lr": _HEAD_RATE},
         ]
         optimiser = torch.optim.AdamW(groups, lr=_RATE, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -76,30 +79,32 @@ class Trainer:
         found = {
             "layers": torch.tensor(len(self.model.encoder.layer)),
             "positions": positions + inputs.token_type_embeddings.weight[0],
-            **_whole("pieces", inputs.word_embeddings.weight[rows], self.steps["pieces"][rows]),
+            **_quantised("pieces", inputs.word_embeddings.weight[rows], self.steps["pieces"][rows]),
         }
         for name, module in [*self.model.named_modules(), ("head", self.head)]:
             if isinstance(module, torch.nn.Linear | torch.nn.LayerNorm):
                 found |= {f"{name}.weight": module.weight, f"{name}.bias": module.bias}
             if name in self.steps:
-                found |= _whole(f"{name}.weight", module.weight, self.steps[name])
+                found |= _quantised(f"{name}.weight", module.weight, self.steps[name])
         arrays = {name: tensor.detach().numpy() for name, tensor in found.items()}
         return arrays | {"vocabulary": np.array(list(self.ids), np.uint32)}
 
     def _batches(self) -> Iterator[list[Example]]:
-        chance = random.Random(0)
+        rng = random.Random(0)
         for made_up_share in _MADE_UP_SHARES:
             chosen = []
             for one in self.examples:
                 real_share = 1 if one.target else _PLAIN_NEGATIVE_SHARE
-                if chance.random() < (real_share if one.author else made_up_share):
+                if rng.random() < (real_share if one.author else made_up_share):
                     chosen.append(one)
             # Sentences of one length go together, so that little time is spent on padding.
             chosen.sort(
-                key=lambda one: len(encoder.pieces(one.text, self.ids)) + 4 * chance.random()
+                key=lambda one: (
+                    len(encoder.pieces(one.text, self.ids)) + _LENGTH_JITTER * rng.random()
+                )
             )
             batches = [chosen[start : start + _BATCH] for start in range(0, len(chosen), _BATCH)]
-            chance.shuffle(batches)
+            rng.shuffle(batches)
             yield from batches
 
 
@@ -112,7 +117,9 @@ def _vocabulary(examples: list[Example]) -> dict[int, int]:
     known = tokenizer.get_vocab()
     letters = [piece for piece in known if piece.isascii() and len(piece.removeprefix("##")) == 1]
     needed = [encoder.START, encoder.END, encoder.UNKNOWN, *sorted(letters)]
-    by_use = sorted(known, key=lambda piece: (-counts[piece], known[piece] < 1996, known[piece]))
+    by_use = sorted(
+        known, key=lambda piece: (-counts[piece], known[piece] < _FIRST_WORD_ID, known[piece])
+    )
     chosen = list(dict.fromkeys(needed + by_use))[:_PIECES]
     return {weights.hashed(piece): known[piece] for piece in chosen}
 
@@ -124,5 +131,5 @@ def _round(weight: torch.Tensor, deviations: float) -> torch.Tensor:
     return step
 
 
-def _whole(name: str, weight: torch.Tensor, step: torch.Tensor) -> dict[str, torch.Tensor]:
+def _quantised(name: str, weight: torch.Tensor, step: torch.Tensor) -> dict[str, torch.Tensor]:
     return {name: (weight / step).round().to(torch.int8), f"{name}.step": step}

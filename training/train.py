@@ -11,6 +11,9 @@ import zstandard
 from abhimem.extract import encoder, weights
 from training import examples, linear
 
+_CHECKED_SENTENCES = 20
+_LARGEST_GAP = 0.05  # in log-odds, between MiniLM as trained and as saved
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -34,11 +37,11 @@ def main() -> None:
     trainer = Trainer(real + made)
     trainer.train()
     _save(trainer.arrays() | arrays, options.out)
-    texts = [one.text for one in real[:: len(real) // 20]]
+    texts = [one.text for one in real[:: len(real) // _CHECKED_SENTENCES]]
     gap = np.abs(
         trainer.log_odds(texts).detach().numpy() - list(map(encoder.log_odds, texts))
     ).max()
-    if gap > 0.05:
+    if gap > _LARGEST_GAP:
         sys.exit(f"The saved MiniLM differs from the trained one, by {gap:.2f} in log-odds.")
 
 
