@@ -8,7 +8,7 @@ import re
 
 from abhimem.records import LEARNED, Record
 from abhimem.text import examples, words
-from abhimem.text.cues import cue
+from abhimem.text.cues import cue, is_standing_rule
 
 _EVERYWHERE = cue(r"""
     \b(?:
@@ -38,7 +38,6 @@ _LOCAL_OR_PRIVATE = cue(r"""
 _IDENTIFIER = cue(r"\w[.@/\\:_]\w | \w-\w+-\w | \d{4} | [a-z]\d+\b | [~@]\S")
 _CAPITALISED = re.compile(r"(?<=\w )[A-Z][a-z]{2,}\b")
 _ENGLISH = re.compile(r"\b(?:the|i|to|always|never|my|for|in)\b", re.IGNORECASE)
-_STANDING = re.compile(r"\b(?:always|never|whenever|from now on)\b", re.IGNORECASE)
 
 
 def holds_everywhere(text: str) -> bool:
@@ -63,7 +62,7 @@ def is_harmless_habit(fact: Record) -> bool:
     People type names in lower case too, so any word that is not an everyday one may be a name.
     """
     is_habit = fact.category == "preference" or (
-        fact.category == "project" and bool(_STANDING.search(fact.text))
+        fact.category == "project" and is_standing_rule(fact.text)
     )
     if not is_habit or _LOCAL_OR_PRIVATE.search(fact.text) or _IDENTIFIER.search(fact.text):
         return False

@@ -8,7 +8,7 @@ from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
 from abhimem.records import DAY_MS, Exchange, Statement, day_start, local_day
 from abhimem.text import dates
-from abhimem.text.cues import cue
+from abhimem.text.cues import cue, is_recurring
 
 # Added to the classifier's log-odds, so that zero is where a fact goes live. On real prompts, about
 # two in three of those that then do are worth keeping.
@@ -19,7 +19,6 @@ _CLASSIFIER_CAP = 1.5  # in log-odds, so that a model that is sure can overrule 
 _CATEGORY_SMOOTHING = 0.05  # so that the model alone rules no category out
 _MOST_PER_MESSAGE = 16
 _DAYS_AFTER_DUE, _DAYS_IF_UNDATED = 7, 30  # how long a task stays in the briefing
-_RECURS = cue(rf"\b(always|never|every|each|whenever|{dates.WEEKDAY}s)\b")
 # A rule told as how things are, rather than as how to behave.
 _CONVENTION = cue(r"""
     ^(?!.*\b(i|you|my|me)\b)
@@ -69,7 +68,7 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
             name: odds[name] * (opinion.categories[name] + _CATEGORY_SMOOTHING) for name in odds
         }
     category = _category(text, odds, message.said_at)
-    is_dated = dates.is_relative(text) and _HAPPENS_ONCE.search(text) and not _RECURS.search(text)
+    is_dated = dates.is_relative(text) and _HAPPENS_ONCE.search(text) and not is_recurring(text)
     if category == "task" or is_dated:
         text, _ = dates.anchor(text, message.day)
     speaker = exchange.before if candidate.is_assistants and exchange.before else message
@@ -92,7 +91,7 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
 
 
 def _category(text: str, odds: dict[str, float], said_at: int) -> str:
-    if _RECURS.search(text):  # "never release on a Friday" names a day, but is never due
+    if is_recurring(text):  # "never release on a Friday" names a day, but is never due
         odds["task"] = 0
     elif _FALLS_DUE.search(text) and dates.anchor(text, local_day(said_at))[1]:
         return "task"
