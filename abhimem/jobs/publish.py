@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import time
 from pathlib import Path
@@ -16,12 +15,12 @@ from abhimem.records import Filter, Record
 from abhimem.show import render
 from abhimem.store import facts, folders, rows, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
+from abhimem.text import cues
 
 if TYPE_CHECKING:
     from abhimem.jobs.context import Context
 
 _SHORTLIST_FACTS = 250
-_RULE = re.compile(r"\b(always|never|must|don'?t|do not|whenever|from now on)\b", re.IGNORECASE)
 
 
 def changes(context: Context, *, copy: bool = False) -> list[str]:
@@ -97,7 +96,9 @@ def _write_scope(db: Database, profile: Path, project: str | None, total: int, l
 
 
 def _entry(fact: Record) -> dict[str, object]:
-    is_rule = fact.category == "preference" or (fact.category != "task" and _RULE.search(fact.text))
+    is_rule = fact.category == "preference" or (
+        fact.category != "task" and cues.is_standing_rule(fact.text)
+    )
     return {
         "id": fact.id,
         "line": render.note(fact),
