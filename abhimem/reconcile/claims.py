@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 
+from abhimem.reconcile.alternatives import role_of, usual_spelling
 from abhimem.text import dates, words
 
 _TOKEN = re.compile(r"[^\W_]+(?:(?:://|[_./:'-])[^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£#]")
@@ -102,28 +102,6 @@ class Claim:
         return self.affirmed | self.denied
 
 
-@cache
-def _roles() -> dict[str, tuple[str, int, bool]]:
-    lines = Path(__file__).with_name("rivals.txt").read_text(encoding="utf-8").splitlines()
-    return {
-        spelling: (name.split("/")[0], role, not line.startswith("+"))
-        for role, line in enumerate(lines)
-        if not line.startswith("#")
-        for name in line.removeprefix("+").split()
-        for spelling in name.split("/")
-    }
-
-
-def role_of(word: str) -> tuple[int, bool] | None:
-    """The role that a known name fills, and whether a project has just one in it."""
-    return found[1:] if (found := _roles().get(word)) else None
-
-
-def rivals_of(claim: Claim) -> list[str]:
-    roles = {role_of(word) for word in claim.content}
-    return [name for name, known in _roles().items() if known[1:] in roles] if any(roles) else []
-
-
 def is_value(word: str) -> bool:
     return bool(_VALUE.fullmatch(word))
 
@@ -216,8 +194,8 @@ def _parts(token: str) -> list[str]:
 
 
 def _canonical(token: str) -> str:
-    if known := _roles().get(token):
-        return known[0]
+    if name := usual_spelling(token):
+        return name
     if calendar := _CALENDAR.fullmatch(token):
         return calendar[1] if calendar[1].endswith("day") else calendar[1][:3]
     if not token.isalpha():

@@ -8,7 +8,8 @@ import itertools
 import re
 from enum import Enum
 
-from abhimem.reconcile.claims import Claim, is_value, parse, role_of
+from abhimem.reconcile.alternatives import role_of
+from abhimem.reconcile.claims import Claim, is_value, parse
 
 # Verbs that a rewording swaps freely.
 _LIGHT = parse(
@@ -139,17 +140,18 @@ def _holders(text: str) -> dict[frozenset[str], str]:
 def _topics_differ(old: Claim, new: Claim) -> Relation | None:
     """APART if they are about different things, DOUBT if the later may be only an exception."""
     old_only, new_only = (
-        (a.subject | a.setting) - b.content - _rivals(a, b) for a, b in ((old, new), (new, old))
+        (a.subject | a.setting) - b.content - _alternatives(a, b)
+        for a, b in ((old, new), (new, old))
     )
     subject = new.subject or (old.subject if new.changes else frozenset())
     if old_only and new_only and not (subject and subject <= old.content & new.content):
         return Relation.APART
-    if new.subject - old.content - _rivals(new, old) - (_WHOLE if not old_only else set()):
+    if new.subject - old.content - _alternatives(new, old) - (_WHOLE if not old_only else set()):
         return Relation.DOUBT
     return None
 
 
-def _rivals(claim: Claim, other: Claim) -> frozenset[str]:
+def _alternatives(claim: Claim, other: Claim) -> frozenset[str]:
     """The names in `claim` whose role another name fills in `other`."""
     roles = {role_of(word) for word in other.content - claim.content} - {None}
     return frozenset(word for word in claim.content - other.content if role_of(word) in roles)
@@ -164,7 +166,7 @@ def _after_flip(old: Claim, new: Claim, flipped: frozenset[str]) -> Relation:
         return Relation.DOUBT
     if different := _topics_differ(old, new):
         return different
-    narrower = new.setting - old.content - _rivals(new, old)
+    narrower = new.setting - old.content - _alternatives(new, old)
     shared = (old.content & new.content) - flipped
     # The whole of what one denies must be at stake, not a word that the two happen to share.
     whole = any(c.denied and c.denied - c.setting - {"prefer"} <= flipped for c in (old, new))
@@ -177,7 +179,7 @@ def _after_flip(old: Claim, new: Claim, flipped: frozenset[str]) -> Relation:
     contrasts = any(claim.affirmed - claim.subject and claim.denied for claim in (old, new))
     if whole and (not lost or (not gained and contrasts and len(lost) <= 2)):
         return Relation.UPDATE if contrasts or len(gained) <= 1 else Relation.DOUBT
-    if whole and new.changes and (shared or _rivals(new, old) or len(flipped) > 1):
+    if whole and new.changes and (shared or _alternatives(new, old) or len(flipped) > 1):
         return Relation.UPDATE
     if len(flipped) > 1 and flipped & old.denied and flipped & new.denied:
         return Relation.UPDATE  # the two sides have traded places
@@ -194,7 +196,7 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
     if new.changes and shared and shared <= _WHEREABOUTS and not old.subject | new.subject:
         return Relation.UPDATE if old.setting >= lost and new.setting >= gained else Relation.APART
     if different := _topics_differ(old, new):
-        return different if _rivals(new, old) else Relation.APART
+        return different if _alternatives(new, old) else Relation.APART
     old_values, new_values = ({w for w in words if is_value(w)} for words in (lost, gained))
     if old_values and new_values and not (old_values & old.subject) and shared:
         others = (lost - old_values, gained - new_values)
@@ -207,7 +209,7 @@ def _after_exchange(old: Claim, new: Claim) -> Relation:
         if others[1] - _LIGHT:  # "the timeout", then "the upload timeout"
             return Relation.DOUBT
         return Relation.UPDATE if len(shared) > max(map(len, others)) else Relation.DOUBT
-    leaving, coming = _rivals(old, new) - old.denied, _rivals(new, old) - new.denied
+    leaving, coming = _alternatives(old, new) - old.denied, _alternatives(new, old) - new.denied
     if leaving and coming and not (leaving & old.subject and coming & new.subject):
         return _after_new_choice(old, new, leaving, coming)
     said_of_it = shared - old.subject - new.subject
@@ -248,7 +250,7 @@ def _runs(claim: Claim, chosen: set[str]) -> int:
 def _after_new_choice(
     old: Claim, new: Claim, leaving: frozenset[str], coming: frozenset[str]
 ) -> Relation:
-    """Each names another of a set of rivals."""
+    """Each names another of a set of alternatives."""
     lost = old.content - new.content - leaving - old.denied - _LIGHT
     gained = new.content - old.content - coming - new.denied - _LIGHT
     shared = old.content & new.content

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from abhimem.home.settings import Settings
-from abhimem.reconcile import claims
+from abhimem.reconcile.alternatives import alternatives_to
+from abhimem.reconcile.claims import parse
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.records import Record
 from abhimem.store import facts, rows, vectors
@@ -22,8 +23,8 @@ class Neighbour(NamedTuple):
 def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> list[Neighbour]:
     near = facts.sharing_words(db, words.terms(fact.text), fact.project, _NEIGHBOURS)
     # "We moved to MySQL" shares no word with what it corrects.
-    rivals = claims.rivals_of(claims.parse(fact.text))
-    near += facts.sharing_words(db, rivals, fact.project, _NEIGHBOURS)
+    alternatives = alternatives_to(parse(fact.text).content)
+    near += facts.sharing_words(db, alternatives, fact.project, _NEIGHBOURS)
     near += facts.with_text(db, fact.text)
     cosines: dict[int, float] = {}
     if vectors.space(db)[0] == settings.embed_model and (own := vectors.load(db, [fact.id]))[0]:
