@@ -9,17 +9,32 @@ from functools import lru_cache
 from abhimem.reconcile.alternatives import role_of, usual_spelling
 from abhimem.text import dates, words
 
-_TOKEN = re.compile(r"[^\W_]+(?:(?:://|[_./:'-])[^\W_]+)*[+#]{0,2}|[,;.!?()。，]|[<>=%$€£#]")
+_TOKEN = re.compile(
+    r"""[^\W_]+ (?: (?:://|[_./:'-]) [^\W_]+ )* [+\#]{0,2}  # a word, a path, a version or "c++"
+    | [,;.!?()。，]
+    | [<>=%$€£\#]""",
+    re.VERBOSE,
+)
 _CONTRACTED = re.compile(
-    r"\b(?:(do|does|did|is|are|was|should|must|has|have)n'?t|can'?t|cannot|won'?t)\b", re.I
+    r"""\b(?:
+        (do|does|did|is|are|was|should|must|has|have) n'?t
+        | can'?t | cannot | won'?t
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _CHANGE_PHRASE = re.compile(
-    r"\b(?:from (?:now|here) on|going forward|these days|change of plans?|any ?more|as of today)\b",
-    re.I,
+    r"""\b(?:
+        from[ ](?:now|here)[ ]on | going[ ]forward | these[ ]days | as[ ]of[ ]today
+        | change[ ]of[ ]plans? | any[ ]?more
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _TENTATIVE = re.compile(
-    r"(?i)\b(?:not|never|might|may|could|consider\w*|tried|thinking|evaluat\w+|plan(?:ning)? to)"
-    r"(?: \w+){0,2} (?:mov|switch|migrat|upgrad|chang)\w* (?:over )?to\b"
+    r"""\b(?: not | never | might | may | could
+        | consider\w* | tried | thinking | evaluat\w+ | plan(?:ning)?[ ]to )
+    (?:[ ]\w+){0,2}
+    [ ] (?:mov|switch|migrat|upgrad|chang)\w* [ ] (?:over[ ])? to\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _CLOCK = re.compile(r"(?i)\b(\d\d?)(?::00)? ?([ap]m)\b")
 _MEASURE = re.compile(r"\b\w{1,9}-(?:\d\.\d|second|minute|hour|day|week|month|year|space)")
@@ -81,8 +96,18 @@ _SYNONYMS = {
 _UNITS = r"(?:second|minute|hour|day|week|month|year)s?|[kmgt]b|ms|am|pm|noon|midnight|[<>=%$€£]"
 _CALENDAR = re.compile(f"({dates.MONTH}|{dates.WEEKDAY})s?")
 _VALUE = re.compile(
-    rf"v?\d.*|[a-z]{{2}}-[a-z]+-?\d|q[1-4]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\w+day|{_UNITS}"
+    rf"""v?\d.*                  # a number or a version
+    | [a-z]{{2}}-[a-z]+-?\d      # a cloud region
+    | q[1-4] | jan | feb | mar | apr | may | jun | jul | aug | sep | oct | nov | dec | \w+day
+    | {_UNITS}""",
+    re.VERBOSE,
 )
+_CLAUSE_ENDS = frozenset((*",;.!?()。，#", "but", "because", "since", "so"))
+_TENTATIVE_CHARS = 400  # how far into a text a hedge is looked for
+# How many words apart the parts of a phrase may stand.
+_SUBJECT_REACH = 8  # from the start to the verb
+_MOVE_REACH = 6  # from "moved" to its "to" or "over"
+_PREFER_REACH = 4  # from "prefer" to its "to" or "over"
 
 
 @dataclass(frozen=True)
@@ -93,13 +118,21 @@ class Claim:
     subject: frozenset[str]  # what stands before the verb
     setting: frozenset[str]  # where or for what it holds
     names: frozenset[str]  # proper names, identifiers and values: no other word means the same
-    changes: bool
-    only_now: bool  # its one sign of change is "now", which may as well announce an addition
+    changes: bool  # it has a word of change, such as "moved" or "now"
+    surely_changes: bool  # and not just "now", which may as well announce an addition
     open_ended: bool  # it names one of several things that may all be so, or one that only may be
 
     @property
     def content(self) -> frozenset[str]:
         return self.affirmed | self.denied
+
+    @property
+    def topic(self) -> frozenset[str]:
+        return self.subject | self.setting
+
+    @property
+    def is_negative(self) -> bool:
+        return bool(self.denied or {"no", "not"}.intersection(self.sequence))
 
 
 def is_value(word: str) -> bool:
@@ -108,11 +141,7 @@ def is_value(word: str) -> bool:
 
 @lru_cache(2048)
 def parse(text: str) -> Claim:
-    text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
-    text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
-    text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)
-    text = _SWITCH.sub(lambda state: "is enabled" if state[1] == "on" else "is disabled", text)
-    text, announced = _CHANGE_PHRASE.subn(" ", _CONTRACTED.sub(r"\1 not", text))
+    text, announced = _CHANGE_PHRASE.subn(" ", _spelled_out(text))
     written = [re.sub(r"'(s|m|re|ve|ll|d)$", "", token) for token in _TOKEN.findall(text)]
     written = [part for token in written for part in _parts(token)]
     tokens = [token.casefold() for token in written]
@@ -127,17 +156,27 @@ def parse(text: str) -> Claim:
         setting=frozenset(found["setting"]),
         names=frozenset(found["names"]),
         changes=changes,
-        only_now=cues == {"now"} and not announced,
-        open_ended=bool(_OPEN_ENDED & set(tokens) or _TENTATIVE.search(text[:400])),
+        surely_changes=changes and (cues != {"now"} or announced > 0),
+        open_ended=bool(_OPEN_ENDED & set(tokens) or _TENTATIVE.search(text[:_TENTATIVE_CHARS])),
     )
 
 
+def _spelled_out(text: str) -> str:
+    """One way to write what has several: "9:00am", "30-day", "is off", "don't"."""
+    text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
+    text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
+    text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)
+    text = _SWITCH.sub(lambda state: "is enabled" if state[1] == "on" else "is disabled", text)
+    return _CONTRACTED.sub(r"\1 not", text)
+
+
 def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[str, list[str]]:
+    """The words for each field of a Claim. `tokens` is `written` in lower case."""
     found: dict[str, list[str]] = defaultdict(list)
     verb, moved = _verb_position(tokens), _moved_thing(tokens)
     denying = qualifying = False
     for index, token in enumerate(tokens):
-        if token in ",;.!?()。，#" or token in ("but", "because", "since", "so"):
+        if token in _CLAUSE_ENDS:
             denying = qualifying = False
             continue
         if _starts_denial(tokens, index, changes):
@@ -147,20 +186,15 @@ def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[st
         # "In this repo we use…": the setting is over where the statement starts.
         qualifying = token in _QUALIFIERS or (qualifying and token not in _STATEMENT)
         word = _canonical(token)
+        # The "A" of "plan A" is a name, not an article.
         is_letter = index > 0 and written[index].isupper() and len(token) == 1 and token != "i"
         if is_letter or token not in ("the", "a", "an"):
             found["sequence"].append(word)
         if not is_letter and word != "prefer" and _is_filler(tokens, index, denying):
             continue
         found["denied" if denying else "affirmed"].append(word)
-        # In "ticket 12" or "the 2023 files" the number says which thing is meant, not how much.
-        is_label = index > 0 and token[0].isdigit() and tokens[index - 1] in _LABELS
-        is_label = is_label or (token.isdigit() and tokens[index - 1 : index] == ["the"])
-        if (
-            is_label
-            or (index < verb and word != "prefer")
-            or (index in moved and not role_of(word))
-        ):
+        is_subject = (index < verb and word != "prefer") or (index in moved and not role_of(word))
+        if is_subject or _is_label(tokens, index):
             found["subject"].append(word)
         if qualifying and index > verb and not is_value(word):
             found["setting"].append(word)
@@ -170,23 +204,30 @@ def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[st
     return found
 
 
+def _is_label(tokens: list[str], index: int) -> bool:
+    """In "ticket 12" or "the 2023 files" the number says which thing is meant, not how much."""
+    if index == 0:
+        return False
+    before, token = tokens[index - 1], tokens[index]
+    return (before in _LABELS and token[0].isdigit()) or (before == "the" and token.isdigit())
+
+
 def _is_filler(tokens: list[str], index: int, denying: bool) -> bool:
     token, following = tokens[index], tokens[index + 1 : index + 2]
     if token == "go":  # the verb, or the language
         return following in (["to"], ["out"], ["with"], ["through"])
-    return (
-        token in _FILLER
-        or token in _CHANGES
-        or token in _NEGATORS
-        or (token == "over" and (denying or bool(_MOVES.intersection(tokens[:index][-6:]))))
-    )
+    if token == "over":  # as in "tabs over spaces" or "moved over to", but not "over 5 MB"
+        return denying or not _MOVES.isdisjoint(tokens[:index][-_MOVE_REACH:])
+    return token in _FILLER or token in _CHANGES or token in _NEGATORS
 
 
 def _moved_thing(tokens: list[str]) -> range:
     """In "we moved the blog to…", the blog is what the change is about."""
     verb = next((n for n, token in enumerate(tokens) if token in _MOVES), len(tokens))
-    end = next((n for n in range(verb, verb + 6) if tokens[n : n + 1] in (["to"], ["from"])), verb)
-    return range(verb + 1, end)
+    for index, token in enumerate(tokens[verb : verb + _MOVE_REACH], verb):
+        if token in ("to", "from"):
+            return range(verb + 1, index)
+    return range(0)
 
 
 def _parts(token: str) -> list[str]:
@@ -208,18 +249,18 @@ def _verb_position(tokens: list[str]) -> int:
     """Where the subject ends: at the first verb. An order has no subject."""
     if not tokens or tokens[0] in _NEGATORS or tokens[0] in ("always", "please", "we", "i"):
         return 0
-    for index, token in enumerate(tokens[:9]):
+    for index, token in enumerate(tokens[: _SUBJECT_REACH + 1]):
         if token in _VERBS or token in _NEGATORS:
-            return 0 if token.startswith("replace") or "replaced" in tokens[index:][:2] else index
+            # What replaces or is replaced is a choice, not the subject.
+            is_replacing = token.startswith("replace") or "replaced" in tokens[index : index + 2]
+            return 0 if is_replacing else index
         if token in ",;.":
             break
-    for index, token in enumerate(tokens[1:8], 1):
-        is_noun = role_of(token) or tokens[index - 1] in ("the", "our", "my")
-        if (
-            re.fullmatch(r"\w+[^su]s", token)
-            and not is_noun
-            and "".join(tokens[index + 1 :][:1]).isalnum()
-        ):
+    # With no known verb, take the first word that ends like one and has a word after it.
+    for index in range(1, min(_SUBJECT_REACH, len(tokens) - 1)):
+        before, token, after = tokens[index - 1 : index + 2]
+        is_noun = role_of(token) or before in ("the", "our", "my")
+        if re.fullmatch(r"\w+[^su]s", token) and not is_noun and after.isalnum():
             return index
     return 0
 
@@ -229,9 +270,9 @@ def _starts_denial(tokens: list[str], index: int, changes: bool) -> bool:
     if token == "from":
         return changes and bool(set(tokens[:index]) & (_CHANGES - {"now"}))
     if token in ("over", "to"):
-        return any(
-            earlier.startswith("prefer") for earlier in tokens[max(0, index - 4) : index - 1]
-        )
+        # The word just before is left out: "prefer to" denies nothing.
+        nearby = tokens[max(0, index - _PREFER_REACH) : index - 1]
+        return any(earlier.startswith("prefer") for earlier in nearby)
     if token == "instead":
         return rest[:1] == ["of"]
     if token in _ENDINGS:

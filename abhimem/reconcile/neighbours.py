@@ -5,19 +5,21 @@ from typing import NamedTuple
 from abhimem.home.settings import Settings
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse
-from abhimem.reconcile.compare import Relation, relate
+from abhimem.reconcile.compare import Relation, deciding_rule
 from abhimem.records import Record
 from abhimem.store import facts, rows, vectors
 from abhimem.store.database import Database
 from abhimem.text import words
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 12  # from each way of searching
+_LEAST_SPREAD = 0.01  # an embedder may score all texts alike, and the spread is divided by
 
 
 class Neighbour(NamedTuple):
     fact: Record
     relation: Relation
     closeness: float | None  # from 0, as near as unrelated sentences, to 1, the same text
+    rule: str  # the name of the rule that gave the relation
 
 
 def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> list[Neighbour]:
@@ -38,9 +40,14 @@ def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> lis
         if other.in_use or other.project == fact.project:
             cosine, closeness = cosines.get(other.id), None
             if cosine is not None and usual is not None:
-                closeness = (cosine - usual) / max(0.01, 1 - usual)
-            relation = _relation(settings, fact, other, cosine, just_said)
-            found.append(Neighbour(other, relation, closeness))
+                closeness = (cosine - usual) / max(_LEAST_SPREAD, 1 - usual)
+            relation, rule = _relation(settings, fact, other, cosine, just_said)
+            found.append(Neighbour(other, relation, closeness, rule))
+    return _resolve_likely(fact, found)
+
+
+def _resolve_likely(fact: Record, found: list[Neighbour]) -> list[Neighbour]:
+    """A likely update is one if no other fact could be meant. If another could, it is in doubt."""
     meant = [
         one
         for one in found
@@ -54,19 +61,23 @@ def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> lis
 
 def _relation(
     settings: Settings, fact: Record, other: Record, cosine: float | None, just_said: bool
-) -> Relation:
+) -> tuple[Relation, str]:
+    """How the two stand, and by which rule."""
     close = cosine is not None and cosine > settings.dedupe_threshold
     loosely = settings.dedupe_threshold <= Settings.dedupe_threshold
     earlier, later = (other, fact) if is_later(fact, other, just_said) else (fact, other)
-    relation = relate(earlier.text, later.text, close=close, loosely=loosely)
+    rule = deciding_rule(earlier.text, later.text, close=close, loosely=loosely)
+    relation, name = rule.relation, rule.name
     if relation is Relation.REPEAT and later is other:
         # Of the two it is `fact` that would go, so it must add nothing.
-        again = relate(other.text, fact.text, close=close, loosely=loosely)
-        relation = relation if again is Relation.REPEAT else Relation.APART
-    if not settings.keep_corrections:
-        same = close if cosine is not None else relation is Relation.REPEAT
-        relation = Relation.REPEAT if same else Relation.APART
-    return relation
+        back = deciding_rule(other.text, fact.text, close=close, loosely=loosely)
+        if back.relation is not Relation.REPEAT:
+            relation, name = Relation.APART, "an earlier wording that says more"
+    if settings.keep_corrections:
+        return relation, name
+    if cosine is not None:
+        return Relation.REPEAT if close else Relation.APART, "the threshold alone"
+    return Relation.REPEAT if relation is Relation.REPEAT else Relation.APART, name
 
 
 def is_later(fact: Record, other: Record, just_said: bool) -> bool:

@@ -5,7 +5,7 @@ wordings are kept.
 """
 
 from abhimem.extract import encoder, features
-from abhimem.reconcile.claims import is_value, parse
+from abhimem.reconcile.pair import Pair
 
 _LEAST_SHARED_WORDS = 2
 _BY_WORDS_ALONE = 0.6  # twice the shared words, over all the words of the two
@@ -14,19 +14,16 @@ _BY_MEANING = 0.7
 
 
 def is_paraphrase(earlier: str, later: str, closeness: float | None) -> bool:
-    old, new = parse(earlier), parse(later)
-    lost, gained = old.content - new.content, new.content - old.content
-    if any(map(is_value, lost)) and any(map(is_value, gained)):
+    pair = Pair(earlier, later)
+    if pair.lost_values and pair.gained_values:
         return False  # the next step of a plan, or the next ticket
-    if (
-        closeness is not None
-        and closeness >= _BY_MEANING
-        and all(map(_embeds_well, (earlier, later)))
-    ):
+    means_the_same = closeness is not None and closeness >= _BY_MEANING
+    if means_the_same and _embeds_well(earlier) and _embeds_well(later):
         return True
-    shared = len(old.content & new.content)
-    share = 2 * shared / max(1, len(old.content) + len(new.content))
-    return shared >= _LEAST_SHARED_WORDS and share >= _BY_WORDS_ALONE
+    if len(pair.shared) < _LEAST_SHARED_WORDS:
+        return False
+    share = 2 * len(pair.shared) / (len(pair.old.content) + len(pair.new.content))
+    return share >= _BY_WORDS_ALONE
 
 
 def _embeds_well(text: str) -> bool:

@@ -63,7 +63,7 @@ def compare_with_known(
             facts.replace(db, earlier, fact.id)
     replaced = []
     # Newest first: if this fact is itself out of date, it retires nothing.
-    for known, relation, _ in sorted(near, key=lambda one: -one.fact.affirmed_at):
+    for known, relation, *_ in sorted(near, key=lambda one: -one.fact.affirmed_at):
         if relation not in (Relation.UPDATE, Relation.DOUBT) or not can_meet(fact, known):
             continue
         if relation is Relation.UPDATE:
@@ -168,7 +168,7 @@ def _merge(
     facts.merge(db, fact, twin)
     is_sure = fact.status == "live"
     if is_sure and twin.id in hidden:  # the project has come round to what holds everywhere
-        for other, relation, _ in near:
+        for other, relation, *_ in near:
             if relation is Relation.UPDATE and other.project == fact.project and other.in_use:
                 _correct(db, other, dataclasses.replace(fact, id=twin.id), places, just_said)
     return _said_again(db, settings, twin, fact.origin or "user", fact.affirmed_at, is_sure)
@@ -189,7 +189,7 @@ def _said_again(
 
 
 def _absorb_suggestions(db: Database, fact: Record, near: list[Neighbour]) -> None:
-    for other, relation, _ in near:
+    for other, relation, *_ in near:
         if (
             relation is Relation.REPEAT
             and other.status == "suggested"
