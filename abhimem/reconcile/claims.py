@@ -271,7 +271,7 @@ def _starts_denial(tokens: list[str], index: int, changes: bool) -> bool:
         return changes and bool(set(tokens[:index]) & (_CHANGES - {"now"}))
     if token in ("over", "to"):
         # The word just before is left out: "prefer to" denies nothing.
-        nearby = tokens[max(0, index - _PREFER_REACH) : index - 1]
+        nearby = tokens[:index][-_PREFER_REACH:-1]
         return any(earlier.startswith("prefer") for earlier in nearby)
     if token == "instead":
         return rest[:1] == ["of"]
