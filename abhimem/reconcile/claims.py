@@ -78,22 +78,34 @@ _LABELS = frozenset(
 )
 _QUALIFIERS = frozenset(("for", "in", "on", "when", "during", "inside", "under"))
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
 _SYNONYMS = {
-    **{word: str(number) for number, word in enumerate(_NUMBERS)},
-    **dict.fromkeys(("like", "want", "love", "dislik", "hat", "hate", "lik", "lov"), "prefer"),
-    **dict.fromkeys(("requir",), "need"),
-    **dict.fromkeys(("repl", "respons"), "answer"),
-    **dict.fromkeys(("deadlin",), "due"),
-    "db": "databas",
-    "prod": "product",
-    "production": "product",
-    "dep": "dependenc",
-    "docs": "document",
-    "doc": "document",
-    "app": "applic",
-    "config": "configur",
+    words.stem(synonym): words.stem(word)
+    for word, synonyms in {
+        "prefer": "like want love dislike hate",  # the last two also start a denial
+        "need": "require",
+        "answer": "reply response",
+        "due": "deadline",
+        "database": "db",
+        "production": "prod",
+        "dependency": "dep",
+        "document": "doc",
+        "application": "app",
+        "configuration": "config",
+    }.items()
+    for synonym in synonyms.split()
 }
-_UNITS = r"(?:second|minute|hour|day|week|month|year)s?|[kmgt]b|ms|am|pm|noon|midnight|[<>=%$€£]"
+_TIME_UNITS = "second minute hour day weekday week month year".split()
+_UNSTEMMED = frozenset(
+    (
+        *_TIME_UNITS,  # `is_value` must know them again, and the stem of "day" is "dai"
+        # These would share a stem with a word of another meaning, such as "manage" or "custom".
+        # A search can afford that, but here a new fact would be dropped as a repeat.
+        *"manager scheduler customer important general internal international experiment".split(),
+        *"terminal engine responsible ios vps".split(),
+    )
+)
+_UNITS = "|".join((*_TIME_UNITS, "[kmgt]b", "ms", "am", "pm", "noon", "midnight", "[<>=%$€£]"))
 _CALENDAR = re.compile(f"({dates.MONTH}|{dates.WEEKDAY})s?")
 _VALUE = re.compile(
     rf"""v?\d.*                  # a number or a version
@@ -235,14 +247,20 @@ def _parts(token: str) -> list[str]:
 
 
 def _canonical(token: str) -> str:
+    """The one form in which a word is compared."""
     if name := usual_spelling(token):
         return name
     if calendar := _CALENDAR.fullmatch(token):
         return calendar[1] if calendar[1].endswith("day") else calendar[1][:3]
     if not token.isalpha():
         return re.sub(r"(?<=\d)(st|nd|rd|th)$", "", token)
+    if token in _DIGITS:  # before stemming, which makes "on" of "one"
+        return _DIGITS[token]
+    for form in (token, token.removesuffix("s")):
+        if form in _UNSTEMMED:
+            return form
     stem = words.stem(words.words(token)[0])
-    return _SYNONYMS.get(token) or _SYNONYMS.get(stem, stem)
+    return _SYNONYMS.get(stem, stem)
 
 
 def _verb_position(tokens: list[str]) -> int:

@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Sequence, Set
 
-from abhimem.reconcile.claims import Claim, is_value
+from abhimem.reconcile.claims import Claim, is_value, parse
 
-_SYMMETRIC = {"and", "or", "is", "are", "with"}  # "A and B" says the same as "B and A"
+_SYMMETRIC = set(parse("and or is are with").sequence)  # "A and B" says the same as "B and A"
 _MAX_SWAP_WORDS = 60
 _MAX_PARTY_WORDS = 3  # in each of the two that trade places
 _DIRECTED_WORDS = 3  # it takes a doer, a deed and an object for a direction to matter

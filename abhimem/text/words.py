@@ -1,10 +1,13 @@
 """Words and sizes of text, in any script."""
 
 import itertools
+import math
 import re
+import threading
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from typing import Literal
 
 # Scripts without spaces between words, or with endings glued on: Thai, Japanese, Chinese, Korean.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -20,7 +23,9 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 _IDENTIFIER = re.compile(r"(?<![\w./:-])[./-]*+[^\W_]++(?:[_./:-]++[^\W_]++)++", re.ASCII)
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|\d{1,2}|\n|\S")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
+_MAX_IDENTIFIERS = MAX_TERMS // 3
+_CHARS_PER_TOKEN = 4
+_STEMMING = threading.Lock()  # the server's threads share one tokenizer
 
 
 def searchable(text: str) -> str:
@@ -43,17 +48,43 @@ def words(text: str) -> list[str]:
     return [_normal(word, "NFC") for word in found]
 
 
-def _normal(word: str, form: str) -> str:
-    return word if word.isascii() else unicodedata.normalize(form, word)  # type: ignore[arg-type]
+def _normal(word: str, form: Literal["NFC", "NFD"]) -> str:
+    return word if word.isascii() else unicodedata.normalize(form, word)
 
 
 @lru_cache(4096)
 def stem(word: str) -> str:
+    """The keyword index's own stem, for one of `words` or several with spaces between.
+
+    >>> [stem(word) for word in ("committing", "commits", "stored", "stored keys")]
+    ['commit', 'commit', 'store', 'store kei']
     """
-    >>> [stem(word) for word in ("committing", "commits", "stored", "stores")]
-    ['commit', 'commit', 'stor', 'stor']
-    """
-    return re.sub(r"(?<=\w\w)([b-dgmnprt])\1$", r"\1", _SUFFIX.sub("", word))
+    # Porter's rules are English, and the tokenizer would strip the vowels from Hindi or Thai.
+    if not word.isascii():
+        return word
+    with _STEMMING:
+        return _porter()(word) or word
+
+
+@cache
+def _porter() -> Callable[[str], str]:
+    import apsw  # here, since much that handles text never opens a database
+
+    # As in store/schema.py.
+    options = ["unicode61", "remove_diacritics", "2"]
+    tokenize = apsw.Connection(":memory:").fts5_tokenizer("porter", options)
+
+    def stems_of(text: str) -> str:
+        found = tokenize(
+            text.encode(),
+            apsw.FTS5_TOKENIZE_DOCUMENT,
+            None,
+            include_offsets=False,
+            include_colocated=False,
+        )
+        return " ".join(map(str, found))
+
+    return stems_of
 
 
 def stems(text: str) -> set[str]:
@@ -69,8 +100,8 @@ def terms(query: str) -> list[str]:
     every = words(query)
     telling = [word for word in every if word not in STOP_WORDS] or every
     whole = [" ".join(words(name)) for name in _IDENTIFIER.findall(query)]
-    # "Postgres" and "postgres" stem alike, but two forms of one word must not count twice.
-    unique = {stem(term): term for term in [*whole[: MAX_TERMS // 3], *telling]}
+    # The index finds "deploy" and "deployed" by either, so the two must not count twice.
+    unique = {stem(term): term for term in [*whole[:_MAX_IDENTIFIERS], *telling]}
     return list(unique.values())[:MAX_TERMS]
 
 
@@ -87,14 +118,14 @@ def phrase(term: str) -> str:
 
 def tokens(text: str) -> int:
     """A little more than a model's tokenizer would count, for prose, code and any script."""
-    return max(_TOKEN.subn("", text)[1], -(-len(text) // 4))
+    return max(_TOKEN.subn("", text)[1], math.ceil(len(text) / _CHARS_PER_TOKEN))
 
 
 def chunks(text: str, limit: int) -> Iterator[str]:
     """Cut text into pieces of at most `limit` tokens, at a line or a space where there is one."""
     start = 0
     while start < len(text):
-        end = start + 4 * limit
+        end = start + _CHARS_PER_TOKEN * limit
         while (count := tokens(text[start:end])) > limit:
             end = start + max(1, (min(end, len(text)) - start) * limit // count)
         if end < len(text):
