@@ -78,6 +78,7 @@ class Record:
     repeats: int = 0
     affirmed_at: int = 0  # when it was last said, or last changed by hand
     expires_at: int | None = None
+    rule: str | None = None  # the one that last replaced it
     quote: str | None = None
     score: float | None = None
     similarity: float | None = None
@@ -207,8 +208,9 @@ class Provenance:
             for one in self.mentions
         ]
         return self.fact.as_dict() | {
+            "rule": self.fact.rule if self.fact.status == "replaced" else None,
             "said": said,
-            "replaces": [old.as_dict() for old in self.replaced],
+            "replaces": [old.as_dict() | {"rule": old.rule} for old in self.replaced],
             "conflicts": [other.id for other in self.conflicts],
             "verdicts": [
                 {"action": one.action, "by": one.decider, "created_at": iso(one.at)}

@@ -161,3 +161,13 @@ def test_claude_adds_no_repeat_and_replaces_no_pin(memory, shop):
     )
     assert texts(browse.why(memory._context, pinned.id).conflicts) == [MYSQL]
     assert f"stored by Claude] {MYSQL}" in memory.briefing(shop)
+
+
+def test_why_names_the_rule_that_replaced_a_fact_but_none_after_a_change_by_hand(offline):
+    old = offline.remember("The wiki is public.")
+    new = offline.remember("The wiki isn't public.")
+    for fact in (old, new):
+        assert "by the rule: a flipped negation" in run("why", fact.id).stdout
+    assert run_json("why", old.id)["rule"] == "a flipped negation"
+    run("restore", old.id)
+    assert "rule" not in run("why", old.id).stdout + run("why", new.id).stdout

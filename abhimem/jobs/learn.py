@@ -23,6 +23,8 @@ from abhimem.store.database import Database
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
+_TAKEN_BACK = "taken back in the next message"
+
 
 def from_exchange(
     context: Context,
@@ -111,6 +113,6 @@ def _take_back(db: Database, exchange: Exchange, fact: Record | None) -> None:
         if fact and fact.status == "suggested" and old.status == "live":
             facts.set_status(db, fact, "live", "promoted", AUTOMATIC)
         if old.status == "live":
-            facts.replace(db, old, fact.id if fact else None)
+            facts.replace(db, old, fact.id if fact else None, _TAKEN_BACK)
         elif old.status == "suggested":
-            facts.replace(db, old, None)
+            facts.replace(db, old, None, _TAKEN_BACK)

@@ -12,7 +12,6 @@ from abhimem.store.database import Database
 from abhimem.text import words
 
 _NEIGHBOURS = 12  # from each way of searching
-_LEAST_SPREAD = 0.01  # an embedder may score all texts alike, and the spread is divided by
 
 
 class Neighbour(NamedTuple):
@@ -40,7 +39,7 @@ def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> lis
         if other.in_use or other.project == fact.project:
             cosine, closeness = cosines.get(other.id), None
             if cosine is not None and usual is not None:
-                closeness = (cosine - usual) / max(_LEAST_SPREAD, 1 - usual)
+                closeness = vectors.closeness(cosine, usual)
             relation, rule = _relation(settings, fact, other, cosine, just_said)
             found.append(Neighbour(other, relation, closeness, rule))
     return _resolve_likely(fact, found)

@@ -18,6 +18,8 @@ from abhimem.store.database import Database
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
+_PARAPHRASE = "the same in other words"
+
 
 def file(
     db: Database, settings: Settings, said: Statement, pieces: Vectors | None = None
@@ -60,10 +62,10 @@ def compare_with_known(
         elif earlier := next((one.fact for one in near if _says_it_again(fact, one)), None):
             if fact.status == "suggested":
                 return _promote_paraphrased(db, settings, earlier, fact)
-            facts.replace(db, earlier, fact.id)
+            facts.replace(db, earlier, fact.id, _PARAPHRASE)
     replaced = []
     # Newest first: if this fact is itself out of date, it retires nothing.
-    for known, relation, *_ in sorted(near, key=lambda one: -one.fact.affirmed_at):
+    for known, relation, _, rule in sorted(near, key=lambda one: -one.fact.affirmed_at):
         if relation not in (Relation.UPDATE, Relation.DOUBT) or not can_meet(fact, known):
             continue
         if relation is Relation.UPDATE:
@@ -73,7 +75,7 @@ def compare_with_known(
             continue
         if relation is Relation.DOUBT or (by_hand and other.project == fact.project):
             facts.link(db, fact.id, other.id, "conflicts")
-        elif _correct(db, other, fact, places, just_said):
+        elif _correct(db, other, fact, rule, places, just_said):
             replaced.append(other.id)
     outcome = "replaced" if replaced else "stored"
     (fact,) = rows.get(db, [number])
@@ -149,7 +151,7 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
 
 def _promote_paraphrased(db: Database, settings: Settings, known: Record, again: Record) -> Record:
     """The other wording goes to its history, not into it, so each can be forgotten by itself."""
-    facts.replace(db, again, known.id)
+    facts.replace(db, again, known.id, _PARAPHRASE)
     rows.update(db, known.id, affirmed_at=max(known.affirmed_at, again.affirmed_at))
     facts.set_status(db, known, "live", "promoted", AUTOMATIC)
     return compare_with_known(db, settings, known.id)
@@ -168,9 +170,9 @@ def _merge(
     facts.merge(db, fact, twin)
     is_sure = fact.status == "live"
     if is_sure and twin.id in hidden:  # the project has come round to what holds everywhere
-        for other, relation, *_ in near:
+        for other, relation, _, rule in near:
             if relation is Relation.UPDATE and other.project == fact.project and other.in_use:
-                _correct(db, other, dataclasses.replace(fact, id=twin.id), places, just_said)
+                _correct(db, other, dataclasses.replace(fact, id=twin.id), rule, places, just_said)
     return _said_again(db, settings, twin, fact.origin or "user", fact.affirmed_at, is_sure)
 
 
@@ -209,7 +211,7 @@ def _promote_correction(db: Database, fact: Record, other: Record, just_said: bo
 
 
 def _correct(
-    db: Database, other: Record, fact: Record, places: set[str | None], just_said: bool
+    db: Database, other: Record, fact: Record, rule: str, places: set[str | None], just_said: bool
 ) -> bool:
     """Of two facts that conflict, the later wins. True if `other` was replaced."""
     later = is_later(fact, other, just_said)
@@ -222,7 +224,7 @@ def _correct(
         own, general = (fact, other) if fact.project else (other, fact)
         facts.link(db, own.id, general.id, "hides")
     elif old.status == "live" and new.replaced_by != old.id:
-        facts.replace(db, old, new.id)
+        facts.replace(db, old, new.id, rule)
         return later
     return False
 

@@ -37,8 +37,14 @@ def provenance(found: Provenance) -> str:
         quote = f': "{mention.quote}"' if mention.quote else ""
         lines.append(escape.one_line(f"Said {iso(mention.said_at)}{session}{quote}"))
     lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
-    lines += [f"Replaced {line(old)}" for old in found.replaced]
-    lines += [f"Replaced by {line(found.replaced_by)}"] if found.replaced_by else []
+    for old in found.replaced:
+        lines.append(f"Replaced {line(old)}")
+        if old.rule:
+            lines.append(f"  by the rule: {escape.one_line(old.rule)}")
+    if found.replaced_by:
+        lines.append(f"Replaced by {line(found.replaced_by)}")
+    if fact.status == "replaced" and fact.rule:
+        lines.append(f"Replaced by the rule: {escape.one_line(fact.rule)}")
     return "\n".join(lines + [f"May conflict with {line(other)}" for other in found.conflicts])
 
 

@@ -113,8 +113,9 @@ def set_status(db: Database, fact: Record, status: str, action: Action, decider:
     rows.update(db, fact.id, status=status)
 
 
-def replace(db: Database, old: Record, new: int | None) -> None:
-    rows.update(db, old.id, status="replaced", replaced_by=new)
+def replace(db: Database, old: Record, new: int | None, rule: str | None = None) -> None:
+    """`rule` is the name of the one that decided so. A change by hand has none."""
+    rows.update(db, old.id, status="replaced", replaced_by=new, rule=rule)
     if old.pinned and new:
         rows.update(db, new, pinned=True)
 

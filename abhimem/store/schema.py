@@ -237,4 +237,13 @@ def m002_add_suggestions(connection: apsw.Connection) -> None:
     connection.execute(_SUGGESTIONS.format(old=old, new=new))
 
 
-MIGRATIONS: list[Callable[[apsw.Connection], None]] = [m001_create, m002_add_suggestions]
+def m003_add_rule(connection: apsw.Connection) -> None:
+    """The name of the rule that replaced a fact."""
+    connection.execute("ALTER TABLE records ADD COLUMN rule TEXT")
+
+
+MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
+    m001_create,
+    m002_add_suggestions,
+    m003_add_rule,
+]

@@ -39,6 +39,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "session": _MAYBE_TEXT,
         "expires_at": _MAYBE_NUMBER,
         "replaced_by": _MAYBE_TEXT,
+        "rule": _MAYBE_TEXT,
     },
     "witness": {
         "key": _TEXT,
