@@ -154,7 +154,17 @@ def test_two_ways_to_say_a_thing_read_alike(one, other):
 
 @pytest.mark.parametrize(
     "pair",
-    ["one on", "note not", "hat hate", "manager manage", "internal international", "iOS IO"],
+    [
+        "one on",
+        "note not",
+        "hat hate",
+        "manager manage",
+        "internal international",
+        "iOS IO",
+        "universal universe",
+        "container contain",
+        "generic generate",
+    ],
 )
 def test_words_that_only_look_alike_stay_apart(pair):
     first, second = parse(pair).sequence

@@ -96,15 +96,9 @@ _SYNONYMS = {
     for synonym in synonyms.split()
 }
 _TIME_UNITS = "second minute hour day weekday week month year".split()
-_UNSTEMMED = frozenset(
-    (
-        *_TIME_UNITS,  # `is_value` must know them again, and the stem of "day" is "dai"
-        # These would share a stem with a word of another meaning, such as "manage" or "custom".
-        # A search can afford that, but here a new fact would be dropped as a repeat.
-        *"manager scheduler customer important general internal international experiment".split(),
-        *"terminal engine responsible ios vps".split(),
-    )
-)
+# Porter takes these endings off too, which makes "manager" of one stem with "manage", and
+# "internal" with "international". A search can afford that, but here a fact would be lost.
+_MAKES_ANOTHER_WORD = re.compile(r"\w{3,}(?:er|al|ant|(?<!m)ent|[ai]ble|ive|ic)")
 _UNITS = "|".join((*_TIME_UNITS, "[kmgt]b", "ms", "am", "pm", "noon", "midnight", "[<>=%$€£]"))
 _CALENDAR = re.compile(f"({dates.MONTH}|{dates.WEEKDAY})s?")
 _VALUE = re.compile(
@@ -256,9 +250,13 @@ def _canonical(token: str) -> str:
         return re.sub(r"(?<=\d)(st|nd|rd|th)$", "", token)
     if token in _DIGITS:  # before stemming, which makes "on" of "one"
         return _DIGITS[token]
-    for form in (token, token.removesuffix("s")):
-        if form in _UNSTEMMED:
-            return form
+    singular = token.removesuffix("s")
+    if singular in _TIME_UNITS:  # `is_value` must know them again, and the stem of "day" is "dai"
+        return singular
+    if re.fullmatch(r"\w\ws", token):  # "iOS" is no plural of "IO"
+        return token
+    if _MAKES_ANOTHER_WORD.fullmatch(singular):
+        return singular
     stem = words.stem(words.words(token)[0])
     return _SYNONYMS.get(stem, stem)
 
