@@ -96,9 +96,6 @@ _SYNONYMS = {
     for synonym in synonyms.split()
 }
 _TIME_UNITS = "second minute hour day weekday week month year".split()
-# Porter takes these endings off too, which makes "manager" of one stem with "manage", and
-# "internal" with "international". A search can afford that, but here a fact would be lost.
-_MAKES_ANOTHER_WORD = re.compile(r"\w{3,}(?:er|al|ant|(?<!m)ent|[ai]ble|ive|ic)")
 _UNITS = "|".join((*_TIME_UNITS, "[kmgt]b", "ms", "am", "pm", "noon", "midnight", "[<>=%$€£]"))
 _CALENDAR = re.compile(f"({dates.MONTH}|{dates.WEEKDAY})s?")
 _VALUE = re.compile(
@@ -255,8 +252,6 @@ def _canonical(token: str) -> str:
         return singular
     if re.fullmatch(r"\w\ws", token):  # "iOS" is no plural of "IO"
         return token
-    if _MAKES_ANOTHER_WORD.fullmatch(singular):
-        return singular
     stem = words.stem(words.words(token)[0])
     return _SYNONYMS.get(stem, stem)
 

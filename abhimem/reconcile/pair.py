@@ -1,11 +1,14 @@
 """What two facts share and where they differ, in the terms that the rules use."""
 
+import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 from abhimem.reconcile import holders, word_order
 from abhimem.reconcile.alternatives import role_of, roles_of
 from abhimem.reconcile.claims import Claim, is_value, parse
+from abhimem.text import words
 
 Words = frozenset[str]
 
@@ -22,6 +25,12 @@ _WHOLE = parse(
     "database everything stack package manager test runner ci hosting queue framework editor shell "
     "bundler app code whole entire new main default provider tooling over"
 ).content
+_INFLECTION = re.compile(r"[ey]?|i?e?[sd]|[a-z]?(?:ed|ing)|ly")
+
+
+def _is_inflection(first: str, second: str) -> bool:
+    common = len(os.path.commonprefix([first, second]))
+    return all(_INFLECTION.fullmatch(word[common:]) for word in (first, second))
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,20 @@ class Pair:
     @property
     def same_words(self) -> bool:
         return not (self.lost or self.gained or self.flipped)
+
+    @property
+    def has_look_alikes(self) -> bool:
+        """Whether two of their words share a stem, but differ by more than grammar.
+
+        Porter gives "internal" and "international" one stem. A search can afford that.
+        """
+        old, new = set(words.words(self.earlier)), set(words.words(self.later))
+        only_new = {words.stem(word): word for word in new - old}
+        return any(
+            not _is_inflection(word, only_new[stem])
+            for word in old - new
+            if (stem := words.stem(word)) in only_new
+        )
 
     @property
     def is_swapped(self) -> bool:

@@ -58,6 +58,9 @@ def _otherwise(_: Pair) -> bool:
 # A table: the name and the verdict, then when it applies, then an example.
 # fmt: off
 _PLAIN_CASES = [
+    Rule("words that only share a stem", APART,
+         lambda p: p.has_look_alikes,
+         Pair("Log internal orders.", "Log international orders.")),
     Rule("the same text", REPEAT,
          lambda p: p.same_text,
          Pair("Ana wrote the importer.", "ana wrote the importer")),
