@@ -268,3 +268,5 @@ def test_a_broken_settings_file_still_keeps_an_excluded_folder_out(offline, shop
     with (memory_folder() / "config.toml").open("a") as file:
         file.write("budget = \n")
     assert hook("SessionStart", shop) == "" and "short answers" in hook("SessionStart", blog)
+    (memory_folder() / ".config.json").unlink()
+    assert hook("SessionStart", shop) == ""

@@ -73,11 +73,11 @@ def test_the_tool_shows_one_project_and_each_verdict_can_be_undone(offline, serv
 def test_a_reviewer_never_retires_what_the_person_gave(offline, shop):
     own = offline.remember("We use Postgres.", project=shop)
     (later,) = suggest(offline, shop, "We moved to MySQL.")
-    review.apply_claudes(offline._context, str(shop), Decision([later.id], [], {}))
+    review.apply_claudes_verdict(offline._context, str(shop), Decision([later.id], [], {}))
     assert len(offline.list()) == 2
     assert review.for_claude(offline._context, str(shop)).open_ids == {later.id}
     with pytest.raises(ValueError, match="not waiting"):
-        review.apply_claudes(offline._context, str(shop), Decision([], [own.id], {}))
+        review.apply_claudes_verdict(offline._context, str(shop), Decision([], [own.id], {}))
 
 
 @pytest.mark.parametrize("both_hold", [True, False])
@@ -87,7 +87,7 @@ def test_a_doubtful_pair_is_settled_once(offline, shop, both_hold):
     waiting = review.for_claude(offline._context, str(shop))
     assert len(waiting.pairs) == 2
     outdated = [] if both_hold else [earlier.id for earlier, _ in waiting.pairs]
-    review.apply_claudes(
+    review.apply_claudes_verdict(
         offline._context, str(shop), Decision([*waiting.open_ids - set(outdated)], outdated, {})
     )
     assert not review.for_claude(offline._context, str(shop)).pairs
@@ -96,7 +96,7 @@ def test_a_doubtful_pair_is_settled_once(offline, shop, both_hold):
 
 def test_what_a_reviewer_dismissed_goes_live_when_the_person_says_it_again(offline, shop):
     (fact,) = suggest(offline, shop, SAID[0], days_ago=2)
-    review.apply_claudes(offline._context, str(shop), Decision([], [fact.id], {}))
+    review.apply_claudes_verdict(offline._context, str(shop), Decision([], [fact.id], {}))
     suggest(offline, shop, SAID[0])
     assert texts(offline.list()) == SAID[:1]
 
@@ -108,7 +108,7 @@ def test_what_the_person_remembers_is_theirs_though_it_was_overheard_first(offli
 
 def test_a_new_wording_is_redacted_and_stays_one_line(offline, shop):
     (fact,) = suggest(offline, shop, SAID[2])
-    review.apply_claudes(
+    review.apply_claudes_verdict(
         offline._context, str(shop), Decision([], [], {fact.id: "Use\nDB_PASSWORD=hunter2xyz"})
     )
     assert texts(offline.list()) == ["Use DB_PASSWORD=[redacted]"]

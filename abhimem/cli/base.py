@@ -66,7 +66,7 @@ def opened() -> Context:
     return Context()
 
 
-def told(result: Result[T]) -> T:
+def after_warning(result: Result[T]) -> T:
     """What a job gave, once its warnings are shown."""
     warn(*result.warnings)
     return result.value

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from abhimem.cli import base
-from abhimem.cli.base import ID, as_json, dicts, opened, show, told
+from abhimem.cli.base import ID, after_warning, as_json, dicts, opened, show
 
 if TYPE_CHECKING:
     from abhimem.records import Record
@@ -36,7 +36,7 @@ def remember(text: str, category: str, source: str, project: str | None, as_json
     from abhimem.show import render
 
     with opened() as context:
-        fact = told(remember.remember(context, text, category, source, project))
+        fact = after_warning(remember.remember(context, text, category, source, project))
     show(as_json, fact.as_dict(), render.outcome(fact))
 
 
@@ -63,7 +63,7 @@ def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
     from abhimem.jobs import change
 
     with opened() as context:
-        _changed(as_json, "Edited", told(change.edit(context, id, text, category)))
+        _changed(as_json, "Edited", after_warning(change.edit(context, id, text, category)))
 
 
 @click.command()
@@ -78,7 +78,7 @@ def pin(id: int, undo: bool, as_json: bool) -> None:
         _changed(
             as_json,
             "Unpinned" if undo else "Pinned",
-            told(change.pin(context, id, pinned=not undo)),
+            after_warning(change.pin(context, id, pinned=not undo)),
         )
 
 
@@ -91,7 +91,7 @@ def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     from abhimem.jobs import change
 
     with opened() as context:
-        facts = told(change.undo_keep(context, ids) if undo else change.keep(context, ids))
+        facts = after_warning(change.undo_keep(context, ids) if undo else change.keep(context, ids))
     verb = "Only suggested:" if undo else "Kept"
     show(as_json, dicts(facts), "\n".join(_change(verb, fact) for fact in facts))
 
@@ -105,7 +105,7 @@ def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
     from abhimem.show import render
 
     with opened() as context:
-        facts, lines = told(change.dismiss(context, ids)), []
+        facts, lines = after_warning(change.dismiss(context, ids)), []
         for fact in facts:
             lines.append(_change("Dismissed", fact))
             for old in browse.why(context, fact.id).replaced:
@@ -122,7 +122,9 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
     from abhimem.jobs import change
 
     with opened() as context:
-        _changed(as_json, "Restored", told(change.restore(context, id, keep_both=keep_both)))
+        _changed(
+            as_json, "Restored", after_warning(change.restore(context, id, keep_both=keep_both))
+        )
 
 
 @click.command()
@@ -137,7 +139,7 @@ def move(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
     if bool(project) == everywhere:
         raise click.UsageError("Give either --project DIR or --everywhere.")
     with opened() as context:
-        _changed(as_json, "Moved", told(change.move(context, id, project or None)))
+        _changed(as_json, "Moved", after_warning(change.move(context, id, project or None)))
 
 
 @click.command()
@@ -150,7 +152,7 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
     from abhimem.jobs import forget
     from abhimem.show import render
 
-    if sum(map(bool, (ids, session, project))) != 1:
+    if len([given for given in (ids, session, project) if given]) != 1:
         raise click.UsageError("Give ids, or --session ID, or --project DIR.")
     with opened() as context:
         if session:
@@ -160,6 +162,7 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
         else:
             erased = forget.records(context, ids)
     show(as_json, vars(erased) | {"still_in": dicts(erased.still_in)}, render.erased(erased))
+    base.warn(*erased.warnings)
 
 
 COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, move, forget]

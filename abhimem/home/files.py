@@ -84,7 +84,7 @@ def read_token(folder: AnyPath) -> str:
     make_private_folder(folder)
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        token = file.read().decode("utf-8-sig").strip()
+        token = file.read().decode("utf-8-sig", "replace").strip()
         if not token:
             token = os.urandom(32).hex()
             file.write(token.encode())

@@ -90,6 +90,8 @@ def load_for_hook(keys: Collection[str]) -> Settings:
     except BadSetting:
         # The last settings that parsed still say which folders are excluded.
         saved = files.read_json(_parsed_copy(root)).get("keys", {})
+        if not saved:
+            raise
     values = {}
     for key, value, where in [*((key, saved[key], "") for key in saved), *_environment(saved)]:
         try:

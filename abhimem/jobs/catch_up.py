@@ -121,7 +121,7 @@ def wake_worker(context: Context) -> None:
 
 
 def _ask_the_model(run: Run, least: Learning) -> bool:
-    """Learn from one message with the model. False if none is left for it."""
+    """Learn from one message that is at `least` this urgent. False if none is left."""
     judge = run.judge()
     message = backlog.to_learn(run.context.db, least, run.passed_over) if judge else None
     if not judge or not message:
@@ -160,7 +160,8 @@ def _learn(run: Run, message: Record, judge: Judge | None, embedder: Embedder | 
     exchange = archive.exchange(run.context.db, message)
     # If the embedder fails here, `_embed` finds out why, and reports it.
     filed = learn.from_exchange(run.context, exchange, judge, embedder).value
-    run.tally.facts += sum(fact.outcome != "duplicate" and fact.status == "live" for fact in filed)
+    new = [fact for fact in filed if fact.outcome != "duplicate" and fact.status == "live"]
+    run.tally.facts += len(new)
 
 
 def _embed(run: Run) -> int:

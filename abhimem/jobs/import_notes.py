@@ -23,7 +23,8 @@ PROCESSED = "processed"
 _BATCH = 32  # in one transaction, so that a long note never locks other writers out
 _SITTING_MS = 3_600_000
 _MOST_DRAFTS = 10
-_ALIKE_AS_A_TYPO = 0.85
+_ALIKE_AS_A_TYPO, _COMPARED_CHARS = 0.85, 300
+_LATER_DRAFT = "a later draft in the same note"
 
 
 def from_inbox(context: Context, quiet_seconds: float = 0) -> tuple[Tally, bool]:
@@ -112,12 +113,12 @@ class _Inbox:
                 for text, pieces in zip(batch, vectors, strict=True):
                     drafts = [fact for fact in gone if _is_draft(fact, text, same_note=bool(known))]
                     for draft in drafts:
-                        facts.replace(self._db, draft, None)
+                        facts.replace(self._db, draft, None, _LATER_DRAFT)
                     said = remember.statement(text, category, source, project)
                     fact = reconcile.file(self._db, self._context.settings, said, pieces)
                     if fact and fact.outcome != "duplicate":
                         for draft in drafts:
-                            facts.replace(self._db, draft, fact.id)
+                            facts.replace(self._db, draft, fact.id, _LATER_DRAFT)
                         # What one note lists side by side is meant to hold side by side.
                         facts.reinstate(self._db, fact, siblings)
                         siblings.add(fact.id)
@@ -148,5 +149,5 @@ def _is_draft(fact: Record, text: str, *, same_note: bool) -> bool:
     """Whether a line that is gone from the note was this one, half-typed or with a typo."""
     if not same_note:
         return text.startswith(fact.text + " ")
-    likeness = difflib.SequenceMatcher(None, fact.text[:300], text[:300])
+    likeness = difflib.SequenceMatcher(None, fact.text[:_COMPARED_CHARS], text[:_COMPARED_CHARS])
     return text.startswith(fact.text) or likeness.ratio() > _ALIKE_AS_A_TYPO

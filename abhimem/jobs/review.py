@@ -26,7 +26,9 @@ def for_claude(context: Context, folder: str | None) -> Batch:
     return next_batch(context.db, lookup.project(context, folder))
 
 
-def apply_claudes(context: Context, folder: str | None, decision: Decision) -> Result[list[Record]]:
+def apply_claudes_verdict(
+    context: Context, folder: str | None, decision: Decision
+) -> Result[list[Record]]:
     """Claude's verdict may be on anything that waits in the project."""
     db, project = context.db, lookup.project(context, folder)
     with db.writing():

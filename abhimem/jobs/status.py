@@ -11,6 +11,8 @@ from abhimem.models.ollama import Ollama
 from abhimem.records import Filter, iso
 from abhimem.store import backlog, facts, rows
 
+_SECONDS_FOR_OLLAMA = 1.5
+
 
 def summary(context: Context) -> dict[str, Any]:
     db, settings = context.db, context.settings
@@ -68,7 +70,7 @@ def _missing_models(settings: Settings) -> dict[str, str]:
     }
     wanted = {job: pair for job, pair in wanted.items() if pair[0]}
     try:
-        present = Ollama(settings.ollama_host).installed(1.5) if wanted else set()
+        present = Ollama(settings.ollama_host).installed(_SECONDS_FOR_OLLAMA) if wanted else set()
     except ModelError as error:
         return {job: f"{error} {meanwhile}" for job, (_, meanwhile) in wanted.items()}
     return {

@@ -114,7 +114,8 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
     def forget(memory_id: int) -> str:
         """Erase a fact or a message for good."""
         with opened() as context:
-            return render.erased(erase_records(context, [memory_id]))
+            erased = erase_records(context, [memory_id])
+            return "\n".join([render.erased(erased), *erased.warnings])
 
     @tool(writes=True)
     def review(
@@ -129,7 +130,7 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
             if not (keep or dismiss or reword):
                 return review_text.for_the_tool(reviewing.for_claude(context, cwd or folder))
             decision = Decision(keep or [], dismiss or [], reword or {})
-            changed, warnings = reviewing.apply_claudes(context, cwd or folder, decision)
+            changed, warnings = reviewing.apply_claudes_verdict(context, cwd or folder, decision)
             return "\n".join([review_text.applied(changed), *warnings])
 
     @tool(writes=True)

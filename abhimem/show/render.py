@@ -171,7 +171,7 @@ def erased(result: Erased) -> str:
         # Ids alone: printing the words would put them into another transcript.
         lines.append("These still hold the same words. Forget them too, by id, if you wish:")
         lines += [f"{label(record)} {record.day}" for record in result.still_in]
-    return "\n".join(lines + result.warnings)
+    return "\n".join(lines)
 
 
 def synced(note: object, facts: int) -> str:

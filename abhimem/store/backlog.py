@@ -7,7 +7,8 @@ from abhimem.store import rows
 from abhimem.store.database import AMONG, Database
 
 MAX_ATTEMPTS = 3
-_WAITING = "learning > 1"
+# The column `ruled` says that the classifier has read the message, for want of the extractor.
+_WAITING = f"learning > {Learning.DECLINED}"
 
 
 class Waiting(NamedTuple):
@@ -20,7 +21,7 @@ class Waiting(NamedTuple):
 def abandon(db: Database, session: str, since: int, until: int) -> None:
     """Take a stretch of a session out of the queue for learning."""
     stretch = "kind = 'message' AND session = ? AND said_at >= ? AND said_at < ?"
-    db.run(f"UPDATE records SET learning = 0 WHERE {stretch}", session, since, until)
+    db.run(f"UPDATE records SET learning = {Learning.DONE} WHERE {stretch}", session, since, until)
 
 
 def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
@@ -43,7 +44,7 @@ def to_classify(db: Database, least: Learning, count: int, *, again: bool) -> li
 
 def mark_read(db: Database, message: Record, *, final: bool) -> bool:
     """False if the message was forgotten, changed or rewound while it was being read."""
-    change = "learning = 0" if final else "ruled = 1"
+    change = f"learning = {Learning.DONE}" if final else "ruled = 1"
     sql = f"UPDATE records SET {change} WHERE id = ? AND text = ? AND {_WAITING}"
     return bool(db.run(sql, message.id, message.text))
 
@@ -62,7 +63,8 @@ def to_embed(db: Database, count: int) -> list[tuple[int, str]]:
 
 
 def waiting(db: Database) -> Waiting:
-    totals = f"count(*), total(attempts >= {MAX_ATTEMPTS}), total(NOT ruled), total(learning = 3)"
+    given_up, live = f"attempts >= {MAX_ATTEMPTS}", f"learning = {Learning.LIVE}"
+    totals = f"count(*), total({given_up}), total(NOT ruled), total({live})"
     counts = db.rows(f"SELECT {totals} FROM records WHERE {_WAITING}")[0]
     return Waiting(*map(int, counts))
 

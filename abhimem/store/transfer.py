@@ -196,9 +196,12 @@ def _merge_record(
         f"SELECT id, {rows.IS_CHANGED_BY_HAND}, changed_at FROM records WHERE key = ? AND kind = ?"
     )
     if known := db.rows(state, key, kind):
-        record, tended, changed_at = known[0]
+        record, by_hand, changed_at = known[0]
         # What the person did on one machine beats what happened by itself on the other.
-        if (any(map(fields.get, rows.BY_HAND_FLAGS)), fields["changed_at"]) <= (tended, changed_at):
+        if (any(map(fields.get, rows.BY_HAND_FLAGS)), fields["changed_at"]) <= (
+            by_hand,
+            changed_at,
+        ):
             return None
         fields.pop("id", None)
         rows.update(db, record, **fields)
