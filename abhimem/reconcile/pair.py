@@ -29,7 +29,7 @@ _INFLECTION = re.compile(r"[ey]?|i?e?[sd]|[a-z]?(?:ed|ing)|ly")
 
 
 def _is_inflection(first: str, second: str) -> bool:
-    common = len(os.path.commonprefix([first, second]))
+    common = len(os.path.commonprefix([first, second]))  # noqa: RUF071 (these are words)
     return all(_INFLECTION.fullmatch(word[common:]) for word in (first, second))
 
 
