@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+# Not `signal` and `socket`: building their enums would add a tenth to a hook's time.
+import _signal as signal  # type: ignore[import-not-found]
+import _socket
 import json
 import os
 import re
-import signal
 import sys
 
 from abhimem.home import briefing, excluded, files, paths, processes, projects, queue, settings
@@ -83,25 +85,26 @@ class Call:
         given = queue.given(self.profile, self.session)
         request = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder, "given": given}
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
-        found = self.post("/hook/prompt", json.dumps(request).encode())
+        connection = self.post("/hook/prompt", json.dumps(request).encode())
+        reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
+        found = json.loads(reply.partition(b"\r\n\r\n")[2])
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:
             queue.set_given(self.profile, self.session, given + found["ids"])
         return str(found["context"])
 
-    def post(self, route: str, body: bytes) -> Any:
-        # By hand: importing http.client would take a sixth of the deadline.
-        import socket
-
+    def post(self, route: str, body: bytes = b"") -> _socket.socket:
+        """By hand: importing http.client would take a sixth of the deadline."""
         head = (
             f"POST {route} HTTP/1.0\r\nHost: 127.0.0.1:{self.settings.port}\r\n"
             f"Authorization: Bearer {self.settings.bearer()}\r\n"
             f"Content-Length: {len(body)}\r\n\r\n"
         )
-        with socket.create_connection(self.settings.address) as connection:
-            connection.sendall(head.encode() + body)
-            reply = connection.makefile("rb").read(1 << 16)
-        return json.loads(reply.partition(b"\r\n\r\n")[2])
+        host, port = self.settings.address
+        connection = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+        connection.connect((host.encode(), port))  # as bytes, it needs no codec for host names
+        connection.sendall(head.encode() + body)
+        return connection
 
 
 def read_payload(data: bytes) -> dict[str, Any]:
