@@ -10,73 +10,112 @@ import os
 import re
 import sys
 
-from abhimem.home import briefing, excluded, files, paths, processes, projects, queue, settings
+from abhimem.home import (
+    briefing,
+    excluded,
+    failures,
+    files,
+    paths,
+    projects,
+    queue,
+    settings,
+    sightings,
+)
+from abhimem.home.setting_values import BadSetting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 # Of a prompt's 300 ms, the rest is for starting the shell and Python.
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
-PLACELESS_TOOLS = ("__forget", "_obsidian", "__fit_context")
 _USUAL_DEADLINE = 3
 # Checking the others would import more than a hook has time for.
 _SETTINGS = "user_id agent_id exclude briefing_chars recall_on_prompt host port token".split()
+_NOT_MARKED = (
+    "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
+    " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
+)
+_INGEST_LATER = "Once it can, run `abhimem ingest` to read this session."
+_SERVER_DOWN = (
+    "abhimem's server is not running, so this session may lack its tools. Run `abhimem doctor`,"
+    " then reconnect with /mcp."
+)
 
 
 class Call:
-    """One call of a hook."""
+    """One call of a hook, but for PreToolUse."""
 
     def __init__(self, event: str, payload: dict[str, Any]) -> None:
         self.event, self.payload = event, payload
-        self.session = str(payload.get("session_id") or "")
-        self.folder = os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd") or os.getcwd()
+        self.session, self.folder = session_of(payload), folder_of(payload)
         self.settings = settings.load_for_hook(_SETTINGS)
         self.profile = self.settings.profile
+        self.notices: list[str] = []  # for the person, not the model
 
-    def answer(self) -> dict[str, Any] | None:
-        if self.event == "PreToolUse":
-            if str(self.payload.get("tool_name")).endswith(PLACELESS_TOOLS):
-                return None
-            caller = {"cwd": self.folder, "caller": self.session}
-            return {"updatedInput": {**self.payload["tool_input"], **caller}}
-        if self.keeps_out():
-            return None
+    def context(self) -> str:
+        """Do the event's work. Returns what the model is to be told."""
+        if settings.is_disabled():
+            if not could(excluded.disable_session, self.settings, self.session):
+                self.notices.append(_NOT_MARKED)
+            return ""
+        place = projects.identify(self.folder)
+        if entry := excluded.entry_for(self.settings, place):
+            excluded.add_repository(self.settings, place, entry)
+            excluded.add_session(self.settings, self.session, place, entry)
+            return ""
+        could(sightings.note, self.profile, self.folder, place)
         if self.event != "SubagentStart" and self.payload.get("transcript_path"):
-            transcript = os.path.abspath(os.path.expanduser(self.payload["transcript_path"]))
-            queue.announce(self.profile, self.session, transcript, self.folder)
+            self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
         if self.event in HAND_OVERS:
             queue.hand_over(self.profile)
-            processes.start(self.profile, "worker")
-            return None
-        context = self.recall() if self.event == "UserPromptSubmit" else self.brief()
-        return {"additionalContext": context} if context else None
+            self.start("worker")
+            return ""
+        return self.recall() if self.event == "UserPromptSubmit" else self.brief(place)
 
-    def keeps_out(self) -> bool:
-        """If the session is disabled or in an excluded folder, mark it so, and say True."""
-        if settings.is_disabled():
-            excluded.add_session(self.settings, self.session)
-            return True
-        if excluded.has_folder(self.settings, self.folder):
-            # A worktree may be gone by the time that its transcript is ingested.
-            excluded.add_session(self.settings, self.session, projects.identify(self.folder).root)
-            return True
-        return False
+    def announce(self, transcript: str) -> None:
+        try:
+            turn_ended = self.event == "Stop"
+            queue.announce(
+                self.profile, self.session, transcript, self.folder, turn_ended=turn_ended
+            )
+        except OSError as error:
+            is_noted = could(queue.announce_without_space, self.profile, transcript)
+            remedy = "This session is read once it can." if is_noted else _INGEST_LATER
+            self.notices.append(
+                f"abhimem can't write in {self.profile}: {error.strerror}. {remedy}"
+            )
 
-    def brief(self) -> str:
-        known = files.read_json(paths.known_folders(self.profile))
-        project, limit = projects.locate(self.folder, known).project, self.settings.briefing_limit
+    def brief(self, place: projects.Place) -> str:
+        project, _ = projects.locate(place, files.read_json(paths.known_folders(self.profile)))
+        lists = briefing.shortlist(self.profile, None), briefing.shortlist(self.profile, project)
+        limit = self.settings.briefing_limit
         if self.event == "SubagentStart":
-            return briefing.compose(self.profile, project, limit, standing_only=True)[0]
+            return briefing.compose(*lists, limit, standing_only=True)[0]
+        if failing := failures.to_tell(self.profile):
+            self.notices.append(f"{failing}. Run `abhimem doctor`.")
         resumed = self.payload.get("source") == "resume"
         given = queue.given(self.profile, self.session) if resumed else []
-        text, ids = briefing.compose(self.profile, project, limit, skip=given)
-        queue.set_given(self.profile, self.session, given + ids)
-        if files.read_json(paths.install_record(self.settings.home)).get("service") == "detached":
-            processes.start(self.profile, "server")
+        text, ids = briefing.compose(*lists, limit, failing, skip=given)
+        could(queue.set_given, self.profile, self.session, given + ids)
+        self.greet_server()
         return text
+
+    def greet_server(self) -> None:
+        """Have it load the embedder before the first prompt, which states the task."""
+        service = files.read_json(paths.install_record(self.settings.home)).get("service")
+        if service == "detached":
+            could(self.start, "server")  # Claude Code tries to connect for some seconds
+        if not could(self.post, "/hook/session") and service not in (None, "detached"):
+            self.notices.append(_SERVER_DOWN)
+
+    def start(self, name: str) -> None:
+        from abhimem.home import processes
+
+        processes.start(self.profile, name)
 
     def recall(self) -> str:
         prompt = self.payload["prompt"].strip()
@@ -90,7 +129,7 @@ class Call:
         found = json.loads(reply.partition(b"\r\n\r\n")[2])
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:
-            queue.set_given(self.profile, self.session, given + found["ids"])
+            could(queue.set_given, self.profile, self.session, given + found["ids"])
         return str(found["context"])
 
     def post(self, route: str, body: bytes = b"") -> _socket.socket:
@@ -105,6 +144,45 @@ class Call:
         connection.connect((host.encode(), port))  # as bytes, it needs no codec for host names
         connection.sendall(head.encode() + body)
         return connection
+
+
+def could(action: Callable[..., object], *arguments: object) -> bool:
+    """A full disk or an absent server must not cost a session its briefing."""
+    try:
+        action(*arguments)
+    except OSError:
+        return False
+    return True
+
+
+def session_of(payload: dict[str, Any]) -> str:
+    return str(payload.get("session_id") or "")
+
+
+def folder_of(payload: dict[str, Any]) -> str:
+    return os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd") or os.getcwd()
+
+
+def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
+    specific: dict[str, Any] = {}
+    notices = []
+    if event == "PreToolUse":
+        # Before all that could fail: a tool that is told no folder reads every project.
+        if not str(payload.get("tool_name")).endswith("__fit_context"):
+            caller = {"cwd": folder_of(payload), "caller": session_of(payload)}
+            specific["updatedInput"] = {**payload["tool_input"], **caller}
+    else:
+        try:
+            call = Call(event, payload)
+            notices = call.notices
+            if context := call.context():
+                specific["additionalContext"] = context
+        except BadSetting as error:
+            notices = [f"abhimem is off. {error}"]
+    found = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
+    if notices and event == "SessionStart":
+        return found | {"systemMessage": " ".join(notices)}
+    return found
 
 
 def read_payload(data: bytes) -> dict[str, Any]:
@@ -124,8 +202,8 @@ def main(event: str) -> None:
             os.setsid()
         if event == "headers":
             print(json.dumps({"Authorization": f"Bearer {Call(event, {}).settings.bearer()}"}))
-        elif answer := Call(event, read_payload(sys.stdin.buffer.read())).answer():
-            print(json.dumps({"hookSpecificOutput": {"hookEventName": event, **answer}}))
+        elif found := answer(event, read_payload(sys.stdin.buffer.read())):
+            print(json.dumps(found))
         sys.stdout.flush()
     finally:
         os._exit(0)  # whatever went wrong, Claude Code must not hear of it

@@ -27,7 +27,7 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        self._context.db.close()
+        self._context.close()
 
     def remember(
         self,

@@ -1,5 +1,6 @@
 """Plain data that the layers pass around, and the limits on it."""
 
+import dataclasses
 import hashlib
 import time
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from abhimem.errors import BadInput
 CATEGORIES = ("preference", "task", "project", "person", "general")
 KINDS = ("fact", "message", "all")
 DAY_MS = 86_400_000
+CLOCK_SLACK_MS = 300_000  # by which two clocks may differ, and both be right
 MAX_FACT_CHARS = 20_000
 MAX_TEXT_CHARS = 8_000_000
 MAX_LINE_BYTES = 32 << 20
@@ -202,6 +204,17 @@ class Provenance:
     conflicts: list[Record]
     verdicts: list[Verdict]
 
+    def within(self, project: str) -> "Provenance":
+        """Without what belongs to other projects."""
+        here, successor = (None, project), self.replaced_by
+        return dataclasses.replace(
+            self,
+            mentions=[one for one in self.mentions if one.project in here],
+            replaced=[one for one in self.replaced if one.project in here],
+            replaced_by=successor if successor and successor.project in here else None,
+            conflicts=[one for one in self.conflicts if one.project in here],
+        )
+
     def as_dict(self) -> dict[str, Any]:
         said = [
             {"quote": one.quote, "session": one.session, "created_at": iso(one.said_at)}
@@ -302,6 +315,11 @@ def check_category(category: str) -> str:
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def believable(ms: int) -> int:
+    """A time for ordering. One in the future came from a wrong clock, and outranks nothing."""
+    return ms if ms <= now_ms() + CLOCK_SLACK_MS else 0
 
 
 def iso(ms: float) -> str:

@@ -1,5 +1,6 @@
 """Acting as Claude Code and as a user would."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
+import pytest
 from click.testing import CliRunner
 
 from abhimem import config
@@ -79,8 +81,8 @@ def say(folder, *turns, days_ago=0, at=None, path=None):
     return path
 
 
-def hook(event, folder="/", transcript=None, *, raw=None, session="s1", **payload):
-    """Run the hook as it is installed. Returns what it tells Claude Code."""
+def hook(event, folder="/", transcript=None, *, raw=None, session="s1", notice=False, **payload):
+    """Run the hook as installed. Returns what it tells the model, or its `notice` to the person."""
     payload |= {"session_id": transcript.stem if transcript else session, "cwd": str(folder)}
     payload |= {"transcript_path": str(transcript)} if transcript else {}
     done = subprocess.run(
@@ -93,7 +95,11 @@ def hook(event, folder="/", transcript=None, *, raw=None, session="s1", **payloa
     assert (done.returncode, done.stderr) == (0, b"")
     if not done.stdout:
         return ""
-    output = json.loads(done.stdout)["hookSpecificOutput"]
+    reply = json.loads(done.stdout)
+    if notice:
+        return reply.get("systemMessage", "")
+    if not (output := reply.get("hookSpecificOutput")):
+        return ""
     assert output["hookEventName"] == event
     return output.get("additionalContext") or output["updatedInput"]
 
@@ -120,6 +126,21 @@ def files_holding(folder, needle):
     data = needle.encode() if isinstance(needle, str) else needle
     found = subprocess.check_output([sys.executable, "-S", "-c", script, folder], input=data)
     return found.decode().splitlines()
+
+
+@contextlib.contextmanager
+def mounted(place, *how):
+    """A real mount, where the test may make one."""
+    place.mkdir(exist_ok=True)
+    if (
+        sys.platform != "linux"
+        or subprocess.run(["mount", *how, place], capture_output=True).returncode
+    ):
+        pytest.skip("it needs the right to mount")
+    try:
+        yield place
+    finally:
+        subprocess.run(["umount", "--lazy", place], check=True)
 
 
 class Server:

@@ -115,6 +115,7 @@ def test_the_briefing_fits_however_many_facts_there_are(offline, home, shop, lim
     assert briefing.size(given[given.index("## This project") :]) > 0.45 * cap
     assert "Fact 7 " in given and given.endswith("`recall` finds them.\n</remembered-notes>")
     assert given.count("\n- ") + sum(map(int, re.findall(r"(\d+) more", given))) == 5000
+    run("work")
     written = [file.read_text() for file in memory_folder().rglob("MEMORY.md")]
     assert len(written) == 2 and briefing.size("".join(written)) <= cap
     assert all("edits are overwritten" in text for text in written)

@@ -153,6 +153,7 @@ def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
         "server",
         "token",
         "MCP entry",
+        "server's access",
         "skill",
         "vault",
     ]

@@ -3,18 +3,17 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from abhimem.capture import claude, codex, plain, source_file, unsloth
+from abhimem.capture.filing import Filing
 from abhimem.capture.reader import Reader, State
 from abhimem.errors import BadInput
-from abhimem.home import excluded, projects
 from abhimem.home.settings import Settings
 from abhimem.records import Learning, Tally, Turn
-from abhimem.store import archive, backlog, cursors, folders, mentions, rows
+from abhimem.store import cursors
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -25,6 +24,7 @@ KNOWN_FORMATS = (
 )
 _BATCH_TURNS, _BATCH_CHARS = 500, 2_000_000
 _ROWS_TO_RECOGNISE = 2000
+_FAULTS_OF_A_NEW_FORMAT = 2  # rows that don't parse, since the last prompt that did
 
 
 class UnknownFormat(BadInput):
@@ -42,24 +42,28 @@ def ingest(
     thorough: bool = False,
 ) -> Tally:
     """`folder` is where a hook saw the session. `thorough` goes back for what was passed over."""
-    name = os.path.realpath(path).encode(errors="replace").decode()
+    name = _name(path)
     state, signature = cursors.get(db, name), source_file.signature(path)
-    again = thorough and state.get("partial") and learning != Learning.DECLINED
+    # An upgrade may have taught us the format that a file had drifted to.
+    is_incomplete = state.get("partial") or state.get("drifted")
+    again = thorough and is_incomplete and learning != Learning.DECLINED
     tally = Tally()
     if state.get("signature") == signature and not again:
         return tally
     if not path.is_file():
         raise BadInput(f"{path} is not a regular file. Save the conversation to one first.")
+    written_at = signature[1] // 1_000_000
     if again or not source_file.can_resume(path, state):
-        start = {"path": name, "session": Path(name).stem, "at": signature[1] // 1_000_000}
+        start = {"path": name, "session": Path(name).stem, "at": written_at}
         state = start | {"folder": folder or state.get("folder")}
     state["signature"] = None
     skipped: list[str] = []
-    filing = _Filing(db, settings, state, learning)
+    filing = Filing(db, settings, state, learning, hooked=learning == Learning.LIVE)
     for batch in _batches(turns(path, state, skipped)):
         source_file.seal(path, state)
+        filed = filing.decide(batch, written_at)
         with db.writing():  # the cursor moves with the rows that it covers, or not at all
-            tally.messages += filing.store(batch)
+            tally.messages += filing.store(filed)
             cursors.put(db, name, state)
     with db.writing():
         cursors.put(db, name, state | {"signature": signature})
@@ -72,12 +76,16 @@ def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
     """The redacted turns of each row that has any."""
     reader = next((known for known in READERS if state.get("source") == known.SOURCE), None)
     seen = 0
+    state.setdefault("turn_offset", state.get("offset", 0))
     for row in source_file.rows(path, state, skipped):
         seen += 1
         reader = reader or next((known for known in READERS if known.recognises(row)), None)
         if reader:
             state["source"] = reader.SOURCE
             if found := _turns_of(reader, row, state):
+                state["turn_offset"] = state.get("offset")
+                if any(turn.role == "user" for turn in found):
+                    state["faults"] = 0
                 yield found
         elif seen > _ROWS_TO_RECOGNISE:
             break
@@ -90,7 +98,10 @@ def _turns_of(reader: Reader, row: Any, state: State) -> list[Turn]:
     try:
         found = [turn for turn in reader.turns(row, state) if turn.text.strip() or turn.rewinds_to]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
-        return []  # formats drift: a row of an unknown shape is passed over
+        # Formats drift: a row of an unknown shape is passed over, and counted.
+        if reader is claude and isinstance(row, dict):
+            state["faults"] = state.get("faults", 0) + 1
+        return []
     return [dataclasses.replace(turn, text=redact(turn.text).strip()) for turn in found]
 
 
@@ -106,57 +117,25 @@ def _batches(groups: Iterator[list[Turn]]) -> Iterator[list[Turn]]:
     yield batch
 
 
-class _Filing:
-    """Decides each turn's project, and whether it may be kept at all."""
+def is_understood(db: Database, path: Path, turns_ended_at: Sequence[int] = ()) -> bool | None:
+    """Whether a transcript's latest rows gave messages. None if it is too early to tell.
 
-    def __init__(self, db: Database, settings: Settings, state: State, learning: Learning) -> None:
-        self.db, self.state, self.learning = db, state, learning
-        self.learns_from_scripts = settings.learn_from_scripts
-        self.project = cache(lambda folder: folders.register(db, folder))
-        self.is_excluded = cache(lambda folder: excluded.has_folder(settings, folder))
-        self.is_kept_out = cache(lambda session: excluded.has_session(settings, session))
-        self.has_left = cache(
-            lambda folder, start: (
-                os.path.isdir(folder)
-                and not projects.inside(projects.real(folder), projects.real(start))
-            )
-        )
+    `turns_ended_at` are its sizes at the last two Stop hooks.
+    """
+    state = cursors.get(db, _name(path))
+    if state.get("source") != claude.SOURCE or state.get("turn_offset") is None:
+        return None
+    start, end = turns_ended_at if len(turns_ended_at) == 2 else (0, 0)
+    is_turn_missed = state["turn_offset"] <= start < end <= state.get("offset", 0)
+    if not is_turn_missed and state.get("faults", 0) < _FAULTS_OF_A_NEW_FORMAT:
+        return True if state["turn_offset"] else None
+    if not state.get("drifted"):
+        cursors.mark_drifted(db, _name(path))
+    return False
 
-    def store(self, batch: list[Turn]) -> int:
-        added = sum(map(self._store, batch))
-        if added:
-            rows.archive_changed(self.db)
-        return added
 
-    def _store(self, turn: Turn) -> bool:
-        folder = self._folder(turn)
-        kept_out = self.is_kept_out(turn.session) or self.is_kept_out(self.state["session"])
-        kept_out = kept_out or any(map(self.is_excluded, filter(None, (folder, turn.folder))))
-        learning = self._learning(turn)
-        if kept_out or learning == Learning.DECLINED:
-            self.state["partial"] = True
-        if turn.rewinds_to is not None:
-            backlog.abandon(self.db, turn.session, turn.rewinds_to, turn.said_at)
-            mentions.unlearn(self.db, turn.session, turn.rewinds_to, turn.said_at)
-        if kept_out or not turn.text:
-            return False
-        project = self.project(folder) if folder else None
-        return archive.add(self.db, turn, project, self.state["source"], learning)
-
-    def _learning(self, turn: Turn) -> Learning:
-        if turn.role != "user" or turn.author == "command":
-            return Learning.DONE
-        if turn.author == "script" and not self.learns_from_scripts:
-            return Learning.DECLINED  # `ingest` comes back for it, should the setting change
-        return self.learning
-
-    def _folder(self, turn: Turn) -> str | None:
-        if self.state["source"] != claude.SOURCE:
-            return turn.folder
-        # A `cd` into a subfolder doesn't change the project; moving to another folder does.
-        start: str | None = self.state["folder"] or turn.folder
-        self.state["folder"] = start
-        return turn.folder if turn.folder and self.has_left(turn.folder, start) else start
+def _name(path: Path) -> str:
+    return os.path.realpath(path).encode(errors="replace").decode()
 
 
 def read_again(path: Path) -> Iterator[Turn]:

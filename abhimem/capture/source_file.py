@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from abhimem import outside
 from abhimem.capture.reader import State
 from abhimem.errors import BadInput
 from abhimem.records import MAX_LINE_BYTES, digest
@@ -30,7 +31,7 @@ _LIMIT = f"{MAX_LINE_BYTES >> 20} MB"
 
 def find(folder: Path) -> Iterator[Path]:
     """The files below a folder that may hold conversations."""
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in outside.walk(folder):
         folders[:] = [name for name in folders if name not in ("subagents", "node_modules", ".git")]
         present = set(names)
         for name in names:
@@ -116,6 +117,8 @@ def _lines(file: IO[bytes], state: State, skipped: list[str]) -> Iterator[Any]:
         number = state.get("line", 1)
         state["offset"] = state.get("offset", 0) + size
         state["line"] = number + line.count(b"\n")
+        if fault:
+            state["faults"] = state.get("faults", 0) + 1
         if fault and len(skipped) < _MOST_FAULTS_TOLD:
             skipped.append(f"line {number} {fault}")
         yield row

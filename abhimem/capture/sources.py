@@ -1,41 +1,67 @@
 """Reading many sources. One bad file never stops the others; only a failing database does."""
 
 import contextlib
+import stat
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from abhimem import logs
+from abhimem import logs, outside
 from abhimem.capture import source_file
-from abhimem.capture.ingest import UnknownFormat, describe, ingest
+from abhimem.capture.ingest import UnknownFormat, describe, ingest, is_understood
 from abhimem.errors import BadInput, StoreError
 from abhimem.home import excluded, failures, files, queue
 from abhimem.home.settings import Settings
+from abhimem.outside import Unreadable
 from abhimem.records import Learning, Tally, now_ms
 from abhimem.store.database import Database
+
+_DRIFTED = (
+    "{} has rows that abhimem can't read, so nothing in them is remembered. Claude Code's format"
+    " may have changed: upgrade abhimem, then run `abhimem ingest`."
+)
+_SECONDS_TO_LIST = 30
 
 
 def announced(db: Database, settings: Settings, tally: Tally) -> None:
     started, problems = time.time(), []
+    understood = None  # the newest session that shows anything speaks for the format
     for entry in queue.announced(settings.profile):
-        if not excluded.has_session(settings, entry["session"]):
-            path = Path(entry["transcript"])
-            failure = _read(db, settings, path, Learning.LIVE, tally, folder=entry["cwd"])
-            # A session that has long been over is no sign of how capture is doing now.
-            if failure and files.modified(path) > started - 2 * failures.DAY:
-                problems.append(logs.describe(failure))
+        if entry["session"] and excluded.has_session(settings, entry["session"]):
+            continue
+        path, ended = Path(entry["transcript"]), entry.get("turns_ended_at", ())
+        failure = _read(db, settings, path, Learning.LIVE, tally, folder=entry["cwd"])
+        # A session that has long been over is no sign of how capture is doing now.
+        if failure and files.modified(path) > started - 2 * failures.DAY:
+            problems.append(logs.describe(failure))
+        if understood is None:
+            is_unknown = isinstance(failure, UnknownFormat) and bool(ended)
+            understood = False if is_unknown else is_understood(db, path, ended)
+            _tell_of_format(settings, path, understood)
     failures.report_first(settings.profile, "capture", problems)
     queue.prune(settings.profile, started)
+
+
+def _tell_of_format(settings: Settings, path: Path, understood: bool | None) -> list[str]:
+    problems = [_DRIFTED.format(path)] if understood is False else []
+    if understood is not None:
+        failures.report_first(settings.profile, "transcripts", problems)
+    return problems
 
 
 def read(
     db: Database, settings: Settings, source: Path, learning: Learning, tally: Tally, thorough: bool
 ) -> Iterator[tuple[int, int]]:
     """Read a file, or a folder of them, newest first. Yields how many of how many are done."""
-    if not source.exists():
+    try:
+        found = outside.call(source, partial(_oldest_first, source), _SECONDS_TO_LIST)
+    except (FileNotFoundError, NotADirectoryError):
         tally.problems.append(f"{source} does not exist. Check the path.")
         return
-    found = sorted(source_file.find(source), key=files.modified) if source.is_dir() else [source]
+    except Unreadable as error:
+        tally.problems.append(str(error))
+        return
     unknown = 0
     for done, path in enumerate(reversed(found), 1):
         failure = _read(db, settings, path, learning, tally, thorough=thorough)
@@ -43,9 +69,17 @@ def read(
             unknown += 1  # a folder may hold other things too
         elif failure:
             tally.problems.append(logs.describe(failure))
+        elif thorough and done == 1:
+            tally.warnings += _tell_of_format(settings, path, is_understood(db, path))
         yield done, len(found)
     if found and unknown == len(found):
         tally.problems.append(str(UnknownFormat(source)))
+
+
+def _oldest_first(source: Path) -> list[Path]:
+    if stat.S_ISDIR(source.stat().st_mode):
+        return sorted(source_file.find(source), key=files.modified)
+    return [source]
 
 
 def survey(source: Path) -> Iterator[tuple[str, str | None]]:

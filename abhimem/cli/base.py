@@ -60,10 +60,13 @@ def cli() -> None:
     """A local memory for Claude Code."""
 
 
-def opened() -> Context:
+@contextlib.contextmanager
+def opened() -> Iterator[Context]:
     from abhimem.jobs.context import Context
 
-    return Context()
+    with Context() as context:
+        yield context
+        warn(*context.close())
 
 
 def after_warning(result: Result[T]) -> T:

@@ -36,7 +36,8 @@ def recall(
     if project and all_projects:
         raise click.UsageError("Give --project or --all-projects, not both.")
     with opened() as context:
-        folder = None if all_projects else project or base.here()
+        # To name a session is to ask for it, whichever project it is of.
+        folder = project or (None if all_projects or session else base.here())
         hits = search.recall(context, query, limit, kind, project=folder, session=session)
         show(as_json, dicts(hits.value), search.as_text(context, hits, query, budget))
     warn(*hits.warnings)
@@ -114,7 +115,7 @@ def sessions(
 
     with opened() as context:
         if id:
-            session, messages = browse.session(context, id, limit or 0, offset)
+            session, messages = browse.session(context, id, limit or 0, offset, project)
             show(
                 as_json,
                 dicts(messages),

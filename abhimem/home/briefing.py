@@ -1,6 +1,6 @@
 """What a new session is told, cut to size from the ranked shortlists that `publish` leaves on disk.
 
-The hook, `abhimem briefing` and MEMORY.md all come from here, and need no database or server.
+The hook, `abhimem briefing` and MEMORY.md all come from here. The hook needs no database or server.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem.home import failures, files, paths, projects
+from abhimem.home import files, paths, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ OPENING = (
 CLOSING = "</remembered-notes>"
 FILE_NOTICE = "<!-- Written by abhimem: edits are overwritten. -->\n"
 _FRAME = max(len(OPENING + CLOSING), 2 * len(FILE_NOTICE))
-_WARNING = "abhimem's {} has been failing for over a day: tell the user to run `abhimem doctor`.\n"
+_ROOM_STEPS = 4
+_WARNING = "{}: tell the user to run `abhimem doctor`.\n"
 
 
 def folder_of(profile: paths.AnyPath, project: str | None) -> str:
@@ -33,17 +34,16 @@ def folder_of(profile: paths.AnyPath, project: str | None) -> str:
 
 
 def compose(
-    profile: paths.AnyPath,
-    project: str | None,
+    everywhere: dict[str, Any],
+    own: dict[str, Any],
     limit: int,
+    failing: str | None = None,
     *,
     standing_only: bool = False,
     skip: Collection[int] = (),
 ) -> tuple[str, list[int]]:
     """The briefing, within `limit` characters, and the ids of the facts in it."""
-    failing = None if standing_only else failures.failing_for_a_day(profile)
     warning = _WARNING.format(failing) if failing else ""
-    everywhere, own = _shortlists(profile, project)
     hidden = set(own.get("hides", ()))
     everywhere = {
         "facts": [fact for fact in everywhere.get("facts", ()) if fact["id"] not in hidden],
@@ -60,13 +60,18 @@ def compose(
     return OPENING + warning + first + second + CLOSING, ids
 
 
-def memory_file(profile: paths.AnyPath, project: str | None, limit: int) -> str:
-    """One MEMORY.md. The one for everywhere and any project's stay within `limit` together."""
-    everywhere, own = _shortlists(profile, project)
-    text, _ = _section("Everywhere", everywhere, limit - _FRAME - limit // 2)
-    if project is not None:
-        text, _ = _section("This project", own, limit - _FRAME - size(text))
-    return FILE_NOTICE + text
+def everywhere_file(shortlist: dict[str, Any], limit: int) -> tuple[str, int]:
+    """The MEMORY.md for everywhere, and the room that it leaves for any project's."""
+    most = limit - _FRAME - limit // 2
+    text, _ = _section("Everywhere", shortlist, most)
+    # In steps, so that a change to this file seldom changes every project's.
+    step = max(1, most // _ROOM_STEPS)
+    taken = min(most, -(-size(text) // step) * step)
+    return FILE_NOTICE + text, limit - _FRAME - taken
+
+
+def project_file(shortlist: dict[str, Any], room: int) -> str:
+    return FILE_NOTICE + _section("This project", shortlist, room)[0]
 
 
 def size(text: str) -> int:
@@ -74,12 +79,9 @@ def size(text: str) -> int:
     return len(text.encode("utf-16-le", "replace")) // 2
 
 
-def _shortlists(profile: paths.AnyPath, project: str | None) -> tuple[dict[str, Any], ...]:
-    def read(name: str | None) -> dict[str, Any]:
-        found = files.read_json(os.path.join(folder_of(profile, name), SHORTLIST))
-        return found if found.get("project") == name else {}
-
-    return read(None), read(project) if project else {}
+def shortlist(profile: paths.AnyPath, project: str | None) -> dict[str, Any]:
+    found = files.read_json(os.path.join(folder_of(profile, project), SHORTLIST))
+    return found if found.get("project") == project else {}
 
 
 def _section(

@@ -3,38 +3,100 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from abhimem.home import files, paths, projects
+from abhimem.home.projects import Place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from abhimem.home.settings import Settings
 
 
-def has_folder(settings: Settings, folder: str) -> bool:
-    """Whether a folder, or the repository that it is a worktree of, lies in an excluded one."""
-    tops = [projects.real(top) for top in settings.exclude]
-    if not tops:
-        return False
-    folder = projects.real(folder)
-    places = folder, projects.identify(folder).root
-    return any(projects.inside(place, top) for place in places for top in tops)
+def entry_for(settings: Settings, place: Place, *, on_disk: bool = True) -> str | None:
+    """The entry of `exclude` that holds a place, or the repository that it is a worktree of.
+
+    `on_disk`: also if the path only leads to the same folder, by a link or in another spelling.
+    """
+    if not settings.exclude:
+        return None
+    here = place.folder, place.root
+    for entry in settings.exclude:
+        if any(_holds(entry, path, on_disk) for path in here):
+            return entry
+    before = files.read_json(_repository_mark(settings, place)) if place.stamp else {}
+    if before.get("entry") in settings.exclude and _was_moved(before, place, on_disk):
+        return str(before["entry"])
+    return None
+
+
+def add_repository(settings: Settings, place: Place, entry: str) -> None:
+    """Remember an excluded repository, so that it stays out when it is moved.
+
+    An excluded subfolder or worktree doesn't make its whole repository one.
+    """
+    if place.stamp and entry_for(settings, Place(place.root, "", place.root, place.stamp)):
+        seen = {"entry": entry, "root": place.root, "stamp": place.stamp}
+        files.write_json(
+            _repository_mark(settings, place), seen | {"disk": os.stat(place.root).st_dev}
+        )
+
+
+def remove_repository(settings: Settings, place: Place) -> None:
+    files.remove(_repository_mark(settings, place))
 
 
 def has_session(settings: Settings, session: str) -> bool:
-    mark = _mark(settings, session)
+    mark = _session_mark(settings, session)
     if not os.path.exists(mark):
         return False
-    repository = files.read_json(mark).get("repository")
-    return repository is None or has_folder(settings, repository)
+    found = files.read_json(mark)
+    if "repository" not in found or found["repository"] is None:
+        return True
+    return any(
+        entry == found.get("entry") or _holds(entry, found["repository"], on_disk=False)
+        for entry in settings.exclude
+    )
 
 
-def add_session(settings: Settings, session: str, repository: str | None = None) -> None:
-    """Mark a session as never to be read, or not while `repository` is excluded."""
-    mark = _mark(settings, session)
-    if repository is None or not os.path.exists(mark):
-        files.write_json(mark, {"repository": repository})
+def add_session(settings: Settings, session: str, place: Place, entry: str) -> None:
+    """Keep a session out while its folder is: a worktree may be gone by the time it is read."""
+    if not os.path.exists(mark := _session_mark(settings, session)):
+        files.write_json(mark, {"repository": place.root, "entry": entry})
 
 
-def _mark(settings: Settings, session: str) -> str:
+def disable_session(settings: Settings, session: str) -> None:
+    """Keep it out for good. The mark is empty, so that even a full disk has room for it."""
+    files.touch(_session_mark(settings, session))
+
+
+def _holds(entry: str, path: str, on_disk: bool) -> bool:
+    if sys.platform == "darwin" and projects.inside(projects.folded(path), projects.folded(entry)):
+        return True  # also for a folder that is gone, and so can't be compared
+    if projects.inside(path, entry):
+        return True
+    if not on_disk:
+        return False
+    if projects.inside(path, projects.real(entry)):
+        return True
+    try:
+        return any(projects.is_same_folder(entry, above) for above in projects.upward(path))
+    except OSError:
+        return False  # we could read `path`, so a folder that is closed to us is another one
+
+
+def _was_moved(before: dict[str, object], place: Place, on_disk: bool) -> bool:
+    if before["stamp"] == place.stamp:
+        return True
+    # A move to another disk is a copy: it keeps the stamp's time, but not its inode.
+    if not on_disk or os.path.exists(str(before["root"])):
+        return False
+    return before["disk"] != os.stat(place.root).st_dev
+
+
+def _repository_mark(settings: Settings, place: Place) -> str:
+    return os.path.join(settings.home, "kept-out", "repositories", place.stamp.partition(":")[0])
+
+
+def _session_mark(settings: Settings, session: str) -> str:
     return os.path.join(settings.home, "kept-out", paths.session_file_name(session))

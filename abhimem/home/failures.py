@@ -43,7 +43,8 @@ def report(profile: paths.AnyPath, job: str, message: str, *, back_off: bool = F
 def resolve(profile: paths.AnyPath, job: str) -> None:
     failing = current(profile)
     if failing.pop(job, None):
-        files.write_json(paths.spool(profile, _CURRENT), failing)
+        with contextlib.suppress(OSError):
+            files.write_json(paths.spool(profile, _CURRENT), failing)
 
 
 def report_first(profile: paths.AnyPath, job: str, problems: list[str]) -> None:
@@ -55,7 +56,8 @@ def report_first(profile: paths.AnyPath, job: str, problems: list[str]) -> None:
 
 
 def may_try(profile: paths.AnyPath, job: str) -> bool:
-    return bool(current(profile).get(job, {}).get("retry_at", 0) <= time.time())
+    pause = current(profile).get(job, {}).get("retry_at", 0) - time.time()
+    return not 0 < pause <= _LONGEST_PAUSE  # a longer one was set by a clock that ran ahead
 
 
 def failing_for_a_day(profile: paths.AnyPath) -> str | None:
@@ -63,6 +65,14 @@ def failing_for_a_day(profile: paths.AnyPath) -> str | None:
     since.setdefault("capture", queue.handed_over(profile) or time.time())
     overdue = (job for job in ("capture", "learning") if job in since)
     return next((job for job in overdue if since[job] < time.time() - DAY), None)
+
+
+def to_tell(profile: paths.AnyPath) -> str | None:
+    """What a new session must hear of, since nothing else would show it."""
+    if "transcripts" in current(profile):
+        return "abhimem can no longer read Claude Code's transcripts"
+    job = failing_for_a_day(profile)
+    return f"abhimem's {job} has been failing for over a day" if job else None
 
 
 def note_error(profile: paths.AnyPath, message: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import fcntl
 import json
@@ -59,6 +60,12 @@ def replacing(path: AnyPath, *, durable: bool) -> Iterator[BinaryIO]:
         os.close(guard)
 
 
+def touch(path: AnyPath) -> None:
+    """Make an empty file. That takes no block, so it mostly works on a full disk too."""
+    make_private_folder(os.path.dirname(path))
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+
+
 def remove(path: AnyPath) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
@@ -81,14 +88,24 @@ def write_json(path: AnyPath, value: object) -> None:
 def read_token(folder: AnyPath) -> str:
     """The server's bearer token, made on first use."""
     path = os.path.join(folder, "token")
+    if token := _text_of(path):
+        return token
     make_private_folder(folder)
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        token = file.read().decode("utf-8-sig", "replace").strip()
+        token = _text_of(path)  # another process may have been quicker
         if not token:
             token = os.urandom(32).hex()
             file.write(token.encode())
         return token
+
+
+def _text_of(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return file.read().removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
+    except FileNotFoundError:
+        return ""
 
 
 def modified(path: AnyPath) -> float:

@@ -5,35 +5,32 @@ from __future__ import annotations
 import os
 import re
 import zlib
-from collections import namedtuple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
-# `root` is the main checkout. `stamp` tells it from a later clone at the same path.
-Place = namedtuple("Place", "project root stamp")
+    Known = Mapping[str, Sequence[str]]  # the [project, stamp] of each folder seen, oldest first
 
 
-def locate(folder: str, known: Mapping[str, Sequence[str]]) -> Place:
-    """Name a folder's project. `known` holds the [project, stamp] of folders seen before."""
-    folder = real(folder)
-    place = identify(folder)
-    if not os.path.isdir(folder):
-        for parent in _upward(folder):
-            if parent in known and (parent == folder or not os.path.isdir(parent)):
-                return Place(known[parent][0], parent, known[parent][1])
-    project, stamp = known.get(place.root, (None, None))
-    if project and stamp in ("", place.stamp):
-        return Place(project, place.root, place.stamp)
-    return place
+class Place:
+    """What the disk says of a folder."""
+
+    def __init__(self, folder: str, name: str, root: str, stamp: str, exists: bool = True) -> None:
+        self.folder = folder  # its real path
+        self.name = name  # its `origin`, else its main checkout, else the folder
+        self.root = root  # the main checkout
+        self.stamp = stamp  # tells this clone from any other, wherever it is moved; "" if no git
+        self.exists = exists
 
 
 def identify(folder: str) -> Place:
-    """A project is its `origin`, else its main checkout, else its folder."""
-    for top in _upward(folder):
+    """Raises OSError if the folder can't be read: that must never pass for having no origin."""
+    folder = real(folder)
+    exists = _exists(folder)
+    for top in upward(folder):
         git = os.path.join(top, ".git")
-        if not os.path.exists(git):
+        if not _exists(git):
             continue
         if top != folder and top == real("~"):
             break  # a home kept in git is no reason to mix all the folders in it
@@ -42,8 +39,64 @@ def identify(folder: str) -> Place:
         common = real(os.path.join(git, _read(os.path.join(git, "commondir")).strip()))
         root = common.removesuffix(os.sep + ".git")
         origin = _origin(_read(os.path.join(common, "config")))
-        return Place(origin or root, root, _stamp(common))
-    return Place(folder, folder, "")
+        return Place(folder, origin or root, root, _stamp(common), exists)
+    return Place(folder, folder, folder, "", exists)
+
+
+def locate(place: Place, known: Known) -> tuple[str, str | None]:
+    """The project that a place's memory is filed under, and any new name that it is due."""
+    if not place.exists:
+        for parent in upward(place.folder):
+            if parent in known and (parent == place.folder or not _exists(parent)):
+                return known[parent][0], None
+    root = place.root if place.root in known else _spelled_otherwise(place.root, known)
+    project, stamp = known.get(root, ("", ""))
+    if not project or project == place.name or not _is_same_clone(stamp, place.stamp):
+        return place.name, None
+    if not place.stamp or (root != place.root and project == root):
+        return project, None
+    # Its remote has changed: either the project was renamed, or a copy has become another one.
+    return (project, place.name) if _takes_along(place, project, known) else (place.name, None)
+
+
+def _takes_along(place: Place, project: str, known: Known) -> bool:
+    """Whether the project's other clones have all changed over too, or came later and are gone."""
+    clones = [(path, stamp) for path, (name, stamp) in known.items() if name == project]
+    is_first = _is_same_clone(clones[0][1], place.stamp)
+    for path, stamp in clones:
+        if _is_same_clone(stamp, place.stamp):
+            continue
+        other = identify(path)
+        if not _is_same_clone(stamp, other.stamp):
+            if not is_first:
+                return False
+        elif other.name != place.name:
+            return False
+    return True
+
+
+def _is_same_clone(seen: str, now: str) -> bool:
+    # A folder that had no git may have got it since. The first release's stamps had no inode.
+    return seen in ("", now, now.partition(":")[0])
+
+
+def _spelled_otherwise(path: str, known: Iterable[str]) -> str:
+    """On a Mac, one folder goes by names that differ in case or in Unicode form."""
+    wanted = folded(path)
+    alike = (other for other in known if folded(other) == wanted)
+    return next((other for other in alike if is_same_folder(other, path)), path)
+
+
+def folded(path: str) -> str:
+    if path.isascii():
+        return path.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def is_same_folder(first: str, second: str) -> bool:
+    return _exists(first) and _exists(second) and os.path.samefile(first, second)
 
 
 def remote_name(url: str) -> str:
@@ -77,7 +130,7 @@ def real(path: str) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
-def _upward(folder: str) -> Iterable[str]:
+def upward(folder: str) -> Iterable[str]:
     yield folder
     while folder != (folder := os.path.dirname(folder)):
         yield folder
@@ -97,10 +150,10 @@ def _origin(config: str) -> str | None:
 
 
 def _stamp(git: str) -> str:
-    # Git writes these once, when the repository is made or cloned.
+    # Git writes these once, when the repository is made or cloned. A copy has another inode.
     for name in ("description", "hooks", "HEAD"):
         if os.path.exists(path := os.path.join(git, name)):
-            return str(os.stat(path).st_mtime_ns)
+            return f"{os.stat(path).st_mtime_ns}:{os.stat(git).st_ino}"
     return "git"
 
 
@@ -108,5 +161,14 @@ def _read(path: str) -> str:
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read(1 << 20)
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return ""
+
+
+def _exists(path: str) -> bool:
+    """Unlike os.path.exists, it raises if the path can't be looked at."""
+    try:
+        os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True

@@ -19,24 +19,41 @@ if TYPE_CHECKING:
 SESSIONS_KEPT = 200
 
 
-def announce(profile: paths.AnyPath, session: str, transcript: str, folder: str) -> None:
-    entry = paths.spool(profile, "sessions", paths.session_file_name(transcript[-120:]))
-    # The first folder stands: the shell of a session may wander.
-    if files.read_json(entry).get("transcript") == transcript:
-        os.utime(entry)
-    else:
-        files.write_json(entry, {"session": session, "transcript": transcript, "cwd": folder})
+def announce(
+    profile: paths.AnyPath, session: str, transcript: str, folder: str, *, turn_ended: bool = False
+) -> None:
+    file = paths.spool(profile, "sessions", paths.session_file_name(transcript[-120:]))
+    entry = files.read_json(file)
+    if entry.get("transcript") != transcript:  # else the first folder stands: a shell may wander
+        entry = {"session": session, "transcript": transcript, "cwd": folder}
+    if turn_ended and os.path.isfile(transcript):
+        # A whole turn lies between two of these sizes, so the reader must find a message there.
+        sizes = {0, *entry.get("turns_ended_at", ()), os.path.getsize(transcript)}
+        entry["turns_ended_at"] = sorted(sizes)[-2:]
+    files.write_json(file, entry)
+    os.utime(file)
+
+
+def announce_without_space(profile: paths.AnyPath, transcript: str) -> None:
+    """On a full disk: an empty file, with the transcript's path for a name."""
+    name = transcript.replace("%", "%25").replace("/", "%2f")
+    files.touch(paths.spool(profile, "missed", name))
 
 
 def announced(profile: paths.AnyPath) -> list[dict[str, Any]]:
+    """Newest first."""
     entries = map(files.read_json, _newest_first(paths.spool(profile, "sessions")))
-    return [entry for entry in entries if "transcript" in entry]
+    found = {entry["transcript"]: entry for entry in entries if "transcript" in entry}
+    for file in _newest_first(paths.spool(profile, "missed")):
+        transcript = os.path.basename(file).replace("%2f", "/").replace("%25", "%")
+        found.setdefault(transcript, {"session": "", "transcript": transcript, "cwd": None})
+    return list(found.values())
 
 
 def hand_over(profile: paths.AnyPath) -> None:
     """Flag that there is work. The flag's age tells when no worker ever comes."""
     if not handed_over(profile):
-        files.write(paths.spool(profile, "waiting"), "")
+        files.touch(paths.spool(profile, "waiting"))
 
 
 def handed_over(profile: paths.AnyPath) -> float:
@@ -59,7 +76,7 @@ def set_given(profile: paths.AnyPath, session: str, ids: Iterable[int]) -> None:
 
 def prune(profile: paths.AnyPath, before: float) -> None:
     """Drop the files on old sessions, all of which had been read at the time `before`."""
-    for kind in ("sessions", "given"):
+    for kind in ("sessions", "missed", "given", "folders"):
         for entry in _newest_first(paths.spool(profile, kind))[SESSIONS_KEPT:]:
             if files.modified(entry) < before:
                 files.remove(entry)

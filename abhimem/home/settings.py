@@ -116,8 +116,8 @@ def is_disabled() -> bool:
 
 def read_text(root: paths.AnyPath) -> str:
     try:
-        with open(Settings(root).file, encoding="utf-8-sig") as file:
-            return file.read()
+        with open(Settings(root).file, encoding="utf-8") as file:
+            return file.read().removeprefix("\ufeff")
     except FileNotFoundError:
         return ""
 

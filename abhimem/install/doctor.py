@@ -21,6 +21,13 @@ from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
 
 _AGAIN = "Run `abhimem install`."
+_JOBS = {
+    "capture": "FAIL",
+    "transcripts": "FAIL",
+    "disk": "FAIL",
+    "inbox": "warn",
+    "review": "warn",
+}
 
 
 class Check(NamedTuple):
@@ -41,6 +48,7 @@ def examine() -> Iterator[Check]:
     yield (server := _try("server", "warn", lambda: _server(settings)))
     if server.state == "ok":
         yield _try("token", "warn", lambda: _token(settings))
+        yield _try("server's access", "warn", lambda: _access(settings))
     yield _try("MCP entry", "warn", lambda: _mcp_entry(settings))
     yield _try("skill", "warn", _skill)
     yield from _reviewer(settings)
@@ -167,6 +175,16 @@ def _token(settings: Settings) -> str:
     return f"accepted, for {len(reply['result']['tools'])} tools"
 
 
+def _access(settings: Settings) -> str:
+    """On a Mac, what this terminal may read says nothing of what the service may."""
+    code, reply = probe.ask(settings, "/hook/access", {})
+    if code != 200:
+        raise BadInput(f"The server didn't say what it can read: a dialog may be waiting. {_AGAIN}")
+    if reply["problems"]:
+        raise BadInput(" ".join(reply["problems"]))
+    return "it can read the transcripts, and any vault and sources"
+
+
 def _mcp_entry(settings: Settings) -> str:
     file = claude_code.File.read(claude_code.state_path())
     entry = file.data.get("mcpServers", {}).get("abhimem")
@@ -229,6 +247,6 @@ def _troubles() -> Iterator[Check]:
             problems = status.summary(context)["problems"]
     except (AbhimemError, OSError):
         return  # said above
-    for job, state in (("capture", "FAIL"), ("inbox", "warn"), ("review", "warn")):
+    for job, state in _JOBS.items():
         if job in problems:
             yield Check(job, state, problems[job])

@@ -1,5 +1,6 @@
 """`abhimem install`: work out what would change, then change it and say what works."""
 
+import contextlib
 import hashlib
 import shlex
 import shutil
@@ -12,7 +13,7 @@ from typing import Any
 
 from abhimem import address, config
 from abhimem.errors import BadInput, ModelError
-from abhimem.home import excluded, files, paths
+from abhimem.home import excluded, files, paths, projects
 from abhimem.home.settings import overrides, read_file
 from abhimem.install import claude_code, probe, service, skill
 from abhimem.install.claude_code import File
@@ -235,9 +236,12 @@ class Installer:
     def _transcripts(self) -> Counter[str]:
         found = read.survey(read.claude_transcripts())
         folders = Counter(folder for _, folder in found if folder)
-        return Counter(
-            {f: n for f, n in folders.items() if not excluded.has_folder(self.settings, f)}
-        )
+        return Counter({f: n for f, n in folders.items() if not self._is_excluded(f)})
+
+    def _is_excluded(self, folder: str) -> bool:
+        with contextlib.suppress(OSError):
+            return bool(excluded.entry_for(self.settings, projects.identify(folder)))
+        return False
 
     def _backfill(self, context: Context, wanted: bool) -> None:
         if self.record.get("backfill"):

@@ -4,9 +4,8 @@ import json
 import re
 from functools import partial
 
-from abhimem.capture import claude
+from abhimem.capture import claude, places
 from abhimem.errors import BadInput, BadReply
-from abhimem.home import excluded
 from abhimem.home.settings import Settings
 from abhimem.jobs import review
 from abhimem.models import claude_client
@@ -63,20 +62,22 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
     if len(calls) >= CALLS_A_DAY:
         return None
     last_call = dict(calls)
-    kept_out = {
-        project
-        for folder, (project, _) in folders.known(db).items()
-        if excluded.has_folder(settings, folder)
-    }
     may_see = partial(_was_typed_to_claude, db) if settings.review_model == "claude" else bool
     for project in sorted(pending.projects(db), key=lambda name: last_call.get(digest(name), 0)):
         is_resting = last_call.get(digest(project), 0) > now_ms() - _BETWEEN_A_PROJECTS_CALLS
-        if is_resting or project in kept_out:
+        if is_resting or _is_excluded(db, settings, project):
             continue
         batch = review.next_batch(db, project, may_see=may_see, is_new=partial(_is_new, db))
         if batch.open_ids:
             return project, batch
     return None
+
+
+def _is_excluded(db: Database, settings: Settings, project: str | None) -> bool:
+    own = [folder for folder, (name, _) in folders.known(db).items() if name == project]
+    return bool(settings.exclude) and any(
+        places.locate(db, settings, one).is_excluded for one in own
+    )
 
 
 def _calls_today(db: Database) -> list[tuple[str, int]]:

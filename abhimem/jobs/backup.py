@@ -1,15 +1,21 @@
 """Export and import: moving a memory between machines, and recovering a damaged one."""
 
+import json
+import shutil
+import tempfile
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from abhimem import config
 from abhimem.home import paths
-from abhimem.jobs import publish
+from abhimem.jobs import catch_up, publish
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Tally
 from abhimem.store import database, erase, transfer
+from abhimem.store.database import Database
+from abhimem.store.merge import Entry, Merge
 
 
 def export(context: Context) -> Iterator[str]:
@@ -18,11 +24,11 @@ def export(context: Context) -> Iterator[str]:
 
 
 def import_file(context: Context, path: "paths.AnyPath") -> Tally:
-    """Merge an export in: all of it, or none."""
+    """Merge an export in. If one of its lines is bad, nothing is imported."""
     db = context.db
-    with db.writing():
-        tally = transfer.merge(db, transfer.read(Path(path)))
-        repeats = reconcile.compare_waiting(db, context.settings, embedded=False)
+    with _checked(Path(path)) as entries, catch_up.in_the_workers_place(context):
+        tally = Merge(db).run(entries)
+    repeats = reconcile.compare_waiting(db, context.settings, embedded=False)
     tally.facts = max(0, tally.facts - repeats)
     tally.warnings += publish.changes(context, copy=True)
     erase.scrub(db)
@@ -30,16 +36,28 @@ def import_file(context: Context, path: "paths.AnyPath") -> Tally:
 
 
 def recover(copy: "paths.AnyPath") -> Tally:
-    """Set a damaged database aside, and start a new one from an export."""
-    entries = list(transfer.read(Path(copy)))
+    """Build a new database from an export, and only then set the damaged one aside."""
     try:
         with Context() as context:
             context.db.check()
             return import_file(context, copy)
     except database.Damaged:
-        database.set_aside(Path(config.load().profile))
+        profile = config.load().profile
+    shutil.rmtree(scratch := paths.spool(profile, "recovering"), ignore_errors=True)
+    with _checked(Path(copy)) as entries, closing(Database(Path(scratch))) as new:
+        tally = Merge(new).run(entries)
+        new.owe("copy_owed")
+    database.replace_damaged(Path(profile), new.path)
+    shutil.rmtree(scratch)
     with Context() as context:
-        with context.db.writing():
-            tally = transfer.merge(context.db, entries)
-        tally.warnings += publish.changes(context, copy=True)
+        tally.warnings += publish.changes(context) + context.close()
     return tally
+
+
+@contextmanager
+def _checked(path: Path) -> Iterator[Iterator[Entry]]:
+    """All the entries, once the last has passed. They wait on disk: an archive can be large."""
+    with tempfile.TemporaryFile("w+") as waiting:
+        waiting.writelines(json.dumps(entry) + "\n" for entry in transfer.read(path))
+        waiting.seek(0)
+        yield map(json.loads, waiting)

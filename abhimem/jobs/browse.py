@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import date, timedelta
 
 from abhimem.errors import BadInput
-from abhimem.home import briefing, paths
+from abhimem.home import briefing, failures, paths
 from abhimem.jobs import checks, lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.records import Filter, Provenance, Record, Session, check_category, day_start
@@ -67,17 +67,21 @@ def learned_per_day(context: Context, days: int) -> dict[date, int]:
     return counts
 
 
-def why(context: Context, id: int) -> Provenance:
-    return facts.provenance(context.db, lookup.record(context, id, "fact"))
+def why(context: Context, id: int, project: str | None = None) -> Provenance:
+    """With the name of a `project`, it holds nothing that was said in another."""
+    found = facts.provenance(context.db, lookup.record(context, id, "fact"))
+    return found.within(project) if project else found
 
 
 def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
     """Exactly what a new session in that folder is given."""
+    name, db = lookup.project(context, project), context.db
     if project and lookup.is_off(context, str(project)):
         return ""
-    publish.briefing_files(context)
-    name = lookup.project(context, project)
-    return briefing.compose(context.profile, name, context.settings.briefing_limit)[0]
+    with db.reading():
+        everywhere, own = publish.shortlist(db, None), publish.shortlist(db, name) if name else {}
+    failing = failures.to_tell(context.profile)
+    return briefing.compose(everywhere, own, context.settings.briefing_limit, failing)[0]
 
 
 def sessions(context: Context, selection: Filter, limit: int, offset: int) -> list[Session]:
@@ -85,19 +89,29 @@ def sessions(context: Context, selection: Filter, limit: int, offset: int) -> li
     return archive.sessions(context.db, selection, limit, offset)
 
 
-def session(context: Context, id: str, limit: int, offset: int) -> tuple[Session, list[Record]]:
-    """A session, by its id or a unique start of it, and a page of its messages."""
+def session(
+    context: Context, id: str, limit: int, offset: int, project: str | None = None
+) -> tuple[Session, list[Record]]:
+    """A session, by its id or a unique start of it, and a page of its messages.
+
+    With `project`, only what was said there.
+    """
     checks.at_least(0, limit=limit, offset=offset)
     name = archive.find_session(context.db, id)
-    found = archive.sessions(context.db, Filter(session=name))
+    selection = Filter(lookup.project(context, project), session=name)
+    found = archive.sessions(context.db, selection)
+    if not found and archive.sessions(context.db, Filter(session=name)):
+        raise BadInput(f'Session {name} is of another project. Ask with project="all" to read it.')
     if not found:
         raise BadInput(f"The messages of session {name} have expired or were forgotten.")
-    return found[0], archive.messages(context.db, name, limit or -1, offset)
+    return found[0], archive.messages(context.db, selection, limit or -1, offset)
 
 
-def transcript(context: Context, id: str, offset: int, budget: int | None) -> str:
+def transcript(
+    context: Context, id: str, offset: int, budget: int | None, project: str | None
+) -> str:
     tokens = checks.budget(context.settings, budget)
-    found, messages = session(context, id, tokens // _FEWEST_TOKENS_OF_A_MESSAGE, offset)
+    found, messages = session(context, id, tokens // _FEWEST_TOKENS_OF_A_MESSAGE, offset, project)
     return render.conversation(found, messages, offset, tokens)
 
 
@@ -114,7 +128,7 @@ def previous_session(
         return "There is no earlier session here."
     tokens = checks.budget(context.settings, budget)
     start = max(0, earlier[0].messages - tokens // _FEWEST_TOKENS_OF_A_MESSAGE)
-    found, messages = session(context, earlier[0].id, 0, start)
+    found, messages = session(context, earlier[0].id, 0, start, project)
     skipped = render.overflow(messages, tokens)
     return render.conversation(found, messages[skipped:], start + skipped, tokens)
 

@@ -25,7 +25,7 @@ from abhimem.jobs.run import Run
 from abhimem.models.embedder import Embedder
 from abhimem.reconcile import reconcile
 from abhimem.records import Learning, Record, Tally
-from abhimem.store import archive, backlog, erase, vectors
+from abhimem.store import archive, backlog, clock, erase, vectors
 
 _QUIET_SECONDS, _MOST_WAITS = 2.0, 8
 _CLASSIFIED_AT_ONCE = 100
@@ -51,7 +51,7 @@ def after_hand_over(context: Context) -> None:
 
 def work(context: Context, *, reembed: bool = False, progress: Progress = no_progress) -> Tally:
     """Wait for a running worker, then finish everything that is pending."""
-    with _in_the_workers_place(context):
+    with in_the_workers_place(context):
         if reembed:
             with context.db.writing():
                 vectors.start_over(context.db)
@@ -74,7 +74,7 @@ def ingest(
     read.given(
         context, named, Learning.BACKLOG if extract else Learning.DECLINED, run.tally, progress
     )
-    with _in_the_workers_place(context):
+    with in_the_workers_place(context):
         work_through(run, progress, learns=extract)
     return run.tally
 
@@ -85,7 +85,9 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
     if not run.background:
         backlog.retry_all(db)
     backfill, rejudging = read.backfill(context), Rejudging(db, context.settings)
-    to_learn, to_embed = backlog.waiting(db).to_learn, backlog.count_unembedded(db)
+    to_learn = to_embed = 0
+    if progress is not no_progress:  # counting takes longer, the more there is
+        to_learn, to_embed = backlog.waiting(db).to_learn, backlog.count_unembedded(db)
     learned = embedded = 0
     while True:
         if queue.handed_over(context.profile):
@@ -109,8 +111,9 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
 
 def tidy(context: Context, *, copy: bool = False) -> list[str]:
     """Drop what has expired, and bring our files up to date. Returns warnings."""
+    now = clock.for_expiry(context.db)
     if context.settings.archive_days is not None:
-        erase.expire(context.db, context.settings.archive_days)
+        erase.expire(context.db, context.settings.archive_days, now)
     warnings = publish.changes(context, copy=copy)
     erase.scrub(context.db)
     return warnings
@@ -135,7 +138,7 @@ def _ask_the_model(run: Run, least: Learning) -> bool:
     else:
         if judge.answered:
             run.extractor_answered()
-        publish.changes(run.context)
+        run.publish()
     return True
 
 
@@ -152,7 +155,7 @@ def _classify(run: Run, least: Learning) -> bool:
             backlog.mark_read(db, message, final=is_final)
             failures.note_error(run.context.profile, logs.describe(error))
     if batch:
-        publish.changes(run.context)
+        run.publish()
     return bool(batch)
 
 
@@ -178,7 +181,7 @@ def _embed(run: Run) -> int:
         failures.resolve(run.context.profile, "embedding")
         learn.prepare_for_paraphrases(run.context.db, run.embedder)
         reconcile.compare_waiting(run.context.db, run.context.settings)
-        publish.changes(run.context)
+        run.publish()
     return count
 
 
@@ -191,7 +194,7 @@ def _rejudge(run: Run, rejudging: Rejudging) -> bool:
     except ModelError as error:
         run.extractor = None  # the classifier goes on alone: junk must not wait for Ollama
         run.failed("learning", error)
-    publish.changes(run.context)
+    run.publish()
     return True
 
 
@@ -204,7 +207,7 @@ def _review(run: Run) -> None:
 
 
 @contextmanager
-def _in_the_workers_place(context: Context) -> Iterator[None]:
+def in_the_workers_place(context: Context) -> Iterator[None]:
     with processes.locked(context.profile, "worker"):
         yield
     if queue.handed_over(context.profile):  # a hook came while we held the lock

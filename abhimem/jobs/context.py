@@ -21,11 +21,24 @@ class Context:
         self.ollama = Ollama(self.settings.ollama_host)
         model = self.settings.embed_model
         self.embedder = Embedder(self.db, self.ollama, model) if model else None
+        self.hooked_folder: str | None = None  # the caller's, if a hook has sent it
+        self.has_put_off = False  # a change left the files that hold every fact for later
+        self.leaves_to_sweep = False  # the server's next round writes them, not `close`
         if self.db.migrated:
-            publish.changes(self)
+            publish.briefing_files(self)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.db.close()
+        self.close()
+
+    def close(self) -> list[str]:
+        """Returns warnings."""
+        try:
+            return (
+                publish.whole_files(self) if self.has_put_off and not self.leaves_to_sweep else []
+            )
+        finally:
+            self.has_put_off = False
+            self.db.close()

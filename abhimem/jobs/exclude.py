@@ -1,33 +1,55 @@
 """Changing which folders are kept out. Both return the folder's real path."""
 
+import contextlib
 import os
+from pathlib import Path
 
 from abhimem import config
 from abhimem.errors import BadInput
-from abhimem.home import projects, setting_values
-from abhimem.home.settings import read_file
+from abhimem.home import excluded, projects, setting_values
+from abhimem.home.settings import Settings, read_file
+
+_LEVELS_SEARCHED = 3  # for repositories in an excluded folder; the hooks note any deeper ones
 
 
 def add(folder: str) -> str:
-    home, path = config.load().home, projects.real(folder)
+    settings, path = config.load(), projects.real(folder)
     is_there = bool(folder) and os.path.isdir(path)
     if not is_there and not os.path.isabs(os.path.expanduser(folder)):
         raise BadInput(f"There is no folder {path}. Check the path, or give it in full.")
-    others = [entry for entry in _saved(home) if projects.real(entry) != path]
-    config.save(home, {"exclude": [*others, path]})
+    others = [entry for entry in _saved(settings) if not _is_same(entry, path)]
+    config.save(settings.home, {"exclude": [*others, path]})
+    settings.exclude = (path,)
+    for level in range(_LEVELS_SEARCHED):
+        for git in Path(path).glob("*/" * level + ".git"):
+            with contextlib.suppress(OSError):
+                place = projects.identify(str(git.parent))
+                if projects.inside(place.root, path):
+                    excluded.add_repository(settings, place, path)
     return path
 
 
 def undo(folder: str) -> str:
-    home, path = config.load().home, projects.real(folder)
-    saved = _saved(home)
-    others = [entry for entry in saved if projects.real(entry) != path]
-    if len(others) == len(saved):
+    settings, path = config.load(), projects.real(folder)
+    saved = _saved(settings)
+    others = [entry for entry in saved if not _is_same(entry, path)]
+    if len(others) < len(saved):
+        config.save(settings.home, {"exclude": others})
+        return path
+    place = projects.identify(path)
+    entry = excluded.entry_for(settings, place)
+    if not entry or projects.inside(place.root, projects.real(entry)):
         raise BadInput(f"{path} is not excluded. These are: {', '.join(saved) or 'none'}.")
-    config.save(home, {"exclude": others})
+    excluded.remove_repository(settings, place)  # it was moved here from an excluded folder
     return path
 
 
-def _saved(home: str) -> list[str]:
+def _is_same(entry: str, path: str) -> bool:
+    with contextlib.suppress(OSError):
+        return projects.real(entry) == path or projects.is_same_folder(entry, path)
+    return False
+
+
+def _saved(settings: Settings) -> list[str]:
     """Those in the file alone: what the environment adds is not ours to save."""
-    return list(setting_values.check("exclude", read_file(home).get("exclude", []), ""))
+    return list(setting_values.check("exclude", read_file(settings.home).get("exclude", []), ""))

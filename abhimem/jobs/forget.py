@@ -1,57 +1,88 @@
-"""Erasing facts and messages from every file of ours."""
+"""Erasing facts and messages from every file of ours.
+
+A request stays noted, as a hash, from its commit until the files are cleared. So if it is cut
+short, the same request finishes it, though what it names has gone from the database.
+"""
 
 from collections.abc import Sequence
 
-from abhimem import logs
+from abhimem import logs, outside
 from abhimem.errors import BadInput
 from abhimem.home import paths
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.obsidian import note
-from abhimem.records import Erased
+from abhimem.records import Erased, digest
 from abhimem.store import archive, erase
 from abhimem.store.database import Database
 
 
 def records(context: Context, ids: Sequence[int]) -> Erased:
     """An unknown id erases nothing."""
+    unfinished = _unfinished(context.db)
     with context.db.writing():
-        erased = erase.by_id(context.db, [lookup.record(context, number).id for number in ids])
-    return _clear_the_files(context, erased)
+        wanted = [number for number in ids if digest("id", number) not in unfinished]
+        erased = erase.by_id(context.db, [lookup.record(context, number).id for number in wanted])
+        _note(context.db, [digest("id", number) for number in ids])
+    return _clear_the_files(context, erased, [digest("id", number) for number in ids])
 
 
 def session(context: Context, id: str) -> Erased:
-    with context.db.writing():
-        erased = erase.by_place(context.db, session=archive.find_session(context.db, id))
-    return _clear_the_files(context, erased)
+    request = digest("session", id)
+    try:
+        name = archive.find_session(context.db, id)
+    except BadInput:
+        if request not in _unfinished(context.db):
+            raise
+        return _clear_the_files(context, Erased(), [request])
+    _note(context.db, [request])
+    return _clear_the_files(context, erase.by_place(context.db, session=name), [request])
 
 
 def project(context: Context, given: "paths.AnyPath") -> Erased:
-    name = lookup.project(context, given)
-    with context.db.writing():
-        erased = erase.by_place(context.db, project=name)
-    return _clear_the_files(context, erased)
+    name = str(lookup.project(context, given))
+    request = digest("project", name)
+    if not erase.holds_anything_of(context.db, name) and request not in _unfinished(context.db):
+        raise BadInput(f"Nothing is stored of {name}. `abhimem list` shows each fact's project.")
+    _note(context.db, [request])
+    return _clear_the_files(context, erase.by_place(context.db, project=name), [request])
 
 
-def _clear_the_files(context: Context, erased: Erased) -> Erased:
-    erased.warnings += publish.changes(context) + _rewrite_old_notes(context.db)
-    if not erase.scrub(context.db):
+def _unfinished(db: Database) -> list[str]:
+    return str(db.get("forgetting") or "").split()
+
+
+def _note(db: Database, requests: list[str]) -> None:
+    with db.writing():
+        db.set("forgetting", " ".join({*_unfinished(db), *requests}))
+
+
+def _clear_the_files(context: Context, erased: Erased, requests: list[str]) -> Erased:
+    db = context.db
+    publish.briefing_files(context)
+    erased.warnings += publish.whole_files(context) + _clear_the_vaults(context)
+    if not erase.scrub(db):
         erased.warnings.append(
             "Another program is reading memory.db, so the words are still in its log."
             " They go at the next `abhimem work`, once that program has closed it."
         )
+    if not erased.warnings:  # else the same request can be made again, once the cause is mended
+        with db.writing():
+            db.set("forgetting", " ".join(set(_unfinished(db)) - set(requests)))
     return erased
 
 
-def _rewrite_old_notes(db: Database) -> list[str]:
-    """The notes in vaults that are no longer in use hold the words too."""
+def _clear_the_vaults(context: Context) -> list[str]:
+    """Vaults that are no longer in use hold the words too, and so does a note that was moved."""
     warnings = []
-    for path in note.written(db):
+    for path in note.written(context.db):
         try:
-            if path.exists():
-                note.sync(db, path)
-            elif not path.parent.is_dir():
+            if not outside.call(path.parent, path.parent.is_dir):
                 warnings.append(f"{path} can't be reached, and may still hold the words.")
+                continue
+            if str(path.parent) != context.settings.vault and outside.call(path, path.exists):
+                note.sync(context.db, path)
+            warnings += note.clear_copies(context.db, path.parent)
         except (BadInput, OSError) as error:
-            warnings.append(logs.describe(error))
+            warnings.append(f"The vault may still hold the words. {logs.describe(error)}")
     return warnings

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from abhimem import logs
+from abhimem import logs, outside
 from abhimem.capture import source_file
 from abhimem.errors import BadInput
 from abhimem.home import failures, processes
 from abhimem.jobs import embed, lookup, publish, remember
 from abhimem.jobs.context import Context
 from abhimem.obsidian import parse, vaults
+from abhimem.outside import Unreadable
 from abhimem.reconcile import reconcile
 from abhimem.records import Record, Tally, check_category, digest, now_ms
 from abhimem.store import cursors, facts
@@ -22,6 +23,7 @@ from abhimem.store import cursors, facts
 PROCESSED = "processed"
 _BATCH = 32  # in one transaction, so that a long note never locks other writers out
 _SITTING_MS = 3_600_000
+_SECONDS_TO_LIST = 10
 _MOST_DRAFTS = 10
 _ALIKE_AS_A_TYPO, _COMPARED_CHARS = 0.85, 300
 _LATER_DRAFT = "a later draft in the same note"
@@ -44,7 +46,11 @@ class _Inbox:
 
     def take_in(self, quiet_seconds: float) -> tuple[Tally, bool]:
         tally, changing = Tally(), False
-        for note in list(self._notes()):
+        try:
+            found = outside.call(self._folder, lambda: list(self._notes()), _SECONDS_TO_LIST)
+        except Unreadable as error:
+            return Tally(problems=[str(error)]), False
+        for note in found:
             try:
                 changing |= not self._take(note, quiet_seconds, tally)
             except FileNotFoundError:
@@ -57,7 +63,7 @@ class _Inbox:
 
     def _notes(self) -> Iterator[Path]:
         """The processed ones too. Editors' hidden and temporary files are not notes."""
-        for parent, folders, names in os.walk(self._folder):
+        for parent, folders, names in outside.walk(self._folder):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
             for name in sorted(names):
                 is_note = name.lower().endswith(".md") and not name.startswith((".", "~$"))
@@ -75,8 +81,11 @@ class _Inbox:
             known = next(filter(None, states), {})
             if known.get("signature", signature) == signature:
                 return True
+        if outside.is_placeholder(note):
+            raise BadInput("it is an iCloud placeholder. Download it first, in Finder")
         if 0 <= time.time() - note.stat().st_mtime < quiet_seconds:
             return False
+        outside.check(note)
         content = parse.read(note)
         if not content.memories and not processed:
             raise BadInput("it holds no text yet")
@@ -123,16 +132,15 @@ class _Inbox:
                         facts.reinstate(self._db, fact, siblings)
                         siblings.add(fact.id)
                         tally.facts += 1
-            if len(batch) == _BATCH:
-                time.sleep(0.02)  # a waiting writer's chance
 
     def _put_away(self, note: Path, state: dict[str, Any], processed: bool) -> None:
         wanted = self._folder / PROCESSED / note.relative_to(self._folder)
         numbered = (wanted.with_stem(f"{wanted.stem} ({n})") for n in itertools.count(2))
         free = (path for path in itertools.chain([wanted], numbered) if not os.path.lexists(path))
         target = note if processed else next(free)
+        names = _names(note, target)
         with self._db.writing():
-            for name in _names(note, target):
+            for name in names:
                 cursors.put(self._db, name, state)
         if not processed:
             self._db.make_durable()

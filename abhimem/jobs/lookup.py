@@ -3,6 +3,8 @@
 import os
 import re
 
+from abhimem.capture import places
+from abhimem.capture.places import Located
 from abhimem.errors import BadInput
 from abhimem.home import excluded, paths, projects
 from abhimem.jobs.context import Context
@@ -23,7 +25,8 @@ def project(
     if given is None:
         return None
     name = os.fspath(given).encode(errors="replace").decode().replace("\0", "")
-    if not os.path.isdir(os.path.expanduser(name)):
+    # The disk is not asked about a full path: that may be a folder that is closed to us.
+    if not name.startswith(("/", "~")) and not os.path.isdir(name):
         names = all_projects(context)
         if name in names:
             return name
@@ -32,14 +35,12 @@ def project(
             return short[0]
         if _REMOTE.match(name):
             return name.lower()
-        if not name.startswith(("/", "~")):
-            raise BadInput(
-                f"{name!r:.80} is neither a folder nor the name of one known project."
-                " Give the project's folder, or its remote, such as github.com/acme/shop."
-            )
-    if register:
-        return folders.register(context.db, name)
-    return str(projects.locate(name, folders.known(context.db)).project)
+        raise BadInput(
+            f"{name!r:.80} is neither a folder nor the name of one known project."
+            " Give the project's folder, or its remote, such as github.com/acme/shop."
+        )
+    found = _locate(context, name)
+    return places.register(context.db, found) if register else found.project
 
 
 def all_projects(context: Context) -> list[str]:
@@ -58,6 +59,11 @@ def record(context: Context, id: int, kind: str | None = None) -> Record:
 
 def is_off(context: Context, folder: str | None, session: str | None = None) -> bool:
     """Whether a folder is excluded, or a session disabled."""
-    if folder and excluded.has_folder(context.settings, folder):
+    if folder and context.settings.exclude and _locate(context, folder).is_excluded:
         return True
     return bool(session and excluded.has_session(context.settings, session))
+
+
+def _locate(context: Context, folder: str) -> Located:
+    hooked = folder == context.hooked_folder
+    return places.locate(context.db, context.settings, folder, hooked=hooked)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 import time
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from abhimem import logs
 from abhimem.errors import BadInput
-from abhimem.home import briefing, failures, files, paths
+from abhimem.home import briefing, failures, files, paths, processes
 from abhimem.obsidian import note, vaults
-from abhimem.records import Filter, Record
+from abhimem.records import Record
 from abhimem.show import render
-from abhimem.store import facts, folders, rows, transfer, vectors
+from abhimem.store import facts, folders, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
@@ -21,12 +23,27 @@ if TYPE_CHECKING:
     from abhimem.jobs.context import Context
 
 _SHORTLIST_FACTS = 250
+_FEW_FACTS = 300  # up to here, writing out every fact costs less than the change itself
 
 
 def changes(context: Context, *, copy: bool = False) -> list[str]:
-    """Rewrite the files that are behind, and with `copy` the daily one too. Returns warnings."""
+    """Rewrite the files that are behind, and with `copy` the daily one too. Returns warnings.
+
+    In a large memory, the files that hold every fact wait until the context is closed.
+    """
     briefing_files(context)
-    _daily_copy(context.db, context.profile, now=copy)
+    if copy and context.db.get("copy_behind"):
+        context.db.owe("copy_owed")
+    if facts.count(context.db, "all") <= _FEW_FACTS:
+        return whole_files(context)
+    context.has_put_off = True
+    return []
+
+
+def whole_files(context: Context) -> list[str]:
+    """The daily copy and the vault's note. Returns warnings."""
+    context.has_put_off = False
+    _daily_copy(context.db, context.profile)
     warnings = []
     try:
         if context.settings.vault:
@@ -49,50 +66,85 @@ def briefing_files(context: Context) -> None:
     """Each MEMORY.md, and the shortlists that the hooks cut briefings from."""
     db, profile, limit = context.db, context.profile, context.settings.briefing_limit
     intact = all((profile / name).exists() for name in ("MEMORY.md", briefing.SHORTLIST))
-    if not facts.unpublished(db) and intact and db.get("briefing_chars") == limit:
-        return
-    with db.writing():  # so that an older state is never written over a newer one
-        behind, totals = facts.unpublished(db), facts.per_project(db)
-        # What holds everywhere sets how much room each project has, and what it hides.
-        if None in behind or not intact or db.get("briefing_chars") != limit:
-            behind = {None, *totals}
-        for project in sorted(behind & {None, *totals}, key=lambda name: name or ""):
-            _write_scope(db, profile, project, totals.get(project, 0), limit)
-        live = {Path(briefing.folder_of(profile, project)) for project in totals}
-        for folder in set((profile / "projects").glob("*/" + briefing.SHORTLIST)):
-            if folder.parent not in live:
-                shutil.rmtree(folder.parent)
-        files.write_json(paths.known_folders(profile), folders.known(db))
-        vectors.refresh_graph(db)
-        facts.mark_published(db)
-        db.set("briefing_chars", limit)
-        db.set("copy_behind", True)
-        db.set("note_behind", True)
+    # Each is written under the lock, so that an older state never lands on a newer one.
+    if not intact or db.get("briefing_chars") != limit or db.get("project_room") is None:
+        with db.writing():
+            written = (
+                files.read_json(file) for file in profile.glob(f"projects/*/{briefing.SHORTLIST}")
+            )
+            facts.mark_unpublished(
+                db, [None, *facts.per_project(db), *(one.get("project") for one in written)]
+            )
+            db.owe("folders_behind")
+            db.set("briefing_chars", limit)
+    if None in facts.unpublished(db):
+        with db.writing():
+            _write_everywhere(db, profile, limit)
+    db.in_turns(partial(_write_project, db, profile), filter(None, facts.unpublished(db)))
+    if db.get("folders_behind"):
+        with db.writing():
+            files.write_json(paths.known_folders(profile), folders.known(db))
+            db.set("folders_behind", False)
+    if db.get("graph_behind"):
+        with db.writing():
+            vectors.refresh_graph(db)
+            db.set("graph_behind", False)
 
 
-def _daily_copy(db: Database, profile: Path, *, now: bool) -> None:
-    """Copy the facts: daily, and at once after forgetting or when asked."""
-    copy = profile / DAILY_COPY
-    due = now or files.modified(copy) < time.time() - failures.DAY
-    if not db.get("copy_owed") and not (due and db.get("copy_behind")):
-        return
-    with db.writing():
-        if copy.exists() or rows.count(db, "fact", Filter()):
-            files.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
-        db.set("copy_owed", False)
-        db.set("copy_behind", False)
-
-
-def _write_scope(db: Database, profile: Path, project: str | None, total: int, limit: int) -> None:
-    folder = Path(briefing.folder_of(profile, project))
-    shortlist = {
+def shortlist(db: Database, project: str | None) -> dict[str, Any]:
+    return {
         "project": project,
-        "total": total,
+        "total": facts.count_live(db, project),
         "hides": facts.hidden_in(db, project),
         "facts": [_entry(fact) for fact in facts.most_important(db, project, _SHORTLIST_FACTS)],
     }
-    files.write_json(folder / briefing.SHORTLIST, shortlist)
-    files.write(folder / "MEMORY.md", briefing.memory_file(profile, project, limit))
+
+
+def _write_everywhere(db: Database, profile: Path, limit: int) -> None:
+    found = shortlist(db, None)
+    text, room = briefing.everywhere_file(found, limit)
+    files.write_json(profile / briefing.SHORTLIST, found)
+    files.write(profile / "MEMORY.md", text)
+    # A project's files depend on these facts only for their room, and for those that it hides.
+    if room != db.get("project_room"):
+        facts.mark_unpublished(db, facts.per_project(db))
+        db.set("project_room", room)
+    hiding = facts.projects_that_hide(db)
+    facts.mark_unpublished(db, [*hiding, *json.loads(db.get("projects_that_hide") or "[]")])
+    db.set("projects_that_hide", json.dumps(hiding))
+    _mark_written(db, None)
+
+
+def _write_project(db: Database, profile: Path, project: str) -> None:
+    folder, found = Path(briefing.folder_of(profile, project)), shortlist(db, project)
+    if found["total"]:
+        files.write_json(folder / briefing.SHORTLIST, found)
+        files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))
+    elif folder.exists():
+        shutil.rmtree(folder)
+    if found["hides"]:
+        db.set("projects_that_hide", json.dumps(facts.projects_that_hide(db)))
+    _mark_written(db, project)
+
+
+def _mark_written(db: Database, project: str | None) -> None:
+    facts.mark_published(db, project)
+    for name in ("copy_behind", "note_behind", "graph_behind"):
+        db.owe(name)
+
+
+def _daily_copy(db: Database, profile: Path) -> None:
+    """Copy the facts: daily, and at once when that is owed, as after forgetting."""
+    copy = profile / DAILY_COPY
+    is_old = abs(time.time() - files.modified(copy)) > failures.DAY
+    if not db.get("copy_owed") and not (is_old and db.get("copy_behind")):
+        return
+    with processes.locked(profile, "copy"):  # not the database's lock: this takes too long
+        tokens = {name: db.get(name) for name in ("copy_owed", "copy_behind")}
+        if copy.exists() or facts.per_project(db):
+            files.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
+        for name, token in tokens.items():
+            db.settle(name, token)
 
 
 def _entry(fact: Record) -> dict[str, object]:

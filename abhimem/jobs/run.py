@@ -6,13 +6,14 @@ from abhimem import logs
 from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
 from abhimem.extract.judge import Judge
 from abhimem.home import failures
-from abhimem.jobs import battery
+from abhimem.jobs import battery, publish
 from abhimem.jobs.context import Context
 from abhimem.records import Record, Tally
 from abhimem.store import backlog
 
 _BAD_REPLIES_IN_A_ROW = 4
 _SECONDS_BETWEEN_BATTERY_CHECKS = 30  # on a Mac, each check starts a program
+_SECONDS_BETWEEN_WHOLE_FILES = 60
 
 
 class Run:
@@ -29,6 +30,7 @@ class Run:
         self.passed_over: list[int] = []  # the messages that the model failed on
         self._bad_replies = 0
         self._on_battery, self._next_battery_check = False, 0.0
+        self._next_whole_files = time.monotonic() + _SECONDS_BETWEEN_WHOLE_FILES
 
     def _usable(self, job: str, model: str | None) -> str | None:
         if model is None:
@@ -45,6 +47,13 @@ class Run:
             self._on_battery = battery.is_in_use()
             self._next_battery_check = time.monotonic() + _SECONDS_BETWEEN_BATTERY_CHECKS
         return self._on_battery
+
+    def publish(self) -> None:
+        """The briefing at once. The files that hold every fact only now and then."""
+        publish.briefing_files(self.context)
+        if time.monotonic() > self._next_whole_files:
+            publish.whole_files(self.context)
+            self._next_whole_files = time.monotonic() + _SECONDS_BETWEEN_WHOLE_FILES
 
     def extractor_answered(self) -> None:
         self._bad_replies = 0

@@ -33,10 +33,8 @@ def recall(
     session: str | None = None,
 ) -> Result[list[Record]]:
     """Best first. In `project` and what holds everywhere, or in all projects."""
-    if session:
-        selection = Filter(session=archive.find_session(context.db, session))
-    else:
-        selection = Filter(lookup.project(context, project))
+    name = archive.find_session(context.db, session) if session else None
+    selection = Filter(lookup.project(context, project), session=name)
     return within(context, query, kind, selection, limit)
 
 
@@ -64,7 +62,9 @@ def sessions(
     best: dict[str, Record] = {}
     for hit in recall(context, query, count, "message", project=project).value:
         best.setdefault(str(hit.session), hit)
-    return [(browse.session(context, name, 1, 0)[0], best[name]) for name in list(best)[:limit]]
+    return [
+        (browse.session(context, name, 1, 0, project)[0], best[name]) for name in list(best)[:limit]
+    ]
 
 
 def for_prompt(
@@ -84,6 +84,11 @@ def warm_up() -> None:
     """Load what a search needs, so that the first prompt doesn't wait for it."""
     ollama.load_client()
     examples.everyday_stems()
+
+
+def warm_embedder(context: Context) -> None:
+    if context.embedder:
+        context.embedder.probe()
 
 
 def fit(text: str, budget: int, query: str = "") -> str:

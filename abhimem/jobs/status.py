@@ -1,17 +1,23 @@
 """What `status` shows: counts, what waits, and what is failing."""
 
+import os
+import shutil
 import time
+from pathlib import Path
 from typing import Any
 
+from abhimem import outside
 from abhimem.errors import ModelError
-from abhimem.home import failures
+from abhimem.home import failures, paths
 from abhimem.home.settings import Settings
 from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
+from abhimem.outside import Unreadable
 from abhimem.records import Filter, iso
 from abhimem.store import backlog, facts, rows
 
 _SECONDS_FOR_OLLAMA = 1.5
+_LEAST_FREE_BYTES = 100_000
 
 
 def summary(context: Context) -> dict[str, Any]:
@@ -22,7 +28,7 @@ def summary(context: Context) -> dict[str, Any]:
     }
     if failures.failing_for_a_day(settings.profile) == "capture":
         problems.setdefault("capture", "No worker has run for a day. Run `abhimem doctor`.")
-    problems |= _missing_models(settings)
+    problems |= _missing_models(settings) | _disk_problem(context.profile)
     captured, error = db.get("captured_at"), failures.last_error(settings.profile)
     return {
         "home": settings.profile,
@@ -44,6 +50,20 @@ def summary(context: Context) -> dict[str, Any]:
     }
 
 
+def closed_places(settings: Settings) -> list[str]:
+    """What this process can't read of the places that it works in."""
+    wanted = [os.path.join(paths.claude_folder(), "projects"), *settings.sources]
+    problems = []
+    for place in [*wanted, settings.vault] if settings.vault else wanted:
+        try:
+            outside.check(place)
+        except Unreadable as error:
+            problems.append(str(error))
+        except OSError:
+            continue  # what is missing is told of elsewhere
+    return problems
+
+
 def check_database(context: Context) -> None:
     """Raises if the database is damaged or can't be written."""
     context.db.check()
@@ -61,6 +81,16 @@ def check_extractor(context: Context) -> None:
 def check_embedder(context: Context) -> None:
     if context.embedder:
         context.embedder.probe()
+
+
+def _disk_problem(profile: Path) -> dict[str, str]:
+    """Looked at afresh, since on such a disk no failure can have been noted."""
+    if not os.access(profile, os.W_OK):
+        return {"disk": f"{profile} is read-only, so nothing new is kept. Make it writable."}
+    if shutil.disk_usage(profile).free < _LEAST_FREE_BYTES:
+        remedy = "Free some space; the sessions since are read then."
+        return {"disk": f"The disk of {profile} is full, so nothing new is kept. {remedy}"}
+    return {}
 
 
 def _missing_models(settings: Settings) -> dict[str, str]:

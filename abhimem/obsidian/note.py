@@ -2,18 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from abhimem import outside
 from abhimem.errors import BadInput
 from abhimem.home import files, projects
+from abhimem.obsidian import vaults
 from abhimem.records import CATEGORIES, Filter, Record
 from abhimem.show import escape
-from abhimem.store import rows
+from abhimem.store import facts, rows
 from abhimem.store.database import Database
 
 BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten. -->"
 END = b"<!-- abhimem:end -->"
-_OUR_LINE = re.compile(rb"(?m)^- .* #(?:everywhere|project/\S+) \^m\d+\r?$\n?")
+_WRITING_SECONDS, _SEARCH_SECONDS = 5, 20
+_OUR_LINE = re.compile(
+    rb"""^-\ (?P<text>.*)\ \([\d-]+(?:,\ stored\ by\ Claude)?\)
+    \ \#(?:everywhere|project/\S+)\ \^m\d+\r?$\n?""",
+    re.MULTILINE | re.VERBOSE,
+)
 _MARKUP = re.compile(
     r"""[\\`*\[\]<^$]
     | (?<![^\W_])_ | _(?![^\W_])       # emphasis, but not snake_case
@@ -29,16 +37,56 @@ _MARKUP = re.compile(
 
 
 def sync(db: Database, note: Path) -> int:
-    """Returns how many facts the note holds."""
-    with db.writing():
-        live = rows.newest(db, "fact", Filter())
-        old = note.read_bytes() if note.exists() else b""
+    """Returns how many facts the note holds. The vault may block, so no lock is held."""
+    if note not in written(db):
+        with db.writing():
+            db.set("notes", "\n".join(sorted({*map(str, written(db)), str(note)})))
+    while True:
+        old = outside.call(note, partial(_read, note))
         if b"\0" in old:
             raise BadInput(f"{note} is not UTF-8 text, and is left alone. Save it as UTF-8.")
-        files.write(note, spliced(old, section(live).encode()), durable=True)
-        db.set("note_behind", False)
-        db.set("notes", "\n".join(sorted({*map(str, written(db)), str(note)})))
-    return len(live)
+        with db.reading():
+            token, live = db.get("note_behind"), rows.newest(db, "fact", Filter())
+        new = spliced(old, section(live).encode())
+        outside.call(note, partial(files.write, note, new, durable=True), _WRITING_SECONDS)
+        # Else a change came meanwhile, and what we wrote may have landed on a newer note.
+        if db.settle("note_behind", token) or new == old:
+            return len(live)
+
+
+def clear_copies(db: Database, vault: Path) -> list[str]:
+    """Take what is no longer stored out of notes that were moved or copied. Returns warnings."""
+    ours = set(written(db))
+    copies, warnings = outside.call(vault, partial(_find_copies, vault, ours), _SEARCH_SECONDS)
+    stored = {escaped(text).encode() for text in facts.all_texts(db)} if copies else set()
+    for path, old in copies.items():
+        new = _OUR_LINE.sub(lambda line: line[0] if line["text"] in stored else b"", old)
+        outside.call(path, partial(files.write, path, new, durable=True), _WRITING_SECONDS)
+    return warnings
+
+
+def _find_copies(vault: Path, ours: set[Path]) -> tuple[dict[Path, bytes], list[str]]:
+    profiles = {path.stem.removeprefix(vaults.NOTE) for path in ours}
+    copies, warnings = {}, []
+    for parent, folders, names in outside.walk(vault):
+        folders[:] = [name for name in folders if name == ".trash" or not name.startswith(".")]
+        for path in (Path(parent, name) for name in names if name.endswith((".md", ".md.icloud"))):
+            profile = re.fullmatch(rf"{vaults.NOTE}(| \((?!\d+\)).*\))", path.stem)
+            if path in ours or (profile and profile[1] not in profiles) or not path.is_file():
+                continue
+            if not outside.is_placeholder(path):
+                if _OUR_LINE.search(content := path.read_bytes()):
+                    copies[path] = content
+            elif vaults.NOTE in path.name:
+                warnings.append(f"{path} is only in iCloud, and may still hold the words.")
+    return copies, warnings
+
+
+def _read(note: Path) -> bytes:
+    try:
+        return note.read_bytes()
+    except FileNotFoundError:
+        return b""
 
 
 def written(db: Database) -> list[Path]:

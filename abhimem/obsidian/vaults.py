@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from abhimem import outside
 from abhimem.errors import BadInput
 from abhimem.home import files
 from abhimem.home.settings import Settings
 
+NOTE = "Claude Memory"
 _USUAL_VAULT = "~/Documents/Obsidian Vault"
 _REGISTRIES = (
     "Library/Application Support/obsidian",
@@ -26,7 +28,7 @@ def find() -> list[Path]:
 
 
 def note_path(settings: Settings) -> Path:
-    return _place(settings, "Claude Memory").with_suffix(".md")
+    return Path(f"{_place(settings, NOTE)}.md")
 
 
 def inbox_path(settings: Settings) -> Path:
@@ -36,7 +38,7 @@ def inbox_path(settings: Settings) -> Path:
 def _place(settings: Settings, name: str) -> Path:
     """Each profile has places of its own."""
     vault = Path(settings.vault or _USUAL_VAULT).expanduser()
-    if not vault.is_dir():
+    if not outside.call(vault, vault.is_dir):
         raise BadInput(f"There is no Obsidian vault at {vault}. Set `vault` in {settings.file}.")
     if settings.profile == settings.home:
         return vault / name

@@ -1,6 +1,6 @@
 """Whether what is known of a fact is enough to tell it to a session."""
 
-from abhimem.records import AUTOMATIC, PERSON, SURE, Origin, Record, local_day
+from abhimem.records import AUTOMATIC, PERSON, SURE, Origin, Record, believable, local_day
 from abhimem.store import facts, mentions, verdicts
 from abhimem.store.database import Database
 
@@ -40,7 +40,7 @@ def comes_into_use(db: Database, known: Record, origin: Origin, said_at: int, su
     decided = [
         v for v in verdicts.of(db, known.id) if v.decider != AUTOMATIC and v.action != "left"
     ]
-    if decided and said_at <= decided[-1].at:
+    if decided and said_at <= believable(decided[-1].at):
         return False  # older words, read late
     if decided and (decided[-1].decider, decided[-1].action) == (PERSON, "dismissed"):
         return False  # what they type every day must not come back every day

@@ -6,7 +6,7 @@ from abhimem.home.settings import Settings
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse
 from abhimem.reconcile.compare import Relation, deciding_rule
-from abhimem.records import Record
+from abhimem.records import Record, believable
 from abhimem.store import facts, rows, vectors
 from abhimem.store.database import Database
 from abhimem.text import words
@@ -80,7 +80,10 @@ def _relation(
 
 
 def is_later(fact: Record, other: Record, just_said: bool) -> bool:
-    return just_said or (fact.affirmed_at, fact.id) > (other.affirmed_at, other.id)
+    ours, theirs = ((believable(one.affirmed_at), one.id) for one in (fact, other))
+    if not ours[0] or not theirs[0]:
+        return just_said or fact.id > other.id  # with a wrong clock, only their arrival tells
+    return just_said or ours > theirs
 
 
 def can_meet(fact: Record, other: Record) -> bool:

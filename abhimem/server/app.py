@@ -1,5 +1,6 @@
 """Putting the server together, and running it."""
 
+import contextlib
 import errno
 import json
 import logging
@@ -9,6 +10,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import uvicorn
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -17,7 +19,7 @@ from starlette.types import ASGIApp
 from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home.settings import Settings
-from abhimem.jobs import search
+from abhimem.jobs import search, status
 from abhimem.jobs.context import Context
 from abhimem.records import MAX_REQUEST_BYTES
 from abhimem.server import background, page, tools
@@ -46,7 +48,13 @@ def serve(
         tools.build(opener, read_only=read_only, folder=folder).run(show_banner=False)
         return
     listener = _listen(settings)
-    application = build(settings, opener, read_only=read_only)
+
+    def open_for_a_request() -> Context:
+        context = opener()
+        context.leaves_to_sweep = True
+        return context
+
+    application = build(settings, open_for_a_request, read_only=read_only)
     background.start(opener, read_only=read_only)
     announce(f"Serving {settings.url}/mcp. `abhimem ui` opens the review page.")
     options = uvicorn.Config(
@@ -67,10 +75,24 @@ def build(settings: Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
     async def ticket(_: Request) -> Response:
         return JSONResponse({"code": sign_in.ticket()})
 
+    @mcp.custom_route("/hook/session", ["POST"])
+    async def session(_: Request) -> Response:
+        def warm() -> None:
+            with contextlib.suppress(AbhimemError), opener() as context:
+                search.warm_embedder(context)
+
+        return JSONResponse({}, background=BackgroundTask(warm))
+
+    @mcp.custom_route("/hook/access", ["POST"])
+    async def access(_: Request) -> Response:
+        current = config.load(settings.home)
+        return JSONResponse({"problems": await run_in_threadpool(status.closed_places, current)})
+
     @mcp.custom_route("/hook/prompt", ["POST"])
     async def prompt(request: Request) -> Response:
         def answer(prompt: str, cwd: str, given: list[int]) -> tuple[str, list[int]]:
             with opener() as context:
+                context.hooked_folder = cwd
                 return search.for_prompt(context, prompt, cwd, set(given))
 
         try:

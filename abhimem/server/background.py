@@ -4,13 +4,14 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from abhimem import logs
+from abhimem import logs, outside
 from abhimem.errors import AbhimemError
 from abhimem.home import processes
 from abhimem.jobs import import_notes, search, sweep
@@ -66,12 +67,15 @@ class _Rounds(events.FileSystemEventHandler):
         inbox = None
         with contextlib.suppress(AbhimemError, OSError):  # `status` tells of a missing vault
             if context.settings.vault:
-                vaults.inbox_path(context.settings).mkdir(exist_ok=True)
                 inbox = vaults.inbox_path(context.settings)
-        self._watch(inbox)
+                outside.call(inbox, partial(self._watch, inbox))
+        if not inbox:
+            self._watch(None)
         return bool(inbox) and import_notes.from_inbox(context, _QUIET_SECONDS)[1]
 
     def _watch(self, inbox: Path | None) -> None:
+        if inbox:
+            inbox.mkdir(exist_ok=True)
         wanted = (inbox, inbox.stat().st_ino) if inbox else None
         if wanted == self._watched:
             return

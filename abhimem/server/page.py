@@ -98,9 +98,10 @@ class Page:
             found = browse.page(context, kind, selection, PAGE_SIZE + 1, offset)
         return self._render(
             "browse",
-            **_cards(context, found[:PAGE_SIZE]),
+            **_cards(context, found[:PAGE_SIZE], selection.project),
             sessions=sessions[:PAGE_SIZE],
             asked=asked,
+            only=selection.project,
             query=query,
             warning=" ".join(warnings),
             pages=_pages(asked, offset, max(len(found), len(sessions)) > PAGE_SIZE),
@@ -108,7 +109,8 @@ class Page:
 
     def conversation(self, context: Context, asked: Asked) -> Response:
         offset = _number(asked, "offset")
-        session, messages = browse.session(context, asked.get("id", ""), PAGE_SIZE, offset)
+        id, project = asked.get("id", ""), asked.get("project") or None
+        session, messages = browse.session(context, id, PAGE_SIZE, offset, project)
         pages = _pages(asked, offset, offset + PAGE_SIZE < session.messages)
         return self._render("conversation", session=session, messages=messages, pages=pages)
 
@@ -203,9 +205,11 @@ class Page:
         return templates
 
 
-def _cards(context: Context, found: list[Record]) -> dict[str, Any]:
+def _cards(context: Context, found: list[Record], project: str | None = None) -> dict[str, Any]:
     provenances = {
-        record.id: browse.why(context, record.id) for record in found if record.kind == "fact"
+        record.id: browse.why(context, record.id, project)
+        for record in found
+        if record.kind == "fact"
     }
     return {"records": found, "provenances": provenances, "projects": lookup.all_projects(context)}
 

@@ -47,6 +47,7 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
     def opened(cwd: str = "", caller: str = "") -> Iterator[Context]:
         try:
             with opener() as context:
+                context.hooked_folder = cwd if caller else None
                 if lookup.is_off(context, cwd or folder, caller):
                     raise BadInput("The user has turned abhimem off for this folder or session.")
                 yield context
@@ -111,11 +112,13 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
             return render.listing(found, offset, browse.count(context, selection))
 
     @tool(writes=True)
-    def forget(memory_id: int) -> str:
+    def forget(memory_id: int, cwd: str = "", caller: str = "") -> str:
         """Erase a fact or a message for good."""
-        with opened() as context:
+        with opened(cwd, caller) as context:
             erased = erase_records(context, [memory_id])
-            return "\n".join([render.erased(erased), *erased.warnings])
+            return "\n".join(
+                [render.erased(erased, lookup.project(context, cwd or folder)), *erased.warnings]
+            )
 
     @tool(writes=True)
     def review(
@@ -144,15 +147,15 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
             return "\n".join(outcomes + warnings)
 
     @tool(writes=True)
-    def sync_to_obsidian() -> str:
+    def sync_to_obsidian(cwd: str = "", caller: str = "") -> str:
         """Write the facts to Claude Memory.md in the Obsidian vault."""
-        with opened() as context:
+        with opened(cwd, caller) as context:
             return render.synced(*publish.vault_note(context))
 
     @tool(writes=True)
-    def import_from_obsidian() -> str:
+    def import_from_obsidian(cwd: str = "", caller: str = "") -> str:
         """Take in the notes in the vault's Memory Inbox."""
-        with opened() as context:
+        with opened(cwd, caller) as context:
             tally, _ = import_notes.from_inbox(context)
             return "\n".join(
                 [render.imported(tally, vaults.inbox_path(context.settings)), *tally.problems]
@@ -171,11 +174,16 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
 
     @tool()
     def get_session(
-        session_id: str, offset: int = 0, budget: int | None = None, cwd: str = "", caller: str = ""
+        session_id: str,
+        offset: int = 0,
+        budget: int | None = None,
+        project: Projects = "",
+        cwd: str = "",
+        caller: str = "",
     ) -> str:
         """Read a past conversation, from message `offset` on."""
         with opened(cwd, caller) as context:
-            return browse.transcript(context, session_id, offset, budget)
+            return browse.transcript(context, session_id, offset, budget, place(project, cwd))
 
     @tool()
     def recall_previous_session(

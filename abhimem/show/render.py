@@ -165,12 +165,16 @@ def session_id(full: str) -> str:
     return full[:18] if is_time_ordered else full[:8]
 
 
-def erased(result: Erased) -> str:
+def erased(result: Erased, project: str | None = None) -> str:
+    """For a caller in `project`, other projects go unnamed."""
     lines = [f"Forgot {count(result.facts, 'fact')} and {count(result.messages, 'message')}."]
     if result.still_in:
         # Ids alone: printing the words would put them into another transcript.
         lines.append("These still hold the same words. Forget them too, by id, if you wish:")
-        lines += [f"{label(record)} {record.day}" for record in result.still_in]
+        for record in result.still_in:
+            is_elsewhere = project and record.project not in (None, project)
+            name = f"[#{record.id} | another project]" if is_elsewhere else label(record)
+            lines.append(f"{name} {record.day}")
     return "\n".join(lines)
 
 

@@ -1,5 +1,6 @@
 """Archived messages: how far each source was read, what waits for a model, and the sessions."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from abhimem.records import Exchange, Filter, Learning, Record, Session, Turn
 from abhimem.store import rows, tombstones
 from abhimem.store.database import Database
 
+_OPENING_TURNS = 3
 _LONGEST_TURN = 100  # messages of the assistant in a row
 
 
@@ -48,7 +50,8 @@ def _before(db: Database, message: Record, role: str | None = None) -> Record | 
         " ORDER BY said_at DESC, id DESC LIMIT 1"
     )
     found = rows.select(db, clause, message.session, message.said_at, message.id, role)
-    return found[0] if found else None
+    # A session may move to another project, and what was said in the first stays there.
+    return found[0] if found and found[0].project == message.project else None
 
 
 def timeline(db: Database, selection: Filter) -> Iterator[tuple[int, str, int, int, int]]:
@@ -67,10 +70,10 @@ def sessions(db: Database, selection: Filter, limit: int = 0, offset: int = 0) -
         f" WHERE {clause} GROUP BY session ORDER BY 3 DESC, max(id) DESC LIMIT ? OFFSET ?",
         *(*values, limit or -1, offset),
     )
-    opening = "kind = 'message' AND session = ? ORDER BY said_at, id LIMIT 3"
     result = []
     for name, started, ended, count in found:
-        first = min(rows.select(db, opening, name), key=lambda message: message.role != "user")
+        opening = messages(db, dataclasses.replace(selection, session=name), _OPENING_TURNS, 0)
+        first = min(opening, key=lambda message: message.role != "user")
         result.append(
             Session(name, first.project, first.source, started, ended, count, first.text[:300])
         )
@@ -93,9 +96,11 @@ def find_session(db: Database, start: str) -> str:
     raise BadInput(f"There is no session {start!r:.80}. Use an id from the list of sessions.")
 
 
-def messages(db: Database, session: str, limit: int, offset: int) -> list[Record]:
-    clause = "kind = 'message' AND session = ? ORDER BY said_at, id LIMIT ? OFFSET ?"
-    return rows.select(db, clause, session, limit, offset)
+def messages(db: Database, selection: Filter, limit: int, offset: int) -> list[Record]:
+    """Those of the selection's session, in order."""
+    clause, values = rows.where("message", selection)
+    sql = f"SELECT id FROM records INDEXED BY timeline WHERE {clause} ORDER BY said_at, id"
+    return rows.get(db, db.column(f"{sql} LIMIT ? OFFSET ?", *values, limit, offset))
 
 
 def position(db: Database, message: Record) -> int:

@@ -26,20 +26,20 @@ def abandon(db: Database, session: str, since: int, until: int) -> None:
 
 def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
     """The model's next message: live ones first, the newest session first, each in its order."""
-    ready = f"{_WAITING} AND learning >= ? AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
+    ready = f"learning >= ? AND {_WAITING} AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
     sql = f"SELECT session FROM records INDEXED BY to_learn WHERE {ready}"
     session = db.value(f"{sql} ORDER BY learning DESC, said_at DESC LIMIT 1", least, skip)
-    clause = f"kind = 'message' AND session = ? AND {ready} ORDER BY said_at, id LIMIT 1"
-    return next(iter(rows.select(db, clause, session, least, skip)), None)
+    sql = f"SELECT id FROM records INDEXED BY to_learn_in_session WHERE session = ? AND {ready}"
+    first = db.column(f"{sql} ORDER BY said_at, id LIMIT 1", session, least, skip)
+    return next(iter(rows.get(db, first)), None)
 
 
 def to_classify(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
     """Waiting messages that the classifier has not read, or any waiting ones if `again`."""
-    sql = (
-        f"SELECT id FROM records INDEXED BY to_learn WHERE {_WAITING} AND"
-        " learning >= ? AND ruled <= ?"
-    )
-    return rows.get(db, db.column(f"{sql} ORDER BY learning, said_at LIMIT ?", least, again, count))
+    index, unread = ("to_learn", "1") if again else ("to_classify", "ruled = 0")
+    sql = f"SELECT id FROM records INDEXED BY {index} WHERE {_WAITING} AND {unread}"
+    order = "ORDER BY learning, said_at LIMIT ?"
+    return rows.get(db, db.column(f"{sql} AND learning >= ? {order}", least, count))
 
 
 def mark_read(db: Database, message: Record, *, final: bool) -> bool:
@@ -54,7 +54,7 @@ def count_attempt(db: Database, message: int) -> None:
 
 
 def retry_all(db: Database) -> None:
-    db.run(f"UPDATE records SET attempts = 0 WHERE {_WAITING} AND attempts > 0")
+    db.run("UPDATE records SET attempts = 0 WHERE attempts > 0")
 
 
 def to_embed(db: Database, count: int) -> list[tuple[int, str]]:

@@ -17,3 +17,7 @@ def put(db: Database, path: str, state: dict[str, Any]) -> None:
 def sources_of(db: Database, sessions: list[str]) -> list[str]:
     """The files that these sessions were read from."""
     return db.column(f"SELECT path FROM cursors WHERE state ->> 'session' {AMONG}", sessions)
+
+
+def mark_drifted(db: Database, path: str) -> None:
+    db.run("UPDATE cursors SET state = json_set(state, '$.drifted', 1) WHERE path = ?", path)

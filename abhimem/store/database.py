@@ -1,10 +1,11 @@
 """Opening the file, transactions, and SQLite's failures as messages with a remedy."""
 
+import itertools
 import json
 import os
 import shlex
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache
 from importlib.util import find_spec
@@ -15,14 +16,22 @@ import apsw
 
 from abhimem.errors import StoreError
 from abhimem.home import files
+from abhimem.records import T
 from abhimem.store import schema
 
 DAILY_COPY = Path("backups", "facts.jsonl")
 AMONG = "IN (SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 30
+_TURN_SECONDS = 0.2  # of writing, before a gap that is long enough for a waiting writer to see
+_GAP_SECONDS, _POLL_SECONDS = 0.012, 0.004
+_WAIT_FOR_READERS_SECONDS = 1
 
 
 class Damaged(StoreError):
+    pass
+
+
+class Unwritable(StoreError):
     pass
 
 
@@ -30,13 +39,25 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "memory.db"
         self.migrated = False
+        self._turn_began = self._released_at = 0.0
         files.make_private_folder(folder)
         if not self.path.exists():
             # SQLite gives its other files this one's mode. Never opened here once it exists:
             # closing any descriptor of a file drops all of a process's locks on it.
             self.path.touch(0o600)
+        try:
+            self._open(self.path.absolute().as_uri())
+        except Unwritable:
+            # Even reading a WAL database makes a file beside it. With no log, the main file is all.
+            log = self.path.with_name("memory.db-wal")
+            if log.exists() and log.stat().st_size:
+                raise
+            self._open(f"{self.path.absolute().as_uri()}?immutable=1")
+
+    def _open(self, address: str) -> None:
         with self._explained():
-            self._connection = apsw.Connection(str(self.path))
+            flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
+            self._connection = apsw.Connection(address, flags)
             try:
                 self._prepare()
             except BaseException:
@@ -78,11 +99,46 @@ class Database:
     def set(self, name: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value)
 
+    def owe(self, name: str) -> None:
+        """Note that something is to be done, under a new token."""
+        self.set(name, os.urandom(8).hex())
+
+    def settle(self, name: str, token: object) -> bool:
+        """It was done as of `token`. False if it has been owed anew since."""
+        return bool(self.run("DELETE FROM meta WHERE name = ? AND value IS ?", name, token))
+
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """A transaction, or a savepoint inside one. Never hold it across a call to Ollama."""
-        with self._explained(), self._connection:
-            yield
+        """A transaction, or a savepoint inside one. Never hold it across a call to the outside."""
+        is_outermost = not self._connection.in_transaction
+        if is_outermost:
+            self._take_turns()
+        try:
+            with self._explained(), self._connection:
+                yield
+        finally:
+            if is_outermost:
+                self._released_at = time.monotonic()
+
+    def in_turns(self, action: Callable[[T], object], items: Iterable[T]) -> None:
+        """Do much writing in short transactions, so that no other writer waits long."""
+        remaining = iter(items)
+        for first in remaining:
+            with self.writing():
+                end = time.monotonic() + _TURN_SECONDS
+                for item in itertools.chain([first], remaining):
+                    action(item)
+                    if time.monotonic() > end:
+                        break
+
+    def _take_turns(self) -> None:
+        """SQLite has no queue: a writer that comes straight back would starve all the others."""
+        now = time.monotonic()
+        if now - self._released_at > _GAP_SECONDS:
+            self._turn_began = now
+        elif now - self._turn_began > _TURN_SECONDS:
+            time.sleep(_GAP_SECONDS)
+            self._turn_began = time.monotonic()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -99,11 +155,11 @@ class Database:
 
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file and cut it to nothing. A reader can prevent it."""
-        self._connection.set_busy_timeout(3000)
+        self._wait_when_busy(_WAIT_FOR_READERS_SECONDS)  # meanwhile it holds off the writers
         try:
             return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
-            self._connection.set_busy_timeout(_BUSY_SECONDS * 1000)
+            self._wait_when_busy(_BUSY_SECONDS)
 
     def make_durable(self) -> None:
         """Have what is committed reach the disk, before its only other copy is moved."""
@@ -115,7 +171,7 @@ class Database:
 
     def _prepare(self) -> None:
         connection = self._connection
-        connection.set_busy_timeout(_BUSY_SECONDS * 1000)
+        self._wait_when_busy(_BUSY_SECONDS)
         connection.transaction_mode = "IMMEDIATE"
         version = self._version()
         connection.enable_load_extension(True)
@@ -133,6 +189,15 @@ class Database:
                 break
             except apsw.BusyError:  # changing the mode ignores the busy timeout
                 continue
+
+    def _wait_when_busy(self, seconds: float) -> None:
+        """SQLite's own waiting soon looks only every 100 ms, and would miss the gaps."""
+
+        def wait(tries: int) -> bool:
+            time.sleep(_POLL_SECONDS)
+            return tries * _POLL_SECONDS < seconds
+
+        self._connection.set_busy_handler(wait)
 
     def _version(self) -> int:
         version = int(self.value("PRAGMA user_version"))
@@ -195,7 +260,7 @@ class Database:
         except (apsw.CorruptError, apsw.NotADBError) as error:
             raise self._damaged(str(error)) from None
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
-            raise StoreError(
+            raise Unwritable(
                 f"{self.path} can't be written ({error}). Free some disk space and check its"
                 " permissions; waiting conversations are read then."
             ) from None
@@ -205,14 +270,17 @@ class Database:
             ) from None
 
 
-def set_aside(folder: Path) -> None:
-    """Rename a damaged database and its daily copy, so that a new one can start."""
+def replace_damaged(folder: Path, new: Path) -> None:
+    """Put a finished database in place. Cut short at any point, it can be done again."""
     stamp = time.strftime("%Y%m%d-%H%M%S")
-    for name in ("memory.db", "memory.db-wal", "memory.db-shm"):
+    if (folder / DAILY_COPY).exists():
+        files.write(folder / f"memory.damaged-{stamp}.jsonl", (folder / DAILY_COPY).read_bytes())
+    for name in ("memory.db-wal", "memory.db-shm"):
         if (folder / name).exists():
             os.replace(folder / name, folder / name.replace(".db", f".damaged-{stamp}.db"))
-    if (folder / DAILY_COPY).exists():
-        os.replace(folder / DAILY_COPY, folder / f"memory.damaged-{stamp}.jsonl")
+    if (damaged := folder / "memory.db").exists():
+        os.replace(damaged, folder / f"memory.damaged-{stamp}.db")
+    os.replace(new, damaged)
 
 
 def _patiently() -> Iterable[None]:

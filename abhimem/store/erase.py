@@ -1,7 +1,8 @@
 """Forgetting: taking records out, and then their bytes."""
 
-from abhimem.errors import BadInput
-from abhimem.records import DAY_MS, Erased, Record, now_ms
+from collections.abc import Iterator
+
+from abhimem.records import DAY_MS, Erased, Record, T, now_ms
 from abhimem.store import facts, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
@@ -9,6 +10,8 @@ from abhimem.text.redact import GAP
 
 _LISTED = 50
 _WAIT_FOR_MODEL_DAYS = 7
+_AT_ONCE, _PAGES_AT_ONCE = 50, 500
+_SAID_NOWHERE = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
 _WITH_HISTORY = """id IN (
     WITH RECURSIVE line(id) AS (
         SELECT value FROM json_each(?)
@@ -38,31 +41,47 @@ def by_id(db: Database, ids: list[int]) -> Erased:
     return result
 
 
+def holds_anything_of(db: Database, project: str) -> bool:
+    tables = ("records", "witnesses")
+    return any(db.value(f"SELECT 1 FROM {table} WHERE project = ?", project) for table in tables)
+
+
 def by_place(db: Database, *, session: str | None = None, project: str | None = None) -> Erased:
-    """Erase a session or a project, and the facts that were said nowhere else."""
+    """Erase a session or a project, and the facts that were said nowhere else.
+
+    There may be many, so it goes in short transactions, and asking again finishes it.
+    """
     column, name = ("session", session) if session else ("project", project)
-    tombstones.add(
-        db, [tombstones.of_session(session) if session else tombstones.of_project(project)]
-    )
-    said = db.rows(f"DELETE FROM witnesses WHERE {column} = ? RETURNING key, fact", name)
-    touched = [fact for _, fact in said]
-    facts.recount(db, touched)
-    own = "kind = 'message' AND session = ?" if session else "project = ?"
-    said_nowhere = f"id {AMONG} AND NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
-    doomed = rows.select(db, f"({own}) OR ({said_nowhere})", name, touched)
-    # An edit's earlier wordings have no witness of their own.
-    wordings = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
-    doomed += rows.select(db, f"{_WITH_HISTORY} AND {wordings}", [record.id for record in doomed])
-    if project and not doomed and not said:
-        raise BadInput(f"Nothing is stored of {project}. `abhimem list` shows each fact's project.")
-    for fact in (record for record in doomed if record.kind == "fact"):
-        facts.step_aside(db, rows.get(db, [fact.id])[0])
-    return _remove(db, list({record.id: record for record in doomed}.values()))
+    tombstone = tombstones.of_session(session) if session else tombstones.of_project(project)
+    tombstones.add(db, [tombstone])
+    erased = Erased()
+
+    def take_back(fact: int) -> None:
+        db.run(f"DELETE FROM witnesses WHERE fact = ? AND {column} = ?", fact, name)
+        facts.recount(db, [fact])
+        is_needless = f"id = ? AND (project = ? OR {_SAID_NOWHERE})"
+        for found in rows.select(db, is_needless, fact, project):
+            facts.step_aside(db, found)
+            # An edit's earlier wordings have no mention of their own.
+            wordings = rows.select(db, f"{_WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
+            erased.facts += _remove(
+                db, list({one.id: one for one in [found, *wordings]}.values())
+            ).facts
+
+    def remove(messages: list[int]) -> None:
+        erased.messages += _remove(db, rows.get(db, messages)).messages
+
+    said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {column} = ?", name)
+    own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", project)
+    db.in_turns(take_back, sorted({*said, *own}))
+    messages = db.column(f"SELECT id FROM records WHERE kind = 'message' AND {column} = ?", name)
+    db.in_turns(remove, _groups(messages))
+    return erased
 
 
-def expire(db: Database, days: int) -> None:
+def expire(db: Database, days: int, now: int) -> None:
     """Drop the conversations that are past `archive_days`, once they have been learned from."""
-    today = now_ms() // DAY_MS * DAY_MS  # by whole days, so that the file is scrubbed once a day
+    today = now // DAY_MS * DAY_MS  # by whole days, so that the file is scrubbed once a day
     waiting = "SELECT session FROM records WHERE learning > 1 AND (NOT ruled OR said_at > ?)"
     old = db.rows(
         f"SELECT id, key FROM records WHERE kind = 'message' AND said_at < ?"
@@ -70,11 +89,13 @@ def expire(db: Database, days: int) -> None:
         today - days * DAY_MS if days else 1 << 62,
         today - (days or _WAIT_FOR_MODEL_DAYS) * DAY_MS,
     )
-    if old:
-        with db.writing():
-            tombstones.add(db, [key for _, key in old], expired=True)
-            rows.delete(db, [number for number, _ in old])
-            _owe_scrub(db)
+
+    def drop(group: list[tuple[int, str]]) -> None:
+        tombstones.add(db, [key for _, key in group], expired=True)
+        rows.delete(db, [number for number, _ in group])
+        _owe_scrub(db)
+
+    db.in_turns(drop, _groups(old))
 
 
 def scrub(db: Database) -> bool:
@@ -82,28 +103,44 @@ def scrub(db: Database) -> bool:
     owed = db.get("scrub")
     if not owed:
         return True
-    with db.writing():
-        for index in ("fact_words", "message_words"):
-            db.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+    for index in ("fact_words", "message_words"):
+        _merge_wholly(db, index)
     if not db.empty_log():
         return False
-    db.run("DELETE FROM meta WHERE name = 'scrub' AND value = ?", owed)
+    db.settle("scrub", owed)
     return True
+
+
+def _merge_wholly(db: Database, index: str) -> None:
+    """FTS5's "optimize", in steps. Deleted words go only when all of its parts are merged."""
+    pages = -_PAGES_AT_ONCE  # negative: start to merge them all
+    while True:
+        before = db.value("SELECT total_changes()")
+        with db.writing():
+            db.run(f"INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)", pages)
+        if db.value("SELECT total_changes()") - before < 2:  # FTS5's sign that nothing was left
+            break
+        pages = _PAGES_AT_ONCE
+    with db.writing():  # for what others wrote meanwhile; else there is nothing to do
+        db.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+
+
+def _groups(items: list[T]) -> Iterator[list[T]]:
+    return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 
 def _remove(db: Database, doomed: list[Record]) -> Erased:
     tombstones.add(db, [record.key for record in doomed])
     rows.delete(db, [record.id for record in doomed])
     _owe_scrub(db)
-    db.set("copy_owed", True)
-    db.insert("unpublished", {"project": ""})
+    db.owe("copy_owed")
     count = sum(record.kind == "fact" for record in doomed)
     return Erased(facts=count, messages=len(doomed) - count)
 
 
 def _owe_scrub(db: Database) -> None:
     rows.archive_changed(db)
-    db.set("scrub", db.get("archive_stamp"))
+    db.owe("scrub")
 
 
 def _cut(db: Database, message: str, quote: str) -> None:

@@ -16,6 +16,7 @@ from abhimem.records import (
     Provenance,
     Record,
     Statement,
+    believable,
     digest,
     now_ms,
 )
@@ -91,7 +92,7 @@ def _refresh(
     rows.update(
         db,
         fact.id,
-        affirmed_at=max(fact.affirmed_at, at),
+        affirmed_at=max(believable(fact.affirmed_at), at),
         expires_at=fact.expires_at and max(fact.expires_at, expires_at or 0),
         origin=origin if fact.origin == "claude" else fact.origin,
     )
@@ -105,7 +106,13 @@ def recount(db: Database, facts: list[int]) -> None:
 
 def affirm(db: Database, fact: Record, **changes: object) -> None:
     """A change by hand counts as said now, so that older words, learned later, can't undo it."""
-    rows.update(db, fact.id, reviewed=True, affirmed_at=max(now_ms(), fact.affirmed_at), **changes)
+    rows.update(
+        db,
+        fact.id,
+        reviewed=True,
+        affirmed_at=max(now_ms(), believable(fact.affirmed_at)),
+        **changes,
+    )
 
 
 def set_status(db: Database, fact: Record, status: str, action: Action, decider: str) -> None:
@@ -185,6 +192,13 @@ def hidden_in(db: Database, project: str | None) -> list[int]:
     )
 
 
+def projects_that_hide(db: Database) -> list[str]:
+    return db.column(
+        "SELECT DISTINCT project FROM links CROSS JOIN records ON id = fact"
+        " WHERE links.kind = 'hides' AND project NOT NULL"
+    )
+
+
 def sharing_words(db: Database, terms: Iterable[str], project: str | None, count: int) -> list[int]:
     """The facts that best match any of the terms: the nearest of all, in scope, and suggested."""
     weights: dict[int, float] = defaultdict(float)
@@ -210,6 +224,10 @@ def sharing_words(db: Database, terms: Iterable[str], project: str | None, count
 
 def with_text(db: Database, text: str) -> list[int]:
     return db.column(f"SELECT id FROM records INDEXED BY facts_by_text WHERE {_SAME_TEXT}", text)
+
+
+def all_texts(db: Database) -> list[str]:
+    return db.column("SELECT text FROM records WHERE kind = 'fact'")
 
 
 def from_source(db: Database, source: str, project: str | None) -> list[Record]:
@@ -285,6 +303,10 @@ def per_project(db: Database) -> dict[str | None, int]:
     return dict(db.rows("SELECT nullif(project, ''), live FROM tallies WHERE live > 0"))
 
 
+def count_live(db: Database, project: str | None) -> int:
+    return int(db.value("SELECT live FROM tallies WHERE project = ?", project or "") or 0)
+
+
 def count(db: Database, tally: Literal["all", "replaced", "suggested", "unreviewed"]) -> int:
     columns = "live + replaced + suggested + dismissed" if tally == "all" else tally
     return int(db.value(f"SELECT total({columns}) FROM tallies"))
@@ -294,8 +316,13 @@ def unpublished(db: Database) -> set[str | None]:
     return {project or None for project in db.column("SELECT project FROM unpublished")}
 
 
-def mark_published(db: Database) -> None:
-    db.run("DELETE FROM unpublished")
+def mark_unpublished(db: Database, projects: Iterable[str | None]) -> None:
+    for project in projects:
+        db.insert("unpublished", {"project": project or ""})
+
+
+def mark_published(db: Database, project: str | None) -> None:
+    db.run("DELETE FROM unpublished WHERE project = ?", project or "")
 
 
 def sample(db: Database, size: int) -> list[int]:

@@ -1,37 +1,43 @@
 """The folders that have been seen, and the project of each."""
 
-from abhimem.home import projects
 from abhimem.store import rows, vectors
 from abhimem.store.database import Database
 
 
 def known(db: Database) -> dict[str, list[str]]:
-    return {path: rest for path, *rest in db.each("SELECT path, project, stamp FROM folders")}
+    """Each folder's [project, stamp], in the order that they were first seen."""
+    found = db.each("SELECT path, project, stamp FROM folders ORDER BY rowid")
+    return {path: rest for path, *rest in found}
 
 
-def register(db: Database, folder: str) -> str:
-    """Name a folder's project, and remember it. A new remote takes the project's memory along."""
-    folder = projects.real(folder).encode(errors="replace").decode()
+def has(db: Database, project: str) -> bool:
+    return bool(db.value("SELECT 1 FROM folders WHERE project = ?", project))
+
+
+def add(db: Database, paths: list[str], project: str, stamp: str) -> None:
+    for path in paths:
+        if db.rows("SELECT project, stamp FROM folders WHERE path = ?", path) == [(project, stamp)]:
+            continue
+        with db.writing():
+            # One that joins a project is its newest folder, however long it has been known.
+            db.run("DELETE FROM folders WHERE path = ? AND project != ?", path, project)
+            db.run(
+                "INSERT INTO folders VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET stamp = ?3",
+                *(path, project, stamp),
+            )
+            db.owe("folders_behind")
+
+
+def rename(db: Database, old: str, new: str) -> None:
+    """The folders go last: until then, a rename that was cut short is found to be due again."""
+
+    def move(record: int) -> None:
+        db.run("UPDATE records SET project = ? WHERE id = ?", new, record)
+        vectors.rescope(db, [record])
+
+    db.in_turns(move, db.column("SELECT id FROM records WHERE project = ?", old))
     with db.writing():
-        seen = known(db)
-        place, current = projects.locate(folder, seen), projects.identify(folder)
-        if place.root == current.root and place.project != current.project and current.stamp:
-            # While another clone goes by the old name, the two go on sharing it.
-            others = (path for path, (name, _) in seen.items() if name == place.project)
-            if all(projects.identify(path).project != place.project for path in others):
-                _rename(db, place.project, current.project)
-                place = current
-        for path in {folder, place.root}:
-            if seen.get(path) != [place.project, place.stamp]:
-                sql = "INSERT OR REPLACE INTO folders VALUES (?, ?, ?)"
-                db.run(sql, path, place.project, place.stamp)
-                db.insert("unpublished", {"project": place.project})
-    return str(place.project)
-
-
-def _rename(db: Database, old: str, new: str) -> None:
-    moved = db.column("SELECT id FROM records WHERE project = ?", old)
-    for table in ("records", "witnesses", "folders"):
-        db.run(f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
-    vectors.rescope(db, moved)
-    rows.archive_changed(db)
+        for table in ("records", "witnesses", "folders"):
+            db.run(f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
+        rows.archive_changed(db)
+        db.owe("folders_behind")

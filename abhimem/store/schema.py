@@ -242,8 +242,18 @@ def m003_add_rule(connection: apsw.Connection) -> None:
     connection.execute("ALTER TABLE records ADD COLUMN rule TEXT")
 
 
+def m004_index_the_backlog(connection: apsw.Connection) -> None:
+    """So that finding the next turn costs the same, however many wait."""
+    connection.execute("""
+        CREATE INDEX to_learn_in_session ON records (session, said_at) WHERE learning > 1;
+        CREATE INDEX to_classify ON records (learning, said_at) WHERE learning > 1 AND ruled = 0;
+        CREATE INDEX to_retry ON records (id) WHERE attempts > 0;
+    """)
+
+
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m001_create,
     m002_add_suggestions,
     m003_add_rule,
+    m004_index_the_backlog,
 ]

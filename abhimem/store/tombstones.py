@@ -3,7 +3,7 @@
 The table and the export call these marks.
 """
 
-from abhimem.records import digest, now_ms
+from abhimem.records import CLOCK_SLACK_MS, digest, now_ms
 from abhimem.store.database import Database
 from abhimem.text import words
 from abhimem.text.redact import GAP
@@ -57,4 +57,10 @@ def is_forgotten(
     """Whether this was forgotten: by its key, or by what it says or where, if said before then."""
     kinds = of_session(session), of_project(project), of_words(text) if text else None
     sql = "SELECT 1 FROM marks WHERE key = ? OR (key IN (?, ?, ?) AND at >= ?)"
+    if not db.value(sql, key, *kinds, said_at):
+        return False
+    # One that a clock set in the future would swallow all that is said until then.
+    now = now_ms()
+    ahead = "UPDATE marks SET at = ? WHERE key IN (?, ?, ?) AND at > ?"
+    db.run(ahead, now - CLOCK_SLACK_MS, *kinds, now + CLOCK_SLACK_MS)
     return bool(db.value(sql, key, *kinds, said_at))

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from abhimem.errors import BadInput
-from abhimem.records import MAX_LINE_BYTES, STATUSES, Action, Tally
-from abhimem.store import erase, facts, rows, tombstones
-from abhimem.store.database import AMONG, Database
+from abhimem.records import MAX_LINE_BYTES, STATUSES, Action
+from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
 VERSION = 2
@@ -60,7 +59,7 @@ _CHOICES = {
     "origin": ("model", "rules", "user", "claude"),
     "kind": ("conflicts", "hides", "agrees"),
 }
-_REFERENCES = ("replaced_by", "fact", "other")
+REFERENCES = ("replaced_by", "fact", "other")
 _SOURCES = {
     "mark": "marks t ORDER BY key",
     "folder": "folders t ORDER BY path",
@@ -80,7 +79,7 @@ def export(db: Database, *, archive: bool = True) -> Iterator[str]:
             if kind == "message" and not archive:
                 continue
             key_of = "(SELECT key FROM records WHERE id = t.{})"
-            columns = (key_of.format(name) if name in _REFERENCES else name for name in fields)
+            columns = (key_of.format(name) if name in REFERENCES else name for name in fields)
             for row in db.each(f"SELECT {', '.join(columns)} FROM {_SOURCES[kind]}"):
                 yield json.dumps({"type": kind, **dict(zip(fields, row, strict=True))}) + "\n"
     yield json.dumps(_END) + "\n"
@@ -149,86 +148,3 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
             prose = name in ("text", "quote", "source")
             fields[name] = redact(value) if prose else value.encode(errors="replace").decode()
     return kind, fields
-
-
-def merge(db: Database, entries: Iterable[tuple[str, dict[str, Any]]]) -> Tally:
-    """Add what is new. Of two states of one record the later wins, and so does forgetting."""
-    tally = Tally()
-    last_id = db.value("SELECT seq FROM sqlite_sequence WHERE name = 'records'") or 0
-    successors: dict[int, str | None] = {}
-    later: list[tuple[str, dict[str, Any]]] = []
-    forgotten: list[str] = []
-    for kind, fields in entries:
-        if kind == "mark":
-            tombstones.add(db, [fields["key"]], fields["at"], expired=fields["expired"])
-            if not fields["expired"]:
-                forgotten.append(fields["key"])
-        elif kind == "folder":
-            db.insert("folders", fields)
-        elif kind in ("witness", "link", "verdict"):
-            later.append((kind, fields))
-        else:
-            successor = fields.pop("replaced_by", None)
-            if (record := _merge_record(db, kind, fields, bool(last_id), tally)) and kind == "fact":
-                successors[record] = successor
-    for record, key in successors.items():
-        db.run("UPDATE records SET replaced_by = ? WHERE id = ?", _id_of(db, key), record)
-    for kind, fields in later:
-        if kind == "witness" and fields["confidence"] is None and fields["quote"]:
-            db.set("scopes_owed", True)  # it was learned by an older release
-        _merge_relation(db, kind, fields)
-    if last_id and (doomed := db.column(f"SELECT id FROM records WHERE key {AMONG}", forgotten)):
-        erase.by_id(db, doomed)
-    rows.archive_changed(db)
-    db.insert("unpublished", {"project": ""})
-    return tally
-
-
-def _merge_record(
-    db: Database, kind: str, fields: dict[str, Any], in_use: bool, tally: Tally
-) -> int | None:
-    """Returns the record's id if it now has the imported state."""
-    key = fields["key"]
-    # Ids are kept in an empty memory, where notes may link to them.
-    if in_use or db.value("SELECT 1 FROM records WHERE id = ?", fields["id"]):
-        del fields["id"]
-    state = (
-        f"SELECT id, {rows.IS_CHANGED_BY_HAND}, changed_at FROM records WHERE key = ? AND kind = ?"
-    )
-    if known := db.rows(state, key, kind):
-        record, by_hand, changed_at = known[0]
-        # What the person did on one machine beats what happened by itself on the other.
-        if (any(map(fields.get, rows.BY_HAND_FLAGS)), fields["changed_at"]) <= (
-            by_hand,
-            changed_at,
-        ):
-            return None
-        fields.pop("id", None)
-        rows.update(db, record, **fields)
-        return int(record)
-    if in_use:
-        place = {"session": fields["session"], "project": fields["project"]}
-        said = {"text": fields["text"]} if kind == "fact" else place
-        counted = kind == "fact" and db.value("SELECT 1 FROM witnesses WHERE key = ?", key)
-        if counted or tombstones.is_forgotten(db, fields["said_at"], key, **said):
-            return None
-    if kind == "fact":
-        tally.facts += 1
-    else:
-        tally.messages += 1
-    return rows.add(db, kind=kind, unsettled=in_use and kind == "fact", **fields)
-
-
-def _merge_relation(db: Database, kind: str, fields: dict[str, Any]) -> None:
-    ends = {name: _id_of(db, fields[name]) for name in _REFERENCES if name in fields}
-    if None in ends.values():
-        return
-    if kind in ("link", "verdict"):
-        db.insert(f"{kind}s", fields | ends)
-    elif db.insert("witnesses", fields | ends):
-        facts.recount(db, [int(ends["fact"] or 0)])
-
-
-def _id_of(db: Database, key: str | None) -> int | None:
-    found: int | None = db.value("SELECT id FROM records WHERE key = ? AND kind = 'fact'", key)
-    return found

@@ -1,0 +1,105 @@
+"""Deciding each turn's project and time, and whether it may be kept at all."""
+
+import dataclasses
+from functools import cache
+from typing import NamedTuple
+
+from abhimem.capture import claude, places
+from abhimem.capture.reader import State
+from abhimem.home import excluded, projects
+from abhimem.home.projects import Place
+from abhimem.home.settings import Settings
+from abhimem.outside import Unreadable
+from abhimem.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
+from abhimem.store import archive, backlog, mentions, rows
+from abhimem.store.database import Database
+
+
+class Filed(NamedTuple):
+    turn: Turn
+    project: str | None
+    is_kept_out: bool
+
+
+class Filing:
+    """For one read of one source. `hooked`: a hook has announced it."""
+
+    def __init__(
+        self, db: Database, settings: Settings, state: State, learning: Learning, *, hooked: bool
+    ) -> None:
+        self._db, self._settings, self._state, self._learning = db, settings, state, learning
+        self._locate = cache(lambda folder: places.locate(db, settings, folder, hooked=hooked))
+        self._project = cache(lambda folder: places.register(db, self._locate(folder)))
+        self._is_kept_out = cache(lambda session: excluded.has_session(settings, session))
+
+    def decide(self, batch: list[Turn], written_at: int) -> list[Filed]:
+        """All that looks at the person's folders, and so must not hold the database's lock."""
+        return [self._decide(turn) for turn in _without_future_times(batch, written_at)]
+
+    def store(self, batch: list[Filed]) -> int:
+        """Returns how many messages are new."""
+        added = [filed for filed in batch if self._store(*filed)]
+        if added:
+            rows.archive_changed(self._db)
+        return len(added)
+
+    def _decide(self, turn: Turn) -> Filed:
+        if self._is_kept_out(turn.session) or self._is_kept_out(self._state["session"]):
+            return Filed(turn, None, is_kept_out=True)
+        folder = self._folder(turn)
+        if self._is_excluded(turn.folder, folder) or self._is_excluded(folder, None):
+            return Filed(turn, None, is_kept_out=True)
+        return Filed(turn, self._project(folder) if folder and turn.text else None, False)
+
+    def _is_excluded(self, folder: str | None, start: str | None) -> bool:
+        if not folder or not self._settings.exclude:
+            return False
+        try:
+            return self._locate(folder).is_excluded
+        except Unreadable:
+            if not start or folder == start:
+                raise
+        # No hook has seen this subfolder, but its real path follows from one that it has.
+        real = self._locate(start).place.folder + folder.removeprefix(start)
+        return bool(excluded.entry_for(self._settings, Place(real, "", real, ""), on_disk=False))
+
+    def _folder(self, turn: Turn) -> str | None:
+        if self._state["source"] != claude.SOURCE:
+            return turn.folder
+        # A `cd` into a subfolder doesn't change the project; moving to another folder does.
+        start: str | None = self._state["folder"] or turn.folder
+        self._state["folder"] = start
+        if not start or not turn.folder or projects.inside(turn.folder, start):
+            return start
+        here, there = self._locate(turn.folder).place, self._locate(start).place
+        has_left = here.exists and not projects.inside(here.folder, there.folder)
+        return turn.folder if has_left else start
+
+    def _store(self, turn: Turn, project: str | None, is_kept_out: bool) -> bool:
+        learning = self._learning_of(turn)
+        if is_kept_out or learning == Learning.DECLINED:
+            self._state["partial"] = True
+        if turn.rewinds_to is not None:
+            backlog.abandon(self._db, turn.session, turn.rewinds_to, turn.said_at)
+            mentions.unlearn(self._db, turn.session, turn.rewinds_to, turn.said_at)
+        if is_kept_out or not turn.text:
+            return False
+        return archive.add(self._db, turn, project, self._state["source"], learning)
+
+    def _learning_of(self, turn: Turn) -> Learning:
+        if turn.role != "user" or turn.author == "command":
+            return Learning.DONE
+        if turn.author == "script" and not self._settings.learn_from_scripts:
+            return Learning.DECLINED  # `ingest` comes back for it, should the setting change
+        return self._learning
+
+
+def _without_future_times(batch: list[Turn], written_at: int) -> list[Turn]:
+    """A turn was said no later than the next one, nor than its file was written."""
+    latest, clamped = min(written_at, now_ms()), []
+    for turn in reversed(batch):
+        if turn.said_at > now_ms() + CLOCK_SLACK_MS:
+            turn = dataclasses.replace(turn, said_at=latest)
+        latest = min(latest, turn.said_at)
+        clamped.append(turn)
+    return clamped[::-1]

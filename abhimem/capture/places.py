@@ -1,0 +1,71 @@
+"""A folder's project, and whether it is excluded. Never call this inside a transaction."""
+
+import errno
+from pathlib import Path
+from typing import NamedTuple
+
+from abhimem import outside
+from abhimem.home import excluded, projects, sightings
+from abhimem.home.projects import Place
+from abhimem.home.settings import Settings
+from abhimem.outside import Unreadable
+from abhimem.store import folders
+from abhimem.store.database import Database
+
+
+class Located(NamedTuple):
+    place: Place
+    project: str
+    new_name: str | None  # its remote has changed, and the project is to go by this
+    is_excluded: bool
+    is_fresh: bool = True  # else the disk was closed to us, and this is from an earlier time
+
+
+def locate(db: Database, settings: Settings, folder: str, *, hooked: bool = False) -> Located:
+    """`hooked`: a hook sent the folder, so what it saw there is current, and spares us the disk."""
+    folder = folder.encode(errors="replace").decode()
+    known, seen = folders.known(db), sightings.last(settings.profile, folder)
+
+    def at(place: Place, *, on_disk: bool) -> Located:
+        entry = excluded.entry_for(settings, place, on_disk=on_disk)
+        return Located(place, *projects.locate(place, known), is_excluded=bool(entry))
+
+    def look() -> Located:
+        if hooked and seen:
+            return at(seen, on_disk=False)
+        return at(projects.identify(folder), on_disk=True)
+
+    try:
+        return outside.call(folder, look)
+    except Unreadable as error:
+        if folder in known:
+            place = seen or Place(folder, known[folder][0], folder, known[folder][1])
+        elif seen:
+            place = seen
+        elif _is_someone_elses(folder, error):
+            place = Place(folder, folder, folder, "", exists=False)
+        else:
+            raise
+        project, stamp = known.get(place.root, (place.name, place.stamp))
+        entry = excluded.entry_for(settings, place, on_disk=False)
+        name = project if stamp == place.stamp else place.name
+        return Located(place, name, None, bool(entry), is_fresh=False)
+
+
+def register(db: Database, found: Located) -> str:
+    """Remember a folder, as is needed to store something there. Returns its project."""
+    place = found.place
+    if found.new_name:
+        folders.rename(db, found.project, found.new_name)
+    project = found.new_name or found.project
+    if found.is_fresh and place.exists:
+        folders.add(db, [place.root, place.folder], project, place.stamp)
+    elif not folders.has(db, project):
+        folders.add(db, [place.folder], project, place.stamp)
+    return project
+
+
+def _is_someone_elses(folder: str, error: Unreadable) -> bool:
+    """A transcript from another machine or account names folders that we will never get into."""
+    is_denied = getattr(error.__cause__, "errno", None) == errno.EACCES
+    return is_denied and not projects.inside(folder, str(Path.home()))

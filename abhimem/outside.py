@@ -1,0 +1,84 @@
+"""Reading and writing outside our own folder, where a call may be refused, or may never return.
+
+On a Mac the service has none of the terminal's grants. In Documents, Desktop, Downloads and iCloud
+a call fails, or waits for a dialog that nobody answers. So each has a deadline, and none is made
+while the database is locked.
+"""
+
+import errno
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+
+from abhimem.errors import BadInput
+from abhimem.home import paths
+from abhimem.records import T
+
+SECONDS = 2.0
+_REMEDY = (
+    "Check its permissions. On a Mac, allow abhimem's Python under System Settings, Privacy &"
+    " Security, Files & Folders; `abhimem doctor` shows what the server can read."
+)
+_NOT_DOWNLOADED = 0x40000000  # macOS's SF_DATALESS
+_stuck: dict[str, threading.Thread] = {}
+
+
+class Unreadable(BadInput):
+    """It is there, but not for this process. That is never taken for its being absent."""
+
+
+def call(path: "paths.AnyPath", action: Callable[[], T], seconds: float | None = None) -> T:
+    """Do something at `path`. While an earlier call there is stuck, this one fails at once."""
+    name = os.fspath(path)
+    try:
+        if name in _stuck and _stuck[name].is_alive():
+            raise TimeoutError
+        thread, result = in_thread(action)
+        try:
+            return result.result(seconds or SECONDS)
+        except TimeoutError:
+            _stuck[name] = thread
+            raise
+    except TimeoutError:
+        raise Unreadable(f"{name} does not answer: a dialog may be waiting. {_REMEDY}") from None
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.EDEADLK):
+            raise
+        raise Unreadable(f"{error.filename or name}: {error.strerror}. {_REMEDY}") from error
+
+
+def in_thread(action: Callable[[], T]) -> tuple[threading.Thread, Future[T]]:
+    """Unlike a pool's, this thread doesn't keep the process from ending."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(action())
+        except Exception as error:
+            result.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return thread, result
+
+
+def check(path: "paths.AnyPath") -> None:
+    """Raises unless this file or folder can be opened."""
+    call(path, lambda: os.close(os.open(path, os.O_RDONLY)))
+
+
+def is_placeholder(path: Path) -> bool:
+    """Whether iCloud holds the content, so that reading the file would wait for a download."""
+    return path.suffix == ".icloud" or bool(getattr(path.stat(), "st_flags", 0) & _NOT_DOWNLOADED)
+
+
+def walk(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As os.walk, which would pass in silence over a folder that refuses us."""
+
+    def unless_gone(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise error
+
+    return os.walk(folder, onerror=unless_gone)
