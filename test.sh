@@ -8,7 +8,7 @@ uv=$(command -v uv) || {
     uv=.venv/uv/bin/uv
     [ -x "$uv" ] || { python3 -m venv .venv/uv && .venv/uv/bin/pip install --quiet uv; }
 }
-[ -x .venv/bin/python ] || "$uv" venv --quiet --allow-existing --python '>=3.11' .venv
+[ -x .venv/bin/python ] || "$uv" venv --quiet --allow-existing --python '>=3.11,<3.16' .venv
 "$uv" pip install --quiet --python .venv/bin/python --compile-bytecode \
     --constraints constraints.txt --editable . --group dev
 [ "${1:-}" != --install-only ] || exit 0
