@@ -6,6 +6,16 @@ set -eu
 source_dir=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 prefix="${XDG_DATA_HOME:-$HOME/.local/share}/abhimem"
 link="$HOME/.local/bin/abhimem"
+# As in pyproject.toml: for these, every pin has a wheel.
+oldest=11 newest=15
+
+# On a Mac without the developer tools, python3 and install_name_tool are stubs beside xcode-select
+# that open a dialog. uv would run both.
+real_tools=$PATH
+if selector=$(command -v xcode-select) && ! "$selector" -p >/dev/null 2>&1; then
+    real_tools=$(printf '%s\n' "$PATH" | tr : '\n' | grep -vxF -e "${selector%/*}" -e "${selector%/*}/" |
+        paste -s -d : -)
+fi
 
 fail() {
     echo "install.sh: $1" >&2
@@ -19,7 +29,7 @@ find_uv() {
     done
     echo "Getting uv…" >&2
     uv="$prefix/uv/bin/uv"
-    python3 -m venv "$prefix/uv" >/dev/null 2>&1 &&
+    env PATH="$real_tools" python3 -m venv "$prefix/uv" >/dev/null 2>&1 &&
         "$prefix/uv/bin/python" -m pip install --quiet --disable-pip-version-check \
             --no-cache-dir --only-binary :all: uv && return
     rm -rf "$prefix/uv"
@@ -47,15 +57,28 @@ export UV_CACHE_DIR="${UV_CACHE_DIR:-$prefix/cache}"
 export UV_PYTHON_INSTALL_DIR="${UV_PYTHON_INSTALL_DIR:-$prefix/python}"
 python="$prefix/venv/bin/python"
 echo "Installing abhimem into ${prefix}…" >&2
-if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+if ! "$python" -c "import sys; sys.exit(not $oldest <= sys.version_info[1] <= $newest)" 2>/dev/null; then
     rm -rf "$prefix/venv"
-    "$uv" venv --quiet --no-project --python '>=3.11' "$prefix/venv" ||
-        fail "found no Python 3.11 or newer, and could not download one. Install one, then run this again."
+    PATH=$real_tools "$uv" venv --quiet --no-project \
+        --python "cpython>=3.$oldest,<3.$((newest + 1))" "$prefix/venv" ||
+        fail "found no Python from 3.$oldest to 3.$newest, and could not download one. Install one, then run this again."
 fi
 # From the clone's folder, since uv splits a path of constraints at its spaces.
-(cd "$source_dir" && "$uv" pip install --quiet --python "$python" --compile-bytecode \
-    --constraints constraints.txt --reinstall-package abhimem .) ||
-    fail "could not install the package. Check the network, then run this again."
+if ! said=$(cd "$source_dir" && "$uv" pip install --quiet --python "$python" --compile-bytecode \
+    --only-binary :all: --no-binary abhimem \
+    --constraints constraints.txt --reinstall-package abhimem . 2>&1); then
+    printf '%s\n' "$said" >&2
+    case $said in
+    *"No space left"*) fail "the disk is full. Free some space, then run this again." ;;
+    *"no usable wheels"* | *"no wheels"*)
+        fail "a dependency, named above, has no wheel for $("$python" -V || echo Python) on $(uname -srm). Please report it."
+        ;;
+    *"Failed to fetch"* | *"Failed to download"* | *"error sending request"*)
+        fail "could not download the packages. Check the network, then run this again."
+        ;;
+    *) fail "could not install the package; uv's reason is above." ;;
+    esac
+fi
 rm -rf "$prefix/cache"
 
 if $lasting; then
