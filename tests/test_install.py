@@ -117,8 +117,12 @@ def test_a_launch_agent_takes_over_from_the_originals(home, recording):
         agent["ProgramArguments"][0] == sys.executable
         and agent["ProgramArguments"][-1] == "abhimem.server"
     )
-    assert agent["KeepAlive"] is True and agent["ProcessType"] == "Background"
-    assert calls() == [f"bootout {domain}/com.abhiram.abhimem", f"bootstrap {domain} {file}"]
+    assert agent["KeepAlive"] is True and agent["ProcessType"] == "Interactive"
+    assert calls() == [
+        f"bootout {domain}/com.abhiram.abhimem",
+        f"enable {domain}/{agent['Label']}",
+        f"bootstrap {domain} {file}",
+    ]
     assert "extract-memories" not in (home / ".claude" / "settings.json").read_text()
     run("uninstall")
     assert calls()[-1] == f"bootout {domain}/{agent['Label']}" and not file.exists()
@@ -131,6 +135,7 @@ def test_a_systemd_unit(home, recording):
     unit = home / ".config" / "systemd" / "user" / "abhimem.service"
     assert f'ExecStart="{sys.executable}" ' in unit.read_text()
     assert f'"ABHIMEM_HOME={home}/.abhimem"' in unit.read_text()
+    assert "Nice=" not in unit.read_text()
     assert "--user enable --now abhimem.service" in calls()
     run("uninstall")
     assert "--user disable --now abhimem.service" in calls() and not unit.exists()

@@ -14,6 +14,9 @@ from abhimem.home.settings import Settings
 
 _LABEL, _UNIT = "dev.abhimem.server", "abhimem.service"
 _ORIGINAL_LABEL = "com.abhiram.abhimem"
+# After a bootout, launchd refuses the label for about five seconds, with one of these statuses.
+_LABEL_IS_BUSY = (5, 37)
+_RETRIES, _RETRY_SECONDS = 30, 0.5
 
 
 def choose() -> str:
@@ -48,14 +51,20 @@ def start(kind: str, settings: Settings) -> str:
     """Returns the kind that took it: a service manager may refuse, as over ssh."""
     if file := definition(kind):
         files.write(file, content(kind, settings))
-        # launchd refuses a label for a moment after it was booted out.
-        for _ in range(3):
-            if _bootstrap(kind, file):
-                return kind
-            time.sleep(0.5)
+        if _bootstrap(file) if kind == "launchd" else _enable_unit():
+            return kind
         files.remove(file)
     processes.start(settings.profile, "server")
     return "detached"
+
+
+def restart_in_place(kind: str | None, settings: Settings) -> bool:
+    """False unless it is a LaunchAgent that is loaded and unchanged, and so needs no bootout."""
+    file = _agent(_LABEL)
+    if kind != "launchd" or not file.exists() or file.read_bytes() != content(kind, settings):
+        return False
+    _launchctl("enable", _target())
+    return _launchctl("kickstart", "-k", _target()) == 0
 
 
 def program_stamp() -> str:
@@ -74,7 +83,7 @@ def restart_after_upgrade(home: str, profile: str) -> None:
     # Noted first: systemd ends the server's workers too, and this may be one.
     files.write_json(paths.install_record(home), record | {"program": program_stamp()})
     if kind == "launchd":
-        _run("launchctl", "kickstart", "-k", f"gui/{os.getuid()}/{_LABEL}")
+        _launchctl("kickstart", "-k", _target())
     elif kind == "systemd":
         _systemctl("restart", "--no-block", _UNIT)
     else:
@@ -82,9 +91,17 @@ def restart_after_upgrade(home: str, profile: str) -> None:
         processes.start(profile, "server")
 
 
-def _bootstrap(kind: str, file: Path) -> bool:
-    if kind == "launchd":
-        return _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(file))
+def _bootstrap(file: Path) -> bool:
+    _launchctl("enable", _target())  # a disabled label stays so, even once its plist is gone
+    arguments = ("bootstrap", f"gui/{os.getuid()}", str(file))
+    for _ in range(_RETRIES):
+        if (status := _launchctl(*arguments)) not in _LABEL_IS_BUSY:
+            return status == 0
+        time.sleep(_RETRY_SECONDS)
+    return False
+
+
+def _enable_unit() -> bool:
     return _systemctl("daemon-reload") and _systemctl("enable", "--now", _UNIT)
 
 
@@ -121,7 +138,7 @@ def retire_original() -> None:
 
 
 def _boot_out(label: str) -> None:
-    _run("launchctl", "bootout", f"gui/{os.getuid()}/{label}")
+    _launchctl("bootout", _target(label))
     files.remove(_agent(label))
 
 
@@ -133,12 +150,21 @@ def _quoted(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 
+def _target(label: str = _LABEL) -> str:
+    return f"gui/{os.getuid()}/{label}"
+
+
+def _launchctl(*arguments: str) -> int | None:
+    return _run("launchctl", *arguments)
+
+
 def _systemctl(*arguments: str) -> bool:
-    return _run("systemctl", "--user", *arguments)
+    return _run("systemctl", "--user", *arguments) == 0
 
 
-def _run(*command: str) -> bool:
+def _run(*command: str) -> int | None:
+    """Its exit status, or None if it is missing or hangs."""
     try:
-        return not subprocess.run(command, capture_output=True, timeout=30).returncode
+        return subprocess.run(command, capture_output=True, timeout=30).returncode
     except (OSError, subprocess.TimeoutExpired):
-        return False
+        return None

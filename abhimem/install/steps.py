@@ -217,15 +217,20 @@ class Installer:
     def _is_current(self) -> bool:
         return self.record.get("version") == self._version() and probe.is_ours(self.settings)
 
+    def _port_is_anothers(self) -> bool:
+        return probe.is_taken(self.settings) and not probe.is_ours(self.settings)
+
     def _serve(self) -> bool:
         settings = self.settings
         if not self._is_current():
-            service.stop(self.record.get("service"), settings.profile)
-            _wait(lambda: not probe.is_taken(settings), 3 if self.record.get("service") else 0.5)
-            if probe.is_taken(settings) and not probe.is_ours(settings):
-                self.say(f"Server: not started. {address.port_taken(settings)}")
-                return False
-            self.record["service"] = service.start(service.choose(), settings)
+            kind = self.record.get("service")
+            if self._port_is_anothers() or not service.restart_in_place(kind, settings):
+                service.stop(kind, settings.profile)
+                _wait(lambda: not probe.is_taken(settings), 3 if kind else 0.5)
+                if self._port_is_anothers():
+                    self.say(f"Server: not started. {address.port_taken(settings)}")
+                    return False
+                self.record["service"] = service.start(service.choose(), settings)
             self.record |= {"version": self._version(), "program": service.program_stamp()}
             self._save_record()
         patience = 20 if self.record["service"] == "detached" else 5
