@@ -6,7 +6,7 @@ import sys
 
 from abhimem import logs
 from abhimem.home import failures, paths, processes, queue
-from abhimem.install import service
+from abhimem.install import service, upgrade
 from abhimem.jobs import catch_up
 from abhimem.jobs.context import Context
 
@@ -15,10 +15,11 @@ def main(inherited_lock: int, profile: str) -> None:
     os.set_inheritable(inherited_lock, False)  # or a server that we start would keep it
     os.umask(0o077)
     os.chdir("/")  # so that it keeps no project's folder busy
+    logs.start(profile, "worker")
+    upgrade.mend_hooks(paths.home())  # first: the restart may end this worker
     with contextlib.suppress(OSError):
         service.restart_after_upgrade(paths.home(), profile)
     os.nice(10)
-    logs.start(profile, "worker")
     lock: int | None = inherited_lock
     while lock is not None:
         try:

@@ -1,10 +1,14 @@
 #!/bin/sh
 # Claude Code's way into abhimem: abhimem-hook.sh PYTHON PACKAGE_PARENT EVENT, payload on stdin.
-# Always exits 0: any other status is shown to the user, and 2 would drop their prompt.
+# Any status but 0 is shown to the user, and 2 would drop their prompt. So only SessionStart may
+# fail, if the program can't be started; its installed command turns that into a notice.
 
 run() {
-    # -I and -S skip all that Python can start without.
-    exec "$1" -I -S -c 'import sys
+    # -I and -S skip all that Python can start without. If the package has moved, as when its
+    # environment gets another Python, then without -S that Python finds it.
+    flags=-IS
+    [ -f "$2/abhimem/hook.py" ] || flags=-I
+    exec "$1" "$flags" -c 'import sys
 sys.path.append(sys.argv[1])
 from abhimem.hook import main
 main(sys.argv[2])' "$2" "$3"
@@ -16,6 +20,9 @@ Stop | StopFailure | SessionEnd | PreCompact)
     # A background job's stdin would be /dev/null, so the payload goes by descriptor 3.
     exec 3<&0
     run "$@" <&3 3<&- >/dev/null &
+    ;;
+SessionStart)
+    (run "$@") || exit 1
     ;;
 *)
     (run "$@")

@@ -6,9 +6,10 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from abhimem import hook
 from abhimem.errors import BadInput
@@ -25,6 +26,14 @@ ALLOWED = [
     " fit_context review".split()
 ]
 _SCRIPT = "abhimem-hook.sh"
+# If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
+_OTHERWISE = " 2>/dev/null || "
+_GONE = (
+    "abhimem is off: its program, or the Python that ran it, has gone."
+    " Run `abhimem install`, or if that fails, ./install.sh in a clone."
+)
+# Installed commands are recognised by these very words: if they change, accept the old ones too.
+_NOTICE = shlex.join(["echo", json.dumps({"systemMessage": _GONE})])
 _CONTAINERS = [("hooks",), *(("hooks", event) for event in EVENTS)]
 _CONTAINERS += [("permissions",), ("permissions", "allow"), ("mcpServers",)]
 
@@ -94,13 +103,69 @@ def state_path() -> Path:
     return Path(paths.claude_folder() if moved else Path.home(), ".claude.json")
 
 
+class Call(NamedTuple):
+    """The parts of a hook's command."""
+
+    home: str
+    script: str
+    python: str
+    package_parent: str
+    event: str
+
+    @classmethod
+    def parse(cls, command: str) -> "Call | None":
+        """None unless it is just as some release wrote it."""
+        try:
+            words = shlex.split(command.rpartition(_OTHERWISE)[0])
+            *settings, _, script, python, package_parent, event = words
+        except ValueError:
+            return None
+        home = settings[0].removeprefix("ABHIMEM_HOME=") if settings else _usual_home()
+        call = cls(home, script, python, package_parent, event)
+        return call if command in (call.text(), call.text(_NOTICE)) else None
+
+    def text(self, otherwise: str = "true") -> str:
+        elsewhere = "" if self.home == _usual_home() else f"ABHIMEM_HOME={shlex.quote(self.home)} "
+        words = ["/bin/sh", self.script, self.python, self.package_parent, self.event]
+        return f"{elsewhere}{shlex.join(words)}{_OTHERWISE}{otherwise}"
+
+
 def command(home: "paths.AnyPath", event: str) -> str:
-    package_parent = Path(paths.package()).parent
-    words = ["/bin/sh", paths.bundled("hooks", _SCRIPT), sys.executable, str(package_parent), event]
-    is_usual = Path(home) == Path.home() / ".abhimem"
-    elsewhere = "" if is_usual else f"ABHIMEM_HOME={shlex.quote(str(home))} "
-    # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
-    return f"{elsewhere}{shlex.join(words)} 2>/dev/null || true"
+    """Runs a hook straight from the package, so it needs no install."""
+    return _call(home, paths.bundled("hooks", _SCRIPT), event).text()
+
+
+def lasting_command(home: "paths.AnyPath", event: str) -> str:
+    """As it is installed: it outlives the package's folder, and tells if the program has gone."""
+    call = _call(home, str(script_copy(home)), event)
+    return call.text(_NOTICE) if event == "SessionStart" else call.text()
+
+
+def script_copy(home: "paths.AnyPath") -> Path:
+    return Path(home, _SCRIPT)
+
+
+def copy_script(home: "paths.AnyPath") -> None:
+    script = Path(paths.bundled("hooks", _SCRIPT)).read_bytes()
+    files.write(script_copy(home), script, durable=True)
+
+
+def _call(home: "paths.AnyPath", script: str, event: str) -> Call:
+    return Call(str(home), script, sys.executable, str(Path(paths.package()).parent), event)
+
+
+def _usual_home() -> str:
+    return str(Path.home() / ".abhimem")
+
+
+def our_entries(data: Json) -> Iterator[tuple[Json, str]]:
+    """Each object in either file that holds a command of ours, and that command's key."""
+    for event in EVENTS:
+        for group in data.get("hooks", {}).get(event, []):
+            yield from ((entry, "command") for entry in _entries(group) if _runs(entry, _SCRIPT))
+    server = data.get("mcpServers", {}).get("abhimem")
+    if isinstance(server, dict) and _SCRIPT in str(server.get("headersHelper")):
+        yield server, "headersHelper"
 
 
 def installed_commands(settings: Json, event: str) -> list[str]:
@@ -112,7 +177,7 @@ def installed_commands(settings: Json, event: str) -> list[str]:
 
 def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
     for event in EVENTS:
-        if installed_commands(settings, event) != [wanted := command(home, event)]:
+        if installed_commands(settings, event) != [wanted := lasting_command(home, event)]:
             _remove_hooks(settings, event, _SCRIPT)
             matcher = {"matcher": "mcp__abhimem__.*"} if event == "PreToolUse" else {}
             group = matcher | {"hooks": [{"type": "command", "command": wanted, "timeout": 5}]}
@@ -124,7 +189,7 @@ def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
 def add_server(state: Json, settings: Settings) -> None:
     # The helper prints the token, which so stays out of this file.
     entry = {"type": "http", "url": f"{settings.url}/mcp"}
-    entry["headersHelper"] = command(settings.home, "headers")
+    entry["headersHelper"] = lasting_command(settings.home, "headers")
     state.setdefault("mcpServers", {})["abhimem"] = entry
 
 

@@ -43,6 +43,7 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
     for profile in [home, *home.glob("profiles/*")]:
         service.end(profile, "server")
         service.end(profile, "worker")
+    files.remove(claude_code.script_copy(home))
     if not purge:
         say(f"Uninstalled. Your memory stays in {home}; `abhimem uninstall --purge` deletes it.")
         return

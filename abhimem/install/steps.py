@@ -153,7 +153,9 @@ class Installer:
         had_skills = skill.path().parent.parent.exists()
         self.record.setdefault("skills", {}).setdefault(str(skill.path()), had_skills)
         self.record["client"] = shutil.which("claude")  # for `review_model`: a service has no PATH
+        self.record["hooks"] = service.program_stamp()
         self._save_record()
+        claude_code.copy_script(self.settings.home)
         for file in (hooks, state, *others):
             file.save()
         self.say(f"Hooks: in {hooks.path}\nMCP server: registered in {state.path}")

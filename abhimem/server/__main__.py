@@ -5,6 +5,7 @@ import sys
 
 from abhimem import logs
 from abhimem.home import failures, paths
+from abhimem.install import upgrade
 from abhimem.server import app
 
 
@@ -13,6 +14,7 @@ def main() -> None:
     if sys.argv[1:]:
         os.set_inheritable(int(sys.argv[1]), False)  # or its workers would keep the lock
     try:
+        upgrade.mend_hooks(paths.home())
         app.serve({}, announce=logs.log.info)
     except Exception as error:
         logs.log.error(logs.describe(error))

@@ -1,5 +1,6 @@
 """Each way of getting the package, run outside the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from abhimem.home import paths, processes
-from tests.helpers import ROOT, git, repository
+from abhimem.home import files, paths, processes
+from abhimem.install import claude_code, probe
+from tests.helpers import PNPM, ROOT, eventually, git, repository, say
 
 UV = Path(sys.executable).with_name("uv")
 
@@ -57,3 +59,34 @@ def test_a_wheel_and_a_tool_install_from_git_both_work(clone, home, way):
     command = home / ".local" / "bin" / "abhimem"
     assert "Server: running" in shell(command, "install")
     assert "pnpm" in shell(command, "demo").split("<remembered-notes>")[1]
+
+
+@pytest.fixture
+def another_python(need):
+    """From beside this one, where pyenv and uv keep theirs, or from the usual folders."""
+    beside = map(str, Path(sys.base_prefix).parent.glob("*/bin"))
+    folders = os.pathsep.join([*beside, "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"])
+    names = [f"python3.{minor}" for minor in range(11, 16) if minor != sys.version_info.minor]
+    found = [path for name in names if (path := shutil.which(name, path=folders))]
+    return need(found, "it needs a second version of Python")[-1]
+
+
+def test_the_hooks_outlive_a_change_of_python_and_tell_of_its_loss(
+    another_python, clone, home, shop
+):
+    def hook(event, **payload):
+        settings = files.read_json(claude_code.settings_path())
+        (command,) = claude_code.installed_commands(settings, event)
+        return probe.run_hook(command, {}, {"session_id": "s", "cwd": str(shop), **payload})
+
+    os.environ.update(ABHIMEM_EXTRACT_MODEL="none", ABHIMEM_EMBED_MODEL="none")
+    shell(UV, "tool", "install", "--python", sys.executable, clone)
+    shell(home / ".local" / "bin" / "abhimem", "install", "--no-service")
+    old_folder = f"python3.{sys.version_info.minor}/"
+    assert old_folder in claude_code.settings_path().read_text()
+    shell(UV, "tool", "upgrade", "--python", another_python, "abhimem")
+    hook("Stop", transcript_path=str(say(shop, PNPM)))
+    eventually(lambda: "pnpm" in hook("SessionStart"), 120)
+    assert old_folder not in claude_code.settings_path().read_text()
+    shell(UV, "tool", "uninstall", "abhimem")
+    assert "has gone" in json.loads(hook("SessionStart"))["systemMessage"]

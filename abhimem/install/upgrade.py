@@ -1,0 +1,62 @@
+"""Keeping the installed hooks in step with a program that was upgraded, moved or removed."""
+
+import os
+import sys
+from pathlib import Path
+
+from abhimem import logs
+from abhimem.errors import BadInput
+from abhimem.home import files, paths
+from abhimem.install import claude_code, service
+
+
+def mend_hooks(home: str) -> None:
+    """Rewrite the commands that install wrote, in place. What the user changed or removed stays."""
+    record = files.read_json(paths.install_record(home))
+    try:
+        if record.get("hooks") == service.program_stamp():
+            return
+        read = [claude_code.File.read(Path(path)) for path in record.get("files", {})]
+        renewed = [file for file in read if _renew(file.data, home)]
+        if not renewed:
+            return
+        claude_code.copy_script(home)
+        for file in renewed:
+            file.save()
+        # Afresh: the worker and the server may both be starting, or an uninstall under way.
+        if record := files.read_json(paths.install_record(home)):
+            record["hooks"] = service.program_stamp()
+            files.write_json(paths.install_record(home), record)
+    except (BadInput, OSError) as error:
+        logs.log.error(logs.describe(error))
+
+
+def missing_program() -> str | None:
+    """What the installed hooks would run and can't find, with the remedy. It starts nothing."""
+    try:
+        settings = claude_code.File.read(claude_code.settings_path()).data
+    except (BadInput, OSError):
+        return None
+    for entry, key in claude_code.our_entries(settings):
+        if (call := claude_code.Call.parse(str(entry[key]))) and (gone := _gone(call)):
+            return f"The hooks do nothing, since {gone} has gone. Run `abhimem install`."
+    return None
+
+
+def _renew(data: claude_code.Json, home: str) -> bool:
+    """True if it has commands for this home and this environment, and not another copy's."""
+    found = False
+    for entry, key in claude_code.our_entries(data):
+        call = claude_code.Call.parse(str(entry[key]))
+        if call and call.home == home and Path(call.python).parent == Path(sys.executable).parent:
+            entry[key], found = claude_code.lasting_command(home, call.event), True
+    return found
+
+
+def _gone(call: claude_code.Call) -> str | None:
+    for file in (call.script, call.python):
+        if not os.path.isfile(file):
+            return file
+    package = Path(call.package_parent, "abhimem")
+    moved = Path(call.python).parent.parent.glob("lib*/python*/site-packages/abhimem/hook.py")
+    return None if (package / "hook.py").exists() or any(moved) else str(package)
