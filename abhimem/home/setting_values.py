@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 OFF = ("false", "0", "no", "off")
 _LEAST_BRIEFING_CHARS = 600
+_HIGHEST_PORT = 65535
 
 
 class BadSetting(ValueError):
@@ -87,18 +88,28 @@ def _several(parse: Callable[[Any], str], separator: str) -> Callable[[Any], tup
 
 
 def _address(value: object) -> str:
-    """Ollama's own forms: a URL, host:port, or a bare host."""
-    from urllib.parse import urlsplit
+    """Whatever Ollama makes of OLLAMA_HOST, as a URL that reaches it."""
+    import ipaddress
 
-    text = _text(value)
-    parts = urlsplit(text if "://" in text else f"//{text}")
-    host = parts.hostname or "127.0.0.1"
-    if parts.scheme not in ("", "http", "https") or not re.fullmatch(r"[\w.:-]+", host):
+    text = _text(value).strip("\"'").strip() if str(value).strip() else ""
+    if text == "ollama.com":
+        text = f"https://{text}"
+    scheme, rest = text.split("://", 1) if "://" in text else ("", text)
+    scheme = scheme.lower().removeprefix("tcp")
+    usual_port = {"": 11434, "http": 80, "https": 443}.get(scheme)
+    place, _, folder = rest.partition("/")
+    place = place.rpartition("@")[2]  # a password would be shown in every message
+    # Without brackets, an IPv6 address has no port.
+    with_port = re.fullmatch(r"(\[.*\]|[^:]*):([^:]*)", place)
+    host, port = with_port.groups() if with_port else (place, "")
+    host = host.strip("[]").lower() or "127.0.0.1"
+    if not usual_port or not re.fullmatch(r"[\w.:%-]+", host):
         raise ValueError
-    host = reachable(host)
-    port = parts.port or {"": 11434, "http": 80, "https": 443}[parts.scheme]
-    host = f"[{host}]" if ":" in host else host
-    return f"{parts.scheme or 'http'}://{host}:{port}{parts.path.rstrip('/')}"
+    if ":" in host:
+        host = f"[{reachable(str(ipaddress.IPv6Address(host)))}]"
+    is_port = re.fullmatch(r"\+?[0-9]+", port) and 0 < int(port) <= _HIGHEST_PORT
+    place = f"{reachable(host)}:{int(port) if is_port else usual_port}"
+    return f"{scheme or 'http'}://{place}/{folder}".rstrip("/")
 
 
 _MODEL = _optional(_matching(r"\S+")), 'the name of an Ollama model, or "none"'
