@@ -30,6 +30,8 @@ class FakeOllama(ThreadingHTTPServer):
         self.review = lambda batch: "{}"
         self.vector = vector
         self.logprobs = True
+        self.version = "0.24.0"
+        self.loaded = {}  # the context size of each model that is in memory
         self.fault = None  # a status, "hang" or "nonsense"
         self.requests = []
         self.closing = threading.Event()
@@ -55,6 +57,11 @@ class FakeOllama(ThreadingHTTPServer):
             return (self.fault, {"error": "no"}) if isinstance(self.fault, int) else (200, "<html>")
         if path == "/api/tags":
             return 200, {"models": [{"model": name} for name in self.models]}
+        if path == "/api/version":
+            return 200, {"version": self.version}
+        if path == "/api/ps":
+            loaded = [{"model": name, "context_length": n} for name, n in self.loaded.items()]
+            return 200, {"models": loaded}
         if path == "/api/pull":
             self.models.add(body["model"])
             return 200, {"status": "success", "completed": 50, "total": 50}

@@ -4,12 +4,13 @@ Choosing a label is within a small model's reach, where writing facts out is not
 invent nothing.
 """
 
+import contextlib
 import json
 import math
 import re
 from typing import NamedTuple
 
-from abhimem.errors import BadReply
+from abhimem.errors import BadReply, ModelError
 from abhimem.models.ollama import Ollama
 from abhimem.store.database import Database
 
@@ -64,6 +65,9 @@ _LEAST_ON_LABELS = 0.03  # of a reply's probability; with no more, the model did
 _LEAST_CHANCE = 0.005  # no model is trusted beyond 200 to 1
 _BORDERLINE = 0.7  # in the classifier's log-odds: of such sentences, about half last
 _PRIOR_CASES = 10  # a model starts as if it had shown no bias on so many
+_BARE_LOG_ODDS = 1.0  # a label with no probability: as if right three times in four
+_BARE_CATEGORY_FLOOR = 1.0  # so that such a label only doubles the odds of its category
+_FIRST_WITH_LOGPROBS, _FIRST_WITH_MLX_LOGPROBS = "0.12.11", "0.21.1"
 
 
 class Opinion(NamedTuple):
@@ -80,28 +84,53 @@ class Judge:
 
     def label_odds(self, sentence: str) -> dict[str, float]:
         """The chance of each label."""
+        return self._ask(sentence)[0]
+
+    def check(self) -> str | None:
+        """A warning if the model's answers count for little. Raises if it gives no usable one."""
+        _, is_bare = self._ask("thanks, that works")
+        if not is_bare:
+            return None
+        remedy = (
+            f"They need Ollama {_FIRST_WITH_LOGPROBS}, or {_FIRST_WITH_MLX_LOGPROBS} for an MLX"
+            " model. Upgrade it from https://ollama.com."
+        )
+        with contextlib.suppress(ModelError):
+            version = self._ollama.version()
+            if _numbers(version) >= _numbers(_FIRST_WITH_MLX_LOGPROBS):
+                remedy = "Choose another, local `extract_model`."
+            else:
+                remedy = f"This is Ollama {version:.20}. {remedy}"
+        return f"{self._model} answers without probabilities, so it counts for little. {remedy}"
+
+    def _ask(self, sentence: str) -> tuple[dict[str, float], bool]:
+        """The chance of each label, and whether the reply was a bare label."""
         # The second try is for a model that obeys the sentence, or opens with a blank line or bold.
         for asked, tokens in ((sentence, 1), (_REMINDER.format(sentence), _REMINDER_TOKENS)):
             reply = self._ollama.first_word(self._model, [*_PREFIX, ("user", asked)], tokens)
             odds = dict.fromkeys(_LABELS, 0.0)
-            for start, chance in reply.items():
+            for start, chance in reply.chances.items():
                 word = "".join(re.findall("[a-z]+", start.lower())[:1])
                 fitting = [label for label in _LABELS if word and label.startswith(word)]
                 if len(fitting) == 1:
                     odds[fitting[0]] += chance
             if (total := sum(odds.values())) > _LEAST_ON_LABELS:
                 self.answered = True
-                return {label: chance / total for label, chance in odds.items()}
+                return {label: chance / total for label, chance in odds.items()}, reply.is_bare
         raise BadReply(
             f"{self._model} gave no usable answer. The turn is kept: `abhimem work` tries again,"
             " and `extract_model` chooses another model."
         )
 
     def opinion(self, sentence: str, by_classifier: float) -> Opinion:
-        odds = self.label_odds(sentence)
+        odds, is_bare = self._ask(sentence)
         chance = sum(odds[label] for label in LASTING)
         log_odds = math.log((chance + _LEAST_CHANCE) / (1 - chance + _LEAST_CHANCE))
-        name = f"borderline {self._model}"
+        name, floor = f"borderline {self._model}", 0.0
+        if is_bare:
+            log_odds = math.copysign(_BARE_LOG_ODDS, log_odds)
+            # On another scale, so its bias is learned apart.
+            name, floor = f"{name} bare", _BARE_CATEGORY_FLOOR
         count, total = json.loads(self._db.get(name) or "[0, 0]")
         if abs(by_classifier) < _BORDERLINE:
             self._db.set(name, json.dumps([count + 1, total + log_odds]))
@@ -112,4 +141,8 @@ class Judge:
             "task": odds["deadline"],
         }
         bias = total / (count + _PRIOR_CASES)
-        return Opinion(log_odds - bias, categories)
+        return Opinion(log_odds - bias, {key: floor + share for key, share in categories.items()})
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", version)]

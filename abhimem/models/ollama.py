@@ -7,9 +7,9 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import ollama
     from numpy import float32
     from numpy.typing import NDArray
+
+    from abhimem.home.settings import Settings
 
     Vectors = NDArray[float32]
 
@@ -26,8 +28,7 @@ WAITING_SECONDS = 3.0  # while a person waits
 BATCH_SECONDS = 30.0
 CHAT_SECONDS = 90.0  # the first call loads gigabytes
 _DECORATION = " \n*\"'`."
-_CONTEXT = 2048
-_REVIEW_SECONDS, _REVIEW_CONTEXT = 300.0, 16_384
+_REVIEW_SECONDS, _REVIEW_TOKENS = 300.0, 2000
 _SEARCH = "Represent this sentence for searching relevant passages: "
 # The (document, query) prefixes that each family of embedders was trained with.
 _PREFIXES = {
@@ -37,9 +38,46 @@ _PREFIXES = {
 }
 
 
+class _Loading(NamedTuple):
+    """Ollama loads a model anew for another context size, and keeps it as it was last asked to."""
+
+    context: int
+    keep_alive: str | None  # None: as it is
+
+
+_EMBEDDER = _Loading(2048, "30m")  # small, and needed for every prompt
+_EXTRACTOR = _Loading(2048, "10m")  # gigabytes, and needed for one prompt in five
+_REVIEWER = _Loading(16_384, "0s")  # large, and not needed again for hours
+_EXTRACTOR_AND_REVIEWER = _Loading(_REVIEWER.context, _EXTRACTOR.keep_alive)
+
+
+class Start(NamedTuple):
+    """How a reply starts."""
+
+    chances: dict[str, float]
+    is_bare: bool  # Ollama gave no probabilities, so `chances` has the reply itself
+
+
 class Ollama:
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, *, one_chat_model: bool = False) -> None:
         self.host = host
+        self._extractor = _EXTRACTOR_AND_REVIEWER if one_chat_model else _EXTRACTOR
+        self._reviewer = _EXTRACTOR_AND_REVIEWER if one_chat_model else _REVIEWER
+
+    @classmethod
+    def for_settings(cls, settings: Settings) -> Ollama:
+        extractor, reviewer = settings.extract_model or "", settings.review_model or ""
+        return cls(settings.ollama_host, one_chat_model=_is_same(extractor, reviewer))
+
+    def version(self) -> str:
+        import httpx
+
+        def request(_: ollama.Client) -> str:  # the client has no call for it
+            url, secure = f"{self.host}/api/version", self.host.startswith("https")
+            reply = httpx.get(url, trust_env=False, verify=secure).raise_for_status()
+            return str(dict(reply.json()).get("version"))
+
+        return self._call("", WAITING_SECONDS, request)
 
     def installed(self, seconds: float = WAITING_SECONDS) -> set[str]:
         listing = self._call("", seconds, lambda client: client.list())
@@ -63,9 +101,11 @@ class Ollama:
         reply = self._call(
             model,
             seconds,
-            # Small, and needed for every prompt: it stays loaded between them.
             lambda client: client.embed(
-                model, inputs, options={"num_ctx": _CONTEXT}, keep_alive="30m"
+                model,
+                inputs,
+                options={"num_ctx": _EMBEDDER.context},
+                keep_alive=_EMBEDDER.keep_alive,
             ),
         )
         sizes = {len(vector) for vector in reply.embeddings}
@@ -77,49 +117,48 @@ class Ollama:
                 return vectors
         raise BadReply(f"{model} sent unusable vectors. Check that it is an embedding model.")
 
-    def first_word(
-        self, model: str, chat: Sequence[tuple[str, str]], tokens: int
-    ) -> dict[str, float]:
-        """How likely each start of the reply is. Without probabilities, the reply itself."""
-        reply = self._call(
-            model,
-            CHAT_SECONDS,
-            lambda client: client.chat(
-                model,
-                [{"role": role, "content": content} for role, content in chat],
-                think=False,
-                logprobs=True,
-                top_logprobs=20,
-                options={"num_ctx": _CONTEXT, "num_predict": tokens, "temperature": 0},
-                keep_alive="1m",
-            ),
+    def first_word(self, model: str, chat: Sequence[tuple[str, str]], tokens: int) -> Start:
+        reply = self._chat(
+            model, chat, self._extractor, tokens, CHAT_SECONDS, logprobs=True, top_logprobs=20
         )
         odds: dict[str, float] = {}
         first = next((step for step in reply.logprobs or () if step.token.strip(_DECORATION)), None)
         for option in (first.top_logprobs if first else None) or ():
             if option.logprob <= 0:
                 odds[option.token] = odds.get(option.token, 0) + math.exp(option.logprob)
-        return odds or {reply.message.content or "": 1.0}
+        return Start(odds or {reply.message.content or "": 1.0}, is_bare=not odds)
 
     def json_reply(
         self, model: str, instructions: str, question: str, schema: dict[str, Any]
     ) -> str:
-        reply = self._call(
-            model,
-            _REVIEW_SECONDS,
-            lambda client: client.chat(
-                model,
-                [
-                    {"role": "system", "content": instructions},
-                    {"role": "user", "content": question},
-                ],
-                think=False,
-                format=schema,
-                options={"num_ctx": _REVIEW_CONTEXT, "num_predict": 2000, "temperature": 0},
-                keep_alive=0,  # it is large, and not needed again for hours
-            ),
+        chat = [("system", instructions), ("user", question)]
+        reply = self._chat(
+            model, chat, self._reviewer, _REVIEW_TOKENS, _REVIEW_SECONDS, format=schema
         )
         return reply.message.content or ""
+
+    def _chat(
+        self,
+        model: str,
+        chat: Sequence[tuple[str, str]],
+        wanted: _Loading,
+        tokens: int,
+        seconds: float,
+        **more: Any,
+    ) -> ollama.ChatResponse:
+        def request(client: ollama.Client) -> ollama.ChatResponse:
+            loading = _as_loaded(client, model, wanted)
+            reply: ollama.ChatResponse = client.chat(
+                model,
+                [{"role": role, "content": content} for role, content in chat],
+                think=False,
+                options={"num_ctx": loading.context, "num_predict": tokens, "temperature": 0},
+                keep_alive=loading.keep_alive,
+                **more,
+            )
+            return reply
+
+        return self._call(model, seconds, request)
 
     def _call(self, model: str, seconds: float, request: Callable[[ollama.Client], T]) -> T:
         # In a thread, for two reasons: a reply that trickles in never trips a socket's timeout,
@@ -174,6 +213,22 @@ def load_client() -> None:
     """Import now what the first call would, for a caller that will then be in a hurry."""
     for module in ("ollama", "httpcore"):
         importlib.import_module(module)
+
+
+def _as_loaded(client: ollama.Client, model: str, wanted: _Loading) -> _Loading:
+    """A model that is loaded with enough context is used as it is: the person may be using it."""
+    import ollama
+
+    with suppress(ollama.ResponseError):  # a proxy may pass on the chat alone
+        for loaded in client.ps().models:
+            context = loaded.context_length or 0
+            if _is_same(str(loaded.model), model) and context >= wanted.context:
+                return _Loading(context, None)
+    return wanted
+
+
+def _is_same(model: str, other: str) -> bool:
+    return model.lower().removesuffix(":latest") == other.lower().removesuffix(":latest")
 
 
 @lru_cache(8)
