@@ -26,7 +26,7 @@ def test_a_fact_has_a_category_a_quote_and_a_vector(memory, ollama, shop):
     assert (fact["category"], fact["session"], fact["origin"]) == ("project", path.stem, "model")
     assert memory.recall("pnpm")[0].similarity > 0
     inputs = [text for body in ollama.sent("embed") for text in body["input"]]
-    assert f"search_document: {PNPM}" in inputs and "search_query: pnpm" in inputs
+    assert f"search_document: {PNPM.lower()}" in inputs and "search_query: pnpm" in inputs
     assert ollama.sent("chat")[0]["model"] == "llama3.2:3b"
     assert all(body["options"]["num_ctx"] for body in ollama.sent("chat") + ollama.sent("embed"))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import unicodedata
 from typing import TYPE_CHECKING
 
 from abhimem.errors import BadReply, ModelError, ModelUnavailable
@@ -41,7 +42,7 @@ class Embedder:
         if self.is_stale:
             raise ModelUnavailable(f"The memory is waiting to be embedded with {self.model}.")
         start = next(words.chunks(text, EMBED_TOKENS))
-        vector: Vectors = self._ollama.embed(self.model, [start], seconds=seconds, query=True)[0]
+        vector: Vectors = self._embed([start], seconds, query=True)[0]
         return vector if self._fits(len(vector)) else None
 
     def texts(self, texts: list[str], seconds: float) -> list[Vectors]:
@@ -55,21 +56,24 @@ class Embedder:
         pieces = [piece for group in cut for piece in group]
         found: list[Vectors] = []
         for start in range(0, len(pieces), BATCH_TEXTS):
-            batch = self._ollama.embed(
-                self.model, pieces[start : start + BATCH_TEXTS], seconds=seconds
-            )
+            batch = self._embed(pieces[start : start + BATCH_TEXTS], seconds)
             with self._db.writing():
-                if not self._fits(batch.shape[1]):
-                    vectors.start_over(self._db, self.model, batch.shape[1])
+                if not self._fits(batch.shape[1]) and not self.is_stale:
+                    vectors.begin(self._db, self.model, batch.shape[1])
             found.append(batch)
         return np.split(np.concatenate(found), np.cumsum([len(group) for group in cut])[:-1])
 
     def catch_up(self) -> int:
-        """Embed a batch of what waits, facts first. Returns how many."""
+        """Embed a batch of what waits, facts first. Returns how many.
+
+        For the holder of the worker's lock. Once nothing waits, it sees to the index.
+        """
         if self.is_stale:
             self.probe()  # the old vectors go only once the new model has answered
+            vectors.start_over(self._db)
         waiting = backlog.to_embed(self._db, BATCH_TEXTS)
         if not waiting:
+            vectors.centre(self._db)
             return 0
         texts = [text for _, text in waiting]
         try:
@@ -87,13 +91,22 @@ class Embedder:
         """Each embedder has its own scale: unrelated texts score 0.1 with one, 0.7 with another."""
         import numpy as np
 
-        if vectors.usual_cosine(self._db) is None:
+        if vectors.usual_cosine(self._db) is None and not self.is_stale:
             found = np.concatenate(self.texts(_UNRELATED, BATCH_SECONDS))
             pairs = (found @ found.T)[np.triu_indices(len(found), 1)]
             self._db.set("usual_cosine", float(np.median(pairs)))
 
     def probe(self) -> None:
         self.texts(["ready"], 3 * WAITING_SECONDS)
+
+    def warm(self) -> None:
+        """Have Ollama load the model, and keep it for a while. The database is not touched."""
+        self._embed(["ready"], BATCH_SECONDS, query=True)
+
+    def _embed(self, texts: list[str], seconds: float, *, query: bool = False) -> Vectors:
+        if vectors.takes_folded_text(self.model):
+            texts = [_folded(text) for text in texts]
+        return self._ollama.embed(self.model, texts, seconds=seconds, query=query)
 
     def _alone(self, text: str) -> Vectors | None:
         """One text that the model refuses must not block the rest, so it goes without a vector."""
@@ -112,3 +125,13 @@ class Embedder:
                 " changed, run `abhimem work --reembed`."
             )
         return model == self.model
+
+
+def _folded(text: str) -> str:
+    """What BERT's uncased tokenizer makes of a text, so one that does its job sees no change.
+
+    >>> _folded("Zoë's CAFÉ")
+    "zoe's cafe"
+    """
+    letters = unicodedata.normalize("NFD", text)
+    return "".join(one.lower() for one in letters if unicodedata.category(one) != "Mn")

@@ -1,28 +1,42 @@
-"""Vectors, and the sqlite-vec indexes of their signs, which shortlist what is then scored exactly.
-
-All stored vectors are of one model, named in `meta`. A change of model drops them.
-"""
+"""The stored vectors. All are of one model, named in `meta`. A change of model drops them."""
 
 from __future__ import annotations
 
 import json
-import math
-import zlib
+import re
+import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from abhimem.store import signs
 from abhimem.store.database import AMONG, Database
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
 GRAPH_FACTS = 100  # notesgraph compares every pair that it gets
-_KINDS = ("fact", "message")
+_UNUSABLE = "(to be dropped)"  # in a model's place; no model has a space in its name
+_AT_ONCE = 1000  # vectors in one transaction
+_PAUSE_SECONDS = 0.11  # a writer that waits for the lock looks every 0.1 s
 _NARROWEST_RANGE = 0.01  # an embedder may give every text the same vector
 
 
 def space(db: Database) -> tuple[str | None, int | None]:
-    """The model and the size of the stored vectors."""
-    return db.get("embed_model"), db.get("embed_size")
+    """The model and the size of the stored vectors. If they are of no use, it is no real model."""
+    label, size = db.get("embed_model"), db.get("embed_size")
+    if label is None:
+        return None, size
+    model = label.partition(" ")[0]
+    return model if label == _label(model) else _UNUSABLE, size
+
+
+def takes_folded_text(model: str) -> bool:
+    """Whether we lower-case this model's input and strip its accents.
+
+    Ollama 0.13.1 to 0.24 leaves that step out of nomic's tokenizer, whose vocabulary has neither
+    capitals nor accents: "We use Sentry" and "We use Stripe" get one vector. Version 2 has both.
+    """
+    return bool(re.search("nomic-embed-text(?!-v2)", model.lower()))
 
 
 def usual_cosine(db: Database) -> float | None:
@@ -31,17 +45,33 @@ def usual_cosine(db: Database) -> float | None:
     return found
 
 
-def start_over(db: Database, model: str | None = None, size: int | None = None) -> None:
-    db.run("DELETE FROM vectors; DELETE FROM graph_vectors")
-    db.run("UPDATE records SET embedded = 0 WHERE embedded != 0")
-    for kind in _KINDS:
-        db.run(f"DROP TABLE IF EXISTS {kind}_signs")
-        if size:
-            columns = f"signs bit[{math.ceil(size / 8) * 8}], scope integer"
-            db.run(f"CREATE VIRTUAL TABLE {kind}_signs USING vec0({columns})")
-    db.set("embed_model", model)
+def begin(db: Database, model: str, size: int) -> None:
+    """Get ready for a model's vectors. None may be stored."""
+    signs.reset(db)
+    db.set("embed_model", _label(model))
     db.set("embed_size", size)
     db.set("usual_cosine", None)
+
+
+def start_over(db: Database) -> None:
+    """Drop all vectors. For the holder of the worker's lock, outside a transaction.
+
+    They are out of use at once. If this is interrupted, they count as another model's.
+    """
+    db.set("embed_model", _UNUSABLE)
+    _in_steps(db, _drop_some)
+
+
+def needs_centring(db: Database) -> bool:
+    """Cheap enough to ask often."""
+    return signs.needs_centring(db)
+
+
+def centre(db: Database) -> None:
+    """Build the index anew if that is due. For the holder of the worker's lock."""
+    if signs.needs_centring(db):
+        signs.begin_centring(db)
+        _in_steps(db, signs.centre_some)
 
 
 def put(db: Database, record: int, text: str, pieces: Vectors | None) -> None:
@@ -50,18 +80,18 @@ def put(db: Database, record: int, text: str, pieces: Vectors | None) -> None:
     if db.run(sql, record, text) and pieces is not None:
         for vector in pieces:
             db.insert("vectors", {"record": record, "vector": vector.tobytes()})
-        _index(db, [record])
+        signs.add(db, [record])
 
 
 def remove(db: Database, records: list[int]) -> None:
-    _unindex(db, records)
+    signs.remove(db, records)
     db.run(f"DELETE FROM vectors WHERE record {AMONG}", records)
     db.run(f"DELETE FROM graph_vectors WHERE id {AMONG}", records)
 
 
 def rescope(db: Database, records: list[int]) -> None:
-    _unindex(db, records)
-    _index(db, records)
+    signs.remove(db, records)
+    signs.add(db, records)
 
 
 def nearest(
@@ -71,14 +101,7 @@ def nearest(
 
     Without `used`, they are the project's suggested and dismissed facts.
     """
-    if not used:
-        among = f"scope = {_scope(project, used=False)}"
-    elif project:
-        among = f"scope IN (0, {_scope(project)})"
-    else:
-        among = "scope >= 0"
-    sql = f"SELECT rowid FROM {kind}_signs WHERE signs MATCH vec_bit(?) AND k = ? AND {among}"
-    found = db.column(sql, _signs(vector.tobytes()), count)
+    found = signs.nearest(db, kind, vector, project, count, used=used)
     return db.column(f"SELECT DISTINCT record FROM vectors WHERE id {AMONG}", found)
 
 
@@ -130,32 +153,28 @@ def refresh_graph(db: Database) -> None:
         db.insert("graph_vectors", {"id": record, "embedding": json.dumps(numbers)})
 
 
-def _pieces(db: Database, records: list[int]) -> list[tuple[int, str, str | None, str, bytes]]:
-    joined = "vectors v JOIN records r ON r.id = v.record"
-    return db.rows(
-        f"SELECT v.id, kind, project, status, vector FROM {joined} WHERE record {AMONG}", records
-    )
+def _label(model: str) -> str:
+    """An earlier release stored the bare name, with vectors of the text as it was."""
+    return f"{model} folded" if takes_folded_text(model) else model
 
 
-def _index(db: Database, records: list[int]) -> None:
-    for piece, kind, project, status, vector in _pieces(db, records):
-        sql = f"INSERT INTO {kind}_signs (rowid, signs, scope) VALUES (?, vec_bit(?), ?)"
-        db.run(sql, piece, _signs(vector), _scope(project, used=status in ("live", "replaced")))
+def _in_steps(db: Database, step: Callable[[Database, int], bool]) -> None:
+    """Take a step while it says that more is left, and let other writers in between."""
+    while True:
+        with db.writing():
+            if not step(db, _AT_ONCE):
+                return
+        time.sleep(_PAUSE_SECONDS)
 
 
-def _unindex(db: Database, records: list[int]) -> None:
-    for piece, kind, *_ in _pieces(db, records):
-        db.run(f"DELETE FROM {kind}_signs WHERE rowid = ?", piece)
-
-
-def _signs(vector: bytes) -> bytes:
-    import numpy as np
-
-    return np.packbits(np.frombuffer(vector, np.float32) > 0).tobytes()
-
-
-def _scope(project: str | None, *, used: bool = True) -> int:
-    """A project's number in the index. Only a shortlist depends on it, so two may collide."""
-    number = zlib.crc32(project.encode(errors="replace")) + 1 if project else 0
-    # Suggestions outnumber facts, and would crowd them out of a shortlist that they shared.
-    return number if used else -1 - number
+def _drop_some(db: Database, count: int) -> bool:
+    pieces = "records r LEFT JOIN vectors ON record = r.id"
+    records = db.column(f"SELECT r.id FROM {pieces} WHERE embedded != 0 LIMIT ?", count)
+    remove(db, records)
+    db.run(f"UPDATE records SET embedded = 0 WHERE id {AMONG}", records)
+    if len(records) == count:
+        return True
+    signs.reset(db)
+    for name in ("embed_model", "embed_size", "usual_cosine"):
+        db.set(name, None)
+    return False
