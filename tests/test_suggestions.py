@@ -7,6 +7,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.jobs import backup, catch_up, change, forget, remember, search, status
+from abhimem.models.embedder import folded
 from tests.helpers import (
     PNPM,
     files_holding,
@@ -96,7 +97,7 @@ def test_the_embedder_finds_it_in_other_words_where_it_can_be_trusted(
     memory, ollama, shop, again, live
 ):
     words_alone = ollama.vector
-    ollama.vector = lambda text: words_alone(SERVER if again in text else text)
+    ollama.vector = lambda text: words_alone(SERVER if folded(again) in text else text)
     suggest(memory, shop, SERVER, days_ago=2)
     suggest(memory, shop, again)
     catch_up.work(memory._context)

@@ -105,7 +105,7 @@ class Embedder:
 
     def _embed(self, texts: list[str], seconds: float, *, query: bool = False) -> Vectors:
         if vectors.takes_folded_text(self.model):
-            texts = [_folded(text) for text in texts]
+            texts = [folded(text) for text in texts]
         return self._ollama.embed(self.model, texts, seconds=seconds, query=query)
 
     def _alone(self, text: str) -> Vectors | None:
@@ -127,10 +127,10 @@ class Embedder:
         return model == self.model
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """What BERT's uncased tokenizer makes of a text, so one that does its job sees no change.
 
-    >>> _folded("Zoë's CAFÉ")
+    >>> folded("Zoë's CAFÉ")
     "zoe's cafe"
     """
     letters = unicodedata.normalize("NFD", text)
