@@ -207,6 +207,16 @@ def test_the_index_is_centred_when_there_is_enough_and_then_seldom(memory, ollam
     assert not vectors.needs_centring(db) and found_by_own_vector(db, ids) == 128
 
 
+def test_facts_and_messages_have_a_centre_each(memory, ollama):
+    db, ollama.vector = memory._context.db, leaning
+    ids = add_messages(memory, 64)
+    for number in range(64):
+        fact = rows.add(db, key=number, kind="fact", source="test", said_at=0, text=PNPM)
+        vectors.put(db, fact, PNPM, np.full((1, 64), -1 / 8, np.float32))
+    memory._context.embedder.catch_up()
+    assert found_by_own_vector(db, ids) == 64
+
+
 def test_an_earlier_releases_index_serves_until_the_next_is_whole(memory, ollama, monkeypatch):
     db, embedder = memory._context.db, memory._context.embedder
     ollama.vector = lambda text: [number - 10 for number in leaning(text)]

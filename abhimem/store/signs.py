@@ -1,8 +1,8 @@
 """The index of each vector's signs, which shortlists what is then scored exactly.
 
 An embedder's vectors all lean one way, so that many signs are the same for every text. They are
-therefore taken about the mean of the stored vectors, the centre. For a new centre, a second index
-is built beside the one in use, and takes its place when it is whole.
+therefore taken about a centre: the mean of the facts, or of the messages. For new centres, a second
+index is built beside the one in use, and takes its place when it is whole.
 
 An earlier release made these tables with vec0, which scans every project for each search. The
 same SQL works on those until they are replaced.
@@ -33,7 +33,7 @@ def reset(db: Database) -> None:
     """Begin an empty index, with no centre."""
     _drop(db, _NEXT)
     _drop(db, _IN_USE)
-    _create(db, _IN_USE, None)
+    _create(db, _IN_USE, {})
     db.set("centred_at", None)
 
 
@@ -63,7 +63,7 @@ def nearest(
     distance = "vec_distance_hamming(vec_bit(signs), vec_bit(?))"
     sql = f"SELECT rowid FROM {kind}_{_IN_USE} WHERE {among} ORDER BY {distance} LIMIT ?"
     with db.reading():  # or the index might be replaced once its centre is read
-        return db.column(sql, _signs(vector.tobytes(), _centre(db, _IN_USE)), count)
+        return db.column(sql, _signs(vector.tobytes(), _centre(db, kind, _IN_USE)), count)
 
 
 def needs_centring(db: Database) -> bool:
@@ -73,18 +73,14 @@ def needs_centring(db: Database) -> bool:
 
 def begin_centring(db: Database) -> None:
     """Start on the next index, unless one was left unfinished."""
-    import numpy as np
-
     if _is_building(db):
         return
-    ids = db.column("SELECT id FROM vectors")
-    sample = ids[:: len(ids) // _SAMPLE + 1]
-    found = db.column(f"SELECT vector FROM vectors WHERE id {AMONG}", sample)
-    centre = None
-    if len(found) >= _LEAST_FOR_CENTRE:  # the mean of a few would outlive them, and tell of them
-        centre = np.mean([np.frombuffer(one, np.float32) for one in found], axis=0).tobytes()
+    sql = "SELECT v.id FROM records r JOIN vectors v ON record = r.id WHERE kind = ?"
+    ids = {kind: db.column(sql, kind) for kind in _KINDS}
+    of_all = _mean(db, ids["fact"] + ids["message"])
+    centres = {kind: _mean(db, ids[kind]) or of_all for kind in _KINDS}
     with db.writing():
-        _create(db, _NEXT, centre)
+        _create(db, _NEXT, centres)
         db.set("centred_up_to", 0)
 
 
@@ -99,35 +95,46 @@ def centre_some(db: Database, count: int) -> bool:
     _drop(db, _IN_USE)
     for kind in _KINDS:
         db.run(f"ALTER TABLE {kind}_{_NEXT} RENAME TO {kind}_{_IN_USE}")
-    db.set(f"{_IN_USE}_centre", _centre(db, _NEXT))
+        db.set(f"{kind}_{_IN_USE}_centre", _centre(db, kind, _NEXT))
     db.set("centred_at", _last_id(db))
     _drop(db, _NEXT)
     return False
 
 
-def _create(db: Database, index: str, centre: bytes | None) -> None:
+def _mean(db: Database, ids: list[int]) -> bytes | None:
+    import numpy as np
+
+    if len(ids) < _LEAST_FOR_CENTRE:  # the mean of a few would outlive them, and tell of them
+        return None
+    sample = ids[:: len(ids) // _SAMPLE + 1]
+    found = db.column(f"SELECT vector FROM vectors WHERE id {AMONG}", sample)
+    each = [np.frombuffer(vector, np.float32) for vector in found]
+    return bytes(np.mean(each, axis=0).tobytes()) if each else None
+
+
+def _create(db: Database, index: str, centres: dict[str, bytes | None]) -> None:
     # In the order of scopes, so that a search in one project reads no other's rows.
     columns = "scope INTEGER, rowid INTEGER UNIQUE, signs BLOB, PRIMARY KEY (scope, rowid)"
     for kind in _KINDS:
         db.run(f"CREATE TABLE {kind}_{index} ({columns}) WITHOUT ROWID")
-    db.set(f"{index}_centre", centre)
+        db.set(f"{kind}_{index}_centre", centres.get(kind))
 
 
 def _drop(db: Database, index: str) -> None:
     for kind in _KINDS:
         db.run(f"DROP TABLE IF EXISTS {kind}_{index}")
-    db.set(f"{index}_centre", None)
+        db.set(f"{kind}_{index}_centre", None)
     db.set("centred_up_to", None)
 
 
 def _insert(db: Database, index: str, pieces: list[Piece]) -> None:
-    centre = _centre(db, index)
+    centres = {kind: _centre(db, kind, index) for kind in _KINDS}
     # What was stored while the next index is being built is in it already.
     insert = "INSERT OR REPLACE" if index == _NEXT else "INSERT"
     for piece, kind, project, status, vector in pieces:
         sql = f"{insert} INTO {kind}_{index} (rowid, signs, scope) VALUES (?, vec_bit(?), ?)"
         scope = _scope(project, used=status in ("live", "replaced"))
-        db.run(sql, piece, _signs(vector, centre), scope)
+        db.run(sql, piece, _signs(vector, centres[kind]), scope)
 
 
 def _kept_up(db: Database) -> list[str]:
@@ -143,8 +150,8 @@ def _last_id(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM vectors") or 0)
 
 
-def _centre(db: Database, index: str) -> bytes | None:
-    centre: bytes | None = db.get(f"{index}_centre")
+def _centre(db: Database, kind: str, index: str) -> bytes | None:
+    centre: bytes | None = db.get(f"{kind}_{index}_centre")
     return centre
 
 
