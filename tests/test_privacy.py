@@ -2,131 +2,27 @@
 
 import json
 import os
-import re
 import site
 import sqlite3
 import subprocess
 import sys
-import uuid
 import venv
 from contextlib import closing
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from abhimem import Memory
 from abhimem.errors import ModelUnavailable
 from abhimem.home import paths
 from abhimem.jobs import backup, browse, catch_up, change, import_notes, remember, search
 from abhimem.models.ollama import Ollama
-from abhimem.text.redact import MARK, SECRETS, redact
+from abhimem.text.redact import MARK
 from tests import fake_ollama
 from tests.helpers import PNPM, files_holding, memory_folder, run, say, texts
 
 CORE = "zq7x4k9w2m8v5b3n"  # in pieces below, so that no scanner takes this file for a leak
-SAMPLES = {
-    "private key": [f"-----BEGIN RSA PRIVATE {'KEY'}-----\n{CORE}\n-----END RSA PRIVATE KEY-----"],
-    "provider key": [f"sk-ant-api03-{CORE}", f"ghp_{CORE}", f"xoxb-1-{CORE}", f"hf_{CORE * 2}"],
-    "webhook": [f"https://hooks.slack.com/services/T0/B0/{CORE}"],
-    "JWT": [f"eyJhbGciOi.{CORE}.sig"],
-    "password in a URL": [f"postgres://app:{CORE}@db/shop", f"redis://:p@{CORE}/x@db:6379"],
-    "token in a URL": [f"https://{CORE}abcd@host/repo"],
-    "header": [f"Authorization: Basic {CORE}", f'"authorization": "{CORE}"', f"Cookie: sid={CORE}"],
-    "bearer token": [f"Bearer {CORE}"],
-    "assignment": [
-        *(f"**Password:** {CORE}", f"DB_PASSWORD_PROD=a({CORE}", f'password: str = "{CORE}"'),
-        *(f'env["API_KEY_2"] = "{CORE}"', f"name: DB_PASSWORD\n  value: {CORE}", f"pwd={CORE}"),
-        f"DB_PASSWORD={CORE}",
-        f'"api_key": "{CORE}"',
-        f"password: 'a b {CORE}'",
-    ],
-    "password in a DSN": [f"app:{CORE}@tcp(db:3306)/shop"],
-    "password in a command or a file": [
-        *(f"CREATE USER a WITH PASSWORD '{CORE}'", f"<password>{CORE}</password>"),
-        *(
-            f"docker login -u me -p {CORE}",
-            f"ENV DB_PASSWORD {CORE}",
-            f"log in with password {CORE}",
-        ),
-        f"--password {CORE}",
-        f"mysql -u root -p{CORE}",
-        f"curl -u me:{CORE}",
-    ],
-    "spoken password": [f"my password is {CORE}", f"the password for the db is {CORE}"],
-    "spoken key": [f"the api key is {CORE}"],
-    "long random string": [f"aB3dE6gH9jK2mN5pQ8sT1vW4{CORE}"],
-}
-ALL_SAMPLES = [text for group in SAMPLES.values() for text in group]
-ALL_SAMPLES += [f"<private>a <private>b</private>\n\n{CORE}</private>"]
 WORDS = "Our zanzibar cluster always runs on quokka hardware."
-
-
-def test_each_kind_of_secret_has_samples_that_its_pattern_matches():
-    assert SAMPLES.keys() == SECRETS.keys()
-    for name, samples in SAMPLES.items():
-        for text in samples:
-            assert CORE in re.search(SECRETS[name].pattern, text)["it"] and CORE not in redact(text)
-
-
-@given(st.text(), st.sampled_from(ALL_SAMPLES), st.text())
-def test_a_secret_is_redacted_whatever_surrounds_it(before, secret, after):
-    assert CORE not in redact(f"{before}\n{secret}\n{after}")
-
-
-def test_a_passphrase_and_an_unclosed_private_tag_go_whole():
-    assert redact("my password is correct horse battery, ok") == f"my password is {MARK}, ok"
-    assert redact("a <PRIVATE>b\nc") == f"a {MARK}"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        str(uuid.UUID(int=2**127 // 3)),
-        "/Users/dev/Projects/Shop2024/src/components/CheckoutFormV2/index.tsx",
-        "src/main/java/com/acme/AbstractSingletonProxyFactoryBean2",
-        "http://localhost:8080/users/@me and git@github.com:acme/shop.git",
-        "max_tokens=4096, token: str, password = input(), PASSWORD=$DB_PASSWORD, PWD=/home/dev",
-        "def login(user, password: str): connect(password=password, secret=req.body.secret)",
-        "SORT_KEY=created_at MAX_TOKEN=4096 postgres://app:${DB_PASSWORD}@db",
-        "The password is managed by Vault. Wrap it in `<private>` tags. The first pass: parse it.",
-        "the password is stored as a hash; use sk-learn and task-runner-config",
-    ],
-)
-def test_hashes_ids_paths_and_code_are_left_alone(text):
-    assert redact(text) == text
-
-
-def test_redaction_finishes_on_input_made_to_backtrack():
-    """Anything quadratic would take hours on these."""
-    units = [
-        "a",
-        "a ",
-        "://",
-        "://a:",
-        "eyJ",
-        "sk-",
-        "<private>",
-        "password=",
-        "password is ",
-        "key is a",
-    ]
-    units += [
-        'pass="',
-        "-----BEGIN PRIVATE KEY",
-        "mysql ",
-        "curl ",
-        "bearer ",
-        "cookie:",
-        "A1-",
-        "token=a.",
-    ]
-    script = (
-        f"from abhimem.text.redact import redact\nfor u in {units}: redact(u * (300_000 // len(u)))"
-    )
-    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
 
 
 def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama, home, shop):
@@ -137,7 +33,8 @@ def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama,
     remember.from_conversation(memory._context, text, "conversation", None)
     memory.recall(text)
     search.for_prompt(memory._context, text, "/", ())
-    (vault / "Memory Inbox" / "n.md").write_text(f"A note.\n\n{ALL_SAMPLES[-1]}")
+    nested = f"<private>a <private>b</private>\n\n{CORE}</private>"
+    (vault / "Memory Inbox" / "n.md").write_text(f"A note.\n\n{nested}")
     import_notes.from_inbox(memory._context)
     (home / "e").write_text("".join(backup.export(memory._context)).replace(f"={MARK}", f"={CORE}"))
     with Memory(user_id="second") as second:

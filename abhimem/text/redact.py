@@ -1,228 +1,50 @@
 """Take secrets out of text, in linear time.
 
-Each pattern starts at a literal or a boundary, and repeats possessively or within a bound.
+`secret_kinds` has the ways in which they are written, and `secret_shapes` judges names and values.
 """
 
-import itertools
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterator
 
+from abhimem.text.secret_kinds import BARE, SECRETS
+from abhimem.text.secret_shapes import (
+    NAME_HINTS,
+    UUID,
+    Shape,
+    asked_by,
+    is_passphrase,
+    parts,
+    shape_of,
+)
+
+__all__ = ["GAP", "MARK", "SECRETS", "VERSION", "redact"]
+
+VERSION = 1  # raise it when more is found, and what is stored is redacted again
 MARK = "[redacted]"
 GAP = "[forgotten]"  # where `forget` took words out of a message
-_QUOTED = r"""
-    \\"[^"\n]{1,500}+"  # inside another string
-    | "(?:[^"\\\n]|\\.){1,500}+" | '[^'\n]{1,500}+' | `[^`\n]{1,500}+` | “[^”\n]{1,500}+”
-"""
-_PASSWORD = r"pass(?:word|wd|phrase|code)|passwort|kennwort|contraseña|senha|mot\ de\ passe|пароль"
-_KEY = r"(?:api|access|secret|private|auth|signing|encryption|license|master|account)[ _-]?key"
-_PLACEHOLDER = re.compile(
-    r"""\$[A-Z_]+ | \$[{(].* | \{\{.*  # a variable
-    | <[\w -]+> | \*+ | \.\.\. | \[redacted.*  # left out
-    | [{\[(|>]  # the start of a block""",
-    re.VERBOSE,
-)
-_CODE = re.compile(
-    r"""[A-Za-z_]+(?:\.[A-Za-z_]+)+  # an attribute
-    | (?:\w+\.)*[A-Za-z_]+[(\[].*  # a call or an index
-    | (?i:str|string|int|bytes|bool|none|null|nil|true|false|undefined|await|new
-        | \w*(?:password|secret|token|key))  # a type, a keyword or a variable""",
-    re.VERBOSE,
-)
-_PATH = re.compile(r"[~.]{0,2}/.*|[a-z]+/[\w/.-]+")
-# Words that describe a password without giving it, as in "the password is wrong".
-_DESCRIPTIONS = frozenset(
-    "a an the not no in on at for to of too also still now only just never always being been "
-    "required optional wrong incorrect invalid valid missing empty blank null set unset stored "
-    "hashed salted encrypted expired sent checked kept read passed shown hidden logged reset "
-    "changed rotated weak strong long short fine ok there what where that this used saved "
-    "validated verified generated entered provided rejected accepted masked visible different "
-    "under over longer shorter less more".split()
-)
-_ABOUT_FLAGS = {"flag", "option", "is", "and"}  # as in "the --password flag"
-_TRAILING = "),;:"  # punctuation after a secret, which is kept
-_SHORTEST_NUMERIC_KEY, _SHORTEST_MIXED_KEY = 8, 6
-_MOST_SLASHES = 3  # with more, a random-looking string is a path
-# In random text, more than this share of characters differ in kind from the one before.
-_RANDOM_CHANGES = 0.48
 
+Span = tuple[int, int]
+_WINDOW = 1 << 15  # long text is searched this much at a time, so that it is never copied whole
+_MOST_ROUNDS = 5
+_LONGEST_NAME, _LONGEST_VALUE = 80, 300
+_SHORTEST_PASSWORD, _SHORTEST_MIXED_TOKEN, _SHORTEST_TOKEN, _SHORTEST_KEY = 4, 6, 8, 16
 
-class Secret(NamedTuple):
-    """A kind of secret."""
-
-    hints: str  # between bars; text that holds none of them is not searched
-    pattern: str  # its group `it` is the secret
-    confirm: Callable[[re.Match[str]], bool] = bool  # whether a match really is one
-
-
-def _is_value(match: re.Match[str]) -> bool:
-    """Whether what is assigned to a secret's name is one, and not code or a placeholder."""
-    name, sign, written = match["name"], match["sign"], match["it"][:200]
-    value = written.strip("\\\"'`").rstrip(_TRAILING)
-    is_literal = written[0] in "\\\"'" or (name.isupper() and sign == "=")
-    if not value or _PLACEHOLDER.fullmatch(value) or (not is_literal and _CODE.fullmatch(value)):
-        return False
-    is_password = re.search(rf"(?i){_PASSWORD}|_pass|_pw|secret|密|パス", name)
-    if is_password or (name == "PASS" and sign == "="):
-        return is_literal or value.lower() not in _DESCRIPTIONS
-    if _PATH.fullmatch(value) and not _looks_random(value):
-        return False
-    if re.fullmatch(rf"(?i){_KEY}|token", name) and name.isupper():
-        return not value.isdigit() or len(value) >= _SHORTEST_NUMERIC_KEY
-    if re.search(r"\d", value):
-        return not value.isdigit() and len(value) >= _SHORTEST_MIXED_KEY
-    return bool(re.fullmatch(r"[A-Za-z]{20,}", value))
-
-
-def _is_spoken_password(match: re.Match[str]) -> bool:
-    said = match["it"].rstrip(".,;!?")
-    # "Is stored…" and "is managed by…" tell of the password without telling it.
-    describes = re.match(
-        r"\w+(?:ed|ing) (?:by|in|with|at|on|to)\b|correct(?:$| but| and| so)", said
-    )
-    first = "".join(said.lower().split()[:1])
-    return not (
-        describes or first in _DESCRIPTIONS or _PLACEHOLDER.fullmatch(said) or said[:1] == "/"
-    )
-
-
-def _is_given(match: re.Match[str]) -> bool:
-    value = match["it"].strip("\"'")
-    return not _PLACEHOLDER.fullmatch(value) and value.lower() not in _DESCRIPTIONS | _ABOUT_FLAGS
-
-
-def _looks_random(value: str) -> bool:
-    """Whether it keeps changing between digits, capitals and small letters."""
-    kinds = [(char.isupper(), char.isdigit()) for char in value[:200] if char.isalnum()]
-    runs = len(list(itertools.groupby(kinds)))
-    return len(set(kinds)) == 3 and runs - 1 > _RANDOM_CHANGES * len(kinds)
-
-
-SECRETS = {
-    "private key": Secret(
-        "private key",
-        r"""(?sx) (?P<it>
-            -----BEGIN\ [A-Z0-9 ]{0,30}PRIVATE\ KEY
-            (?!-----(?:[`.,?]|\ [a-z]{1,9}\ ))  # unless the opening line is only mentioned
-            .*? (?:-----END\ [A-Z0-9 ]{1,50}-----|\Z)
-        )""",
-    ),
-    "provider key": Secret(
-        "sk-|k_|gh|github_|glpat|xox|xapp|akia|asia|aiza|ya29|gocspx|hf_|npm_|pypi-|sg.|whsec_"
-        "|_v1_|shp|xai-|pplx-|r8_|lin_|ntn_|dapi|sbp_|hvs.|age-secret|dckr_",
-        r"""(?x) (?<![A-Za-z0-9]) (?P<it>
-            (?: sk-(?:ant-|proj-|(?=[\w-]{0,60}[\dA-Z])|(?=[a-z]{20}))  # Anthropic, OpenAI
-                | [sr]k_(?:live|test)_  # Stripe
-                | gh[pousr]_ | github_pat_ | glpat-  # GitHub, GitLab
-                | xox[a-z]- | xapp-  # Slack
-                | AIza | ya29\. | GOCSPX-  # Google
-                | pypi-Ag | whsec_ | do[opr]_v1_ | shp(?:at|ss|ca)_ | lin_api_ | hvs\.
-                | AGE-SECRET-KEY- | dckr_pat_
-            ) [\w-]{10,}+
-            # Ordinary names start with these too, so more must follow.
-            | (?:hf_|npm_|gsk_|xai-|pplx-|r8_|ntn_|dapi|sbp_) [A-Za-z0-9]{28,}+
-            | (?:AKIA|ASIA) [A-Z0-9]{16}\b  # AWS
-            | SG\.[\w-]{16,80}+\.[\w-]{16,}+  # SendGrid
-        )""",
-    ),
-    "webhook": Secret(
-        "hooks",
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<it>[\w/-]++)",
-    ),
-    "JWT": Secret("eyj", r"(?<![\w-])(?P<it>eyJ[\w-]{6,}+\.[\w-]{3,}+\.[\w-]*+)"),
-    "password in a URL": Secret(
-        "://",
-        r"""(?x) ://[^\s:/@]{0,100}+ : (?!\d{1,5}[/?\s])  # a user, not a host and its port
-        (?P<it>(?:(?!://)\S){1,200}) @(?=[\w\[])""",
-        _is_given,
-    ),
-    "password in a DSN": Secret("@tcp(", r"\b\w{1,60}+:(?P<it>\S{1,100}?)@tcp\(", _is_given),
-    "token in a URL": Secret("://", r"://(?P<it>[\w-]{20,200}+)@"),
-    "header": Secret(
-        "authorization|cookie",
-        r"""(?ix) (?:authorization|cookie) [\\"'\]]{0,3} [ \t]{0,9} [:=,] [ \t]{0,9} \\?["']?
-        (?P<it>
-            (?:bearer|basic|token|bot|apikey|negotiate)\ {1,9} [^\s"'${<][^\s"']*+
-            | (?:digest|aws4-\S{1,20})\ [^\n]++  # schemes with several fields
-            | [\w.-]{1,60}=[^\n"']++  # cookies
-            | [\w+/=-]{16,}+  # a bare token
-        )""",
-    ),
-    "bearer token": Secret(
-        "bearer ", r"(?i)\bbearer (?=[\w.~+/-]{0,40}\d)(?P<it>[\w.~+/=-]{12,}+)"
-    ),
-    "assignment": Secret(
-        "pass|pw|secret|token|key|credential|auth|sig=|пароль|senha|contraseña|kennwort|密|パス",
-        rf"""(?ix) (?P<name>
-            {_PASSWORD} | (?:_|\b)(?:pass|pwd?) | secret(?:_key_base)? | token
-            | {_KEY} | (?-i:_KEY|-Key) | credentials? | _auth
-            | (?<=[?&])(?:sig|key)  # in a URL
-            | 密码 | パスワード
-        )
-        (?:_?\d{{1,2}}|_(?:prod|dev|stag|test|live|local|new|old)[a-z]{{0,9}})?  # TOKEN_2, PW_DEV
-        [\\"'`*\]]{{0,3}}  # whatever closes the name
-        (?::\ ?str(?:ing)?(?=\ =))?  # its type
-        (?P<sign>
-            [ \t]{{0,60}}+
-            (?: := | => | =(?!=) | [:：] | (?<=['"]),(?=\ ['"]\w*\d) )  # the last is for a call
-            (?:\*\*)? [ \t]{{0,60}}+
-            | \s{{1,40}}+value:[ ]  # the next line of a Kubernetes manifest
-        )
-        (?P<it>{_QUOTED}|\S++)""",
-        _is_value,
-    ),
-    "password in a command or a file": Secret(
-        "pass|--token|--api-key|--secret|mysql| -u"
-        " |--user|login|redis-cli|identified|secret_access",
-        rf"""(?x) (?:
-            --(?:password|token|api-key|secret)[ ]
-            | sshpass\ -p\ ?
-            | mysql\w{{0,9}}\ [^\n]{{0,80}}?(?<=\ )-p
-            | (?:docker|podman)\ login\ [^\n]{{0,80}}?(?<=\ )-p[ ]
-            | redis-cli\ [^\n]{{0,80}}?(?<=\ )-a[ ]
-            | \ (?:-u|--user)\ [A-Za-z][^\s:]{{0,60}}:  # curl
-            | (?i:password|identified\ by)\ (?=')  # SQL
-            | _secret_access_key[ ]  # aws configure set
-            | ENV\ \w{{0,40}}PASSWORD[ ]  # a Dockerfile
-            | login\ \S{{1,60}}\s{{1,9}}password[ ]  # .netrc
-            | <password>
-            | (?m:^Password:\n(?=\S+$))  # typed at a prompt
-            | with\ (?:the\ )?password\ (?=\S{{0,40}}\d)
-        ) (?P<it>{_QUOTED}|[^\s<-][^\s<]*+)""",
-        _is_given,
-    ),
-    "spoken password": Secret(
-        "pass|pw|пароль|senha|contraseña|kennwort|密码|パスワード",
-        rf"""(?ix) (?:
-            (?:{_PASSWORD}|\bpwd?) (?:\ (?:for|to|of|on)(?:\ \S{{1,40}}){{1,4}}?)?
-                (?:\ (?:is|was|ist|lautet|es|est|é)|['’]s) :?\s{{1,9}} (?:now\ |still\ |set\ to\ )?
-            | (?:set|changed?|reset)\ (?:\w{{1,20}}\ ){{1,3}}password\ to[ ]
-            | 密码是\ ? | パスワードは\ ?
-        ) (?P<it>
-            {_QUOTED}
-            # Plain words may be a passphrase, which runs to the end of the clause.
-            | [a-z]++ (?:\ (?!and\ |but\ |so\ |for\ |if\ )[a-z]++){{0,7}} (?=[.,;!?]?(?:\s|$))
-            | [^\s。，]++
-        )""",
-        _is_spoken_password,
-    ),
-    "spoken key": Secret(
-        "key|token|secret",
-        r"""(?ix) \b(?:
-            (?:key|token|secret) (?:\ (?:for|to)(?:\ \S{1,40}){1,3}?)? \ (?:is|was):?
-            | api\ key
-        ) \ ["'`]?
-        (?P<it> (?=[\w+/=-]{0,60}\d) [\w+=-][\w+/=-]{15,}+ )  # long, and with a digit""",
-        lambda match: not _PATH.fullmatch(match["it"]),
-    ),
-    "long random string": Secret(
-        "",
-        r"(?<![\w+/.~-])(?P<it>[A-Za-z0-9][A-Za-z0-9+/_-]{31,}+={0,2})(?!\.\w)",
-        lambda match: match["it"].count("/") <= _MOST_SLASHES and _looks_random(match["it"]),
-    ),
-}
-_COMPILED = [(kind.hints.split("|"), re.compile(kind.pattern), kind) for kind in SECRETS.values()]
-_PRIVATE = re.compile(r"(?!(?<=`)<private>`)<(/?)private\s{0,9}>", re.IGNORECASE)
+_COMPILED = [(re.compile(kind.pattern, re.VERBOSE), kind) for kind in SECRETS.values()]
+_UNNAMED = [(kind.hints.split("|"), it, kind) for it, kind in _COMPILED if kind.hints is not None]
+_NAMED = [(pattern, kind) for pattern, kind in _COMPILED if kind.hints is None]
+_NAME_HINTS = NAME_HINTS.split("|")
+_NAME_END = re.compile(rf"(?:[A-Za-z\d_]|[.-](?=[A-Za-z\d])){{0,{_LONGEST_NAME}}}+")
+_NAME_START = re.compile(r"[A-Za-z\d_.-]*+(?P<word> [A-Za-z]++)?")  # read backwards
+_REST = re.compile(rf"{BARE}*+", re.VERBOSE)
+_CLAUSE = r"(?=[.,;!?]?(?:[ \t]*+(?:\r?\n|\Z|\#))|[.,;!?)]|[ ](?:and|but|so|for|if|on)[ ]|[ ]-)"
+_ENDS_CLAUSE = re.compile(_CLAUSE)
+_PLAIN_WORDS = re.compile(rf"[a-z]{{2,20}}+(?:[ ][a-z]{{2,20}}+){{2,23}}?{_CLAUSE}")
+_APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b|[A-Za-z\d]{4}(?: [A-Za-z\d]{4}){5}\b")
+_VARIABLE = re.compile(r"(?:[a-z_][A-Za-z_]*|[A-Z][a-z]+|[a-z_]+_[a-z]+\d?)[,;)}]*")
+_MEMBER = re.compile(r"\(?[A-Z][a-z]+\.[A-Za-z]+[,;)}]*")
+_EVERYDAY = re.compile(r"(?i)(?:\w+-)?pass|secret|session|auth|pin")
+_UNSTORABLE = re.compile("[\ud800-\udfff]")
+_PRIVATE = re.compile(r"<(?!(?<=`<)private>`)(/?)private\s{0,9}>", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
@@ -231,23 +53,184 @@ def redact(text: str) -> str:
     >>> redact("psql postgres://app:hunter2@db/shop")
     'psql postgres://app:[redacted]@db/shop'
     """
-    text = _without_private(text.encode(errors="replace").decode().replace("\0", ""))
-    lower = text.lower()
-    for hints, pattern, kind in _COMPILED:
-        if any(hint in lower for hint in hints):
-            text = _replace(text, pattern, kind.confirm)
+    if not text.isascii():
+        text = _UNSTORABLE.sub("?", text)
+    text = _without_private(text.replace("\0", ""))
+    # Taking one secret out can bring another within reach of a name, so go on until none is left.
+    windows = _windows(text, "", _WINDOW)
+    for _ in range(_MOST_ROUNDS):
+        masked = "".join(_masked(text, windows))
+        if masked == text:
+            break
+        text, windows = masked, _windows(masked, MARK, _LONGEST_VALUE)
     return text
 
 
-def _replace(text: str, pattern: re.Pattern[str], confirm: Callable[[re.Match[str]], bool]) -> str:
-    def masked(match: re.Match[str]) -> str:
-        if not confirm(match):
-            return match[0]
-        start = match.start("it")
-        end = start + len(match["it"].rstrip(_TRAILING))
-        return text[match.start() : start] + MARK + text[end : match.end()]
+def _windows(text: str, needle: str, reach: int) -> Iterator[Span]:
+    """Runs of whole lines, which cover what is within `reach` of each needle."""
+    end = 0
+    while end < len(text) and (at := text.find(needle, end)) >= 0:
+        start = text.rfind("\n", end, max(0, at - reach)) + 1 or end
+        end = text.find("\n", at + reach) + 1 or len(text)
+        yield start, end
 
-    return pattern.sub(masked, text)
+
+def _masked(text: str, windows: Iterator[Span]) -> Iterator[str]:
+    copied = 0
+    for start, end in windows:
+        if (start := max(start, copied)) >= end:
+            continue
+        lower = text[start:end].replace("İ", "I").lower()  # that one would grow, and shift the rest
+        pieces = []
+        for first, last in sorted([*_unnamed(text, lower, start), *_named(text, lower, start)]):
+            if first >= copied:
+                pieces += [text[copied:first], MARK]
+            copied = max(copied, last)
+        if pieces:
+            yield "".join(pieces)
+    yield text[copied:]
+
+
+def _unnamed(text: str, lower: str, offset: int) -> Iterator[Span]:
+    for hints, pattern, kind in _UNNAMED:
+        for hint in filter(lower.__contains__, hints):
+            done = 0
+            for start, end in _windows(lower, hint, _LONGEST_NAME if hint else len(lower)):
+                for match in _starting(pattern, text, max(done, offset + start), offset + end):
+                    done = match.end()
+                    if not kind.least:
+                        if kind.confirm(match["it"]):
+                            yield match.span("it")
+                    elif span := _value(match, kind.least, is_literal=kind.is_literal):
+                        yield span
+
+
+def _starting(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    """The matches that start in a window. They may end after it."""
+    limit = end + _LONGEST_VALUE
+    for match in pattern.finditer(text, start, limit):
+        if match.start() < end:
+            yield (pattern.match(text, match.start()) or match) if match.end() == limit else match
+
+
+def _named(text: str, lower: str, start: int) -> Iterator[Span]:
+    places = []
+    for hint in filter(lower.__contains__, _NAME_HINTS):
+        places += [(start + at.start(), start + at.end()) for at in re.finditer(hint, lower)]
+    done = 0
+    for first, last in sorted(places):
+        if first >= done:
+            done = _matched(_NAME_END, text, last).end()
+            before = _matched(_NAME_START, text[max(0, first - _LONGEST_NAME) : first][::-1])
+            word = (before["word"] or "")[::-1]
+            first -= before.end() - len(word)
+            if span := _after_name(text, first, done, word):
+                done = span[1]
+                yield span
+
+
+def _after_name(text: str, start: int, end: int, word: str) -> Span | None:
+    """The secret that follows a name. `word` comes before that, as in "partition key"."""
+    name = text[start:end]
+    asked = asked_by(word + name if name.lower() in ("key", "keys", "token") else name)
+    if not asked or text.startswith("PASS: Test", start):
+        return None
+    if name == "secret" and word.lower() in ("the ", "my ", "our "):  # "the secret: test first"
+        asked = Shape.CHOSEN
+    for pattern, kind in _NAMED:
+        if not (match := pattern.match(text, end)):
+            continue
+        groups = match.groupdict()
+        if sign := groups.get("sign"):
+            span = _assigned(match, name, asked)
+        elif kind.is_literal or ("space" in groups and (name[0] == "-" or word == "ENV ")):
+            span = _value(match, asked, is_literal=kind.is_literal)
+        else:
+            span = _value(match, max(kind.least, _in_prose(match, name, asked)), is_literal=False)
+        if span and _suits(text[span[0] : span[1]], name, asked, is_assigned=bool(sign)):
+            return span
+    return None
+
+
+def _assigned(match: re.Match[str], name: str, asked: Shape) -> Span | None:
+    text, sign, written = match.string, match["sign"], match["it"]
+    if name.lower() == "pass" and sign.strip() != "=":  # as in "first pass: parse it"
+        return _value(match, Shape.CHOSEN, is_literal=False)
+    # In a shell, a URL or a connection string, no code can stand.
+    is_field = text.endswith(("?", "&", ";"), 0, match.start() - len(name)) or name[0] == "-"
+    if sign == ":-" or (sign == "=" and (name.isupper() or is_field)):
+        takes_a_word = asked == Shape.CHOSEN and re.search("(?:KEY|TOKEN)$|_PASS(?:WORD)?_", name)
+        return _value(match, Shape.WORD if takes_a_word else asked, is_literal=True)
+    may_be_code = sign.strip() != ":" or written.endswith((",", ")", ";"))
+    is_setting = re.fullmatch(r"[a-z]{6,}", written) and not name.startswith(("self.", "this."))
+    is_member = sign.startswith(" ") and _MEMBER.fullmatch(written)
+    if may_be_code and not is_setting and (is_member or _VARIABLE.fullmatch(written)):
+        asked = Shape.RANDOM
+    return _value(match, asked, is_literal=sign == "=" and bool(is_setting))
+
+
+def _in_prose(match: re.Match[str], name: str, asked: Shape) -> Shape:
+    """What a name asks for where no sign ties the value to it."""
+    is_everyday = bool(_EVERYDAY.fullmatch(name))
+    if "space" not in match.groupdict() and not (is_everyday and match[0].startswith(" to ")):
+        return max(asked, Shape.CHOSEN) if is_everyday else asked
+    if is_everyday or asked != Shape.WORD:
+        return Shape.RANDOM
+    return Shape.WORD if match["it"][0] in "\"'" else Shape.CHOSEN
+
+
+def _suits(value: str, name: str, asked: Shape, *, is_assigned: bool) -> bool:
+    """What a machine issued is long. A plain key or session is mostly a record's, with its UUID."""
+    if parts(name)[-1:] == ["pin"]:
+        return value.isdigit()
+    if asked == Shape.WORD:
+        return is_assigned or len(value) >= _SHORTEST_PASSWORD
+    if not is_assigned and re.fullmatch(r"[A-Za-z]+(?:\.[A-Za-z]+)+", value):  # "is Name.Tag"
+        return False
+    if asked == Shape.RANDOM and name.isalpha():
+        return len(value) >= _SHORTEST_KEY and not UUID.fullmatch(value)
+    is_mixed = is_assigned and not value.isdigit() and not value.isalpha()
+    return len(value) >= (_SHORTEST_MIXED_TOKEN if is_mixed else _SHORTEST_TOKEN)
+
+
+def _value(match: re.Match[str], least: Shape, *, is_literal: bool) -> Span | None:
+    """Where the value is, without its quotes and punctuation, if it has the shape of a secret."""
+    text, written = match.string, match["it"]
+    start, end = match.span("it")
+    value = written.lstrip("\\\"'`“")
+    start += len(written) - len(value)
+    if value != written and value.endswith(tuple("\"'`”")):
+        value = value[:-1].removesuffix("\\")
+        is_literal = is_literal or written[0] != "`"  # backticks mostly hold code
+        return (start, start + len(value)) if _has(value, least, is_literal) else None
+    if value.rstrip(",;)").endswith("..."):  # only its start is shown
+        return None
+    if least == Shape.WORD:
+        words = _PLAIN_WORDS.match(text, start)
+        if words and is_passphrase(words[0].split()):
+            return words.span()
+        if (words := _APP_PASSWORD.match(text, start)) and _has(words[0], least, True):
+            return words.span()
+    if len(written) >= _LONGEST_VALUE:
+        end = _matched(_REST, text, end).end() if _has(value, least, is_literal) else end
+    end = start + len(text[start:end].rstrip(".,;:)]}\\\r"))
+    value = text[start:end]
+    if not is_literal:
+        value = value.rstrip("!?*").removeprefix("**")
+        if not _ENDS_CLAUSE.match(text, start + len(value)):  # a word there is part of a sentence
+            least = max(least, Shape.CHOSEN)
+    return (start, end) if _has(value, least, is_literal) else None
+
+
+def _has(value: str, least: Shape, is_literal: bool) -> bool:
+    return shape_of(value[:_LONGEST_VALUE], is_literal=is_literal) >= least
+
+
+def _matched(pattern: re.Pattern[str], text: str, start: int = 0) -> re.Match[str]:
+    """For a pattern that also matches nothing."""
+    match = pattern.match(text, start)
+    assert match
+    return match
 
 
 def _without_private(text: str) -> str:
