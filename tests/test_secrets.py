@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abhimem.obsidian import parse
 from abhimem.text.redact import MARK, SECRETS, redact
 
 CORE = "zq7x4k9w2m8v5b3n"  # keys are built from this, so that no scanner takes them for a leak
@@ -175,3 +176,10 @@ def test_a_long_log_is_never_copied_whole():
         assert tracemalloc.get_traced_memory()[1] < len(log) / 2
     finally:
         tracemalloc.stop()
+
+
+def test_a_heading_can_make_a_notes_item_a_secret(tmp_path):
+    note = tmp_path / "note.md"
+    note.write_text("# Staging password\n\n- hunter2!\n- Rotated every month\n")
+    kept = [f"Staging password: {MARK}", "Staging password: Rotated every month"]
+    assert parse.read(note).memories == kept

@@ -38,7 +38,9 @@ def read(path: Path) -> Note:
     keys, body = _split(text.replace("\xa0", " ").lstrip())
     # Before it is cut up: a key or a private passage may span paragraphs.
     body = _COMMENT.sub("", body)
-    found = (piece for memory in _memories(redact(body)) for piece in _within_limit(memory))
+    # And again after: a heading may be all that tells that its item is a secret.
+    memories = map(redact, _memories(redact(body)))
+    found = (piece for memory in memories for piece in _within_limit(memory))
     category = keys.get("category")
     return Note(list(dict.fromkeys(found)), category and category.lower(), keys.get("project"))
 
