@@ -5,13 +5,19 @@ import subprocess
 import sys
 import tracemalloc
 import uuid
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abhimem.jobs import catch_up
 from abhimem.obsidian import parse
-from abhimem.text.redact import MARK, SECRETS, redact
+from abhimem.records import Learning, Turn
+from abhimem.store import archive, redact_again, rows, tombstones
+from abhimem.store.database import Database
+from abhimem.text.redact import GAP, MARK, SECRETS, redact
+from tests.helpers import files_holding
 
 CORE = "zq7x4k9w2m8v5b3n"  # keys are built from this, so that no scanner takes them for a leak
 HEX = "0a1b2c3d" * 4
@@ -183,3 +189,59 @@ def test_a_heading_can_make_a_notes_item_a_secret(tmp_path):
     note.write_text("# Staging password\n\n- hunter2!\n- Rotated every month\n")
     kept = [f"Staging password: {MARK}", "Staging password: Rotated every month"]
     assert parse.read(note).memories == kept
+
+
+STORED = f"We deploy with DBPASS={CORE} on staging."
+
+
+def plant(db, text, key, kind="message", source="claude"):
+    """As an older release left it."""
+    db.run("DELETE FROM meta WHERE name = ?", redact_again.PASSED)
+    fields = {"session": "s", "role": "user"} if kind == "message" else {"category": "general"}
+    return rows.add(db, key=key, kind=kind, text=text, source=source, said_at=1, **fields)
+
+
+def test_what_is_stored_is_redacted_again_and_leaves_no_bytes(memory, home):
+    db = memory._context.db
+    assert not redact_again.is_owed(db)
+    fact = plant(db, STORED, "fact", "fact", source=f"DBPASS={CORE}")
+    quoted = plant(db, "We deploy on Fridays.", "quoted", "fact")
+    witness = {"key": "w", "fact": quoted, "origin": "user", "said_at": 1, "quote": STORED}
+    db.insert("witnesses", witness)
+    plant(db, STORED, "message")
+    catch_up.tidy(memory._context, copy=True)
+    assert {"facts.jsonl", "MEMORY.md"} <= set(files_holding(home / ".abhimem", CORE))
+    db.run("UPDATE records SET changed_at = 7")
+    assert redact_again.is_owed(db)
+    redact_again.step(db)
+    assert not redact_again.is_owed(db)
+    assert rows.get(db, [fact])[0].text == STORED.replace(CORE, MARK)
+    assert db.column("SELECT DISTINCT changed_at FROM records") == [7]
+    catch_up.tidy(memory._context)
+    assert not files_holding(home / ".abhimem", CORE)
+
+
+def test_the_pass_goes_on_from_where_it_stopped(offline):
+    db = offline._context.db
+    with db.writing():
+        for number in range(300):
+            plant(db, STORED, str(number))
+    left = f"SELECT count(*) FROM records WHERE text LIKE '%{CORE}%'"
+    redact_again.step(db)
+    assert 0 < db.value(left) < 300 and redact_again.is_owed(db)
+    with closing(Database(db.path.parent)) as reopened:
+        redact_again.step(reopened)
+    assert db.value(left) == 0 and not redact_again.is_owed(db)
+
+
+def test_words_that_were_cut_stay_out_though_the_message_has_a_new_length(offline):
+    db, quote = offline._context.db, "Our cluster is called zanzibar."
+    said = f"{STORED} {quote}"
+    record = plant(db, said.replace(quote, GAP), "a key")
+    tombstones.add_cut(db, "a key", said, quote)
+    redact_again.step(db)
+    assert rows.get(db, [record])[0].text == f"{redact(STORED)} {GAP}"
+    rows.delete(db, [record])  # as when only the daily copy is restored
+    turn = Turn(key="a key", role="user", text=redact(said), session="s", said_at=1, folder=None)
+    archive.add(db, turn, None, "claude", Learning.DONE)
+    assert not db.value("SELECT 1 FROM records WHERE text LIKE '%zanzibar%'")

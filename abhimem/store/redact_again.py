@@ -1,0 +1,77 @@
+"""Passing what is stored through a newer redaction, a batch at a time."""
+
+from abhimem.store import rows, tombstones
+from abhimem.store.database import Database
+from abhimem.text.redact import VERSION, redact
+
+PASSED = "redacted"  # in meta: the version that all stored text has passed
+_REACHED = f"redacting {VERSION}"  # in meta: the last record that is done
+_BATCH_RECORDS, _BATCH_CHARS = 200, 1_000_000
+_RECORDS = "SELECT id, text, source, changed_at FROM records WHERE id > ? AND id <= ?"
+_QUOTES = "SELECT key, quote FROM witnesses WHERE fact > ? AND fact <= ? AND quote NOT NULL"
+
+
+def is_owed(db: Database) -> bool:
+    return (db.get(PASSED) or 0) < VERSION and bool(db.value("SELECT 1 FROM records LIMIT 1"))
+
+
+def step(db: Database) -> None:
+    """Redact the next batch of records, with their quotes."""
+    after = db.get(_REACHED) or 0
+    last = _end_of_batch(db, after)
+    texts = [text for row in db.rows(_RECORDS, after, last) for text in row[1:3]]
+    texts += [quote for _, quote in db.rows(_QUOTES, after, last)]
+    ready = {text: redact(text) for text in set(texts)}
+    with db.writing():
+        if not after:
+            _keep_cut_messages_out(db)
+        if _write(db, after, last, ready):
+            rows.archive_changed(db)
+            db.set("scrub", db.get("archive_stamp"))
+            db.set("copy_owed", True)
+            db.insert("unpublished", {"project": ""})
+        if db.value("SELECT 1 FROM records WHERE id > ? LIMIT 1", last):
+            db.set(_REACHED, last)
+        else:
+            db.run("DELETE FROM meta WHERE name LIKE 'redacting %'")
+            db.set(PASSED, VERSION)
+
+
+def _end_of_batch(db: Database, after: int) -> int:
+    chars, last = 0, after
+    sql = "SELECT id, size FROM records WHERE id > ? ORDER BY id LIMIT ?"
+    for record, size in db.rows(sql, after, _BATCH_RECORDS):
+        chars, last = chars + size, record
+        if chars >= _BATCH_CHARS:
+            break
+    return last
+
+
+def _write(db: Database, after: int, last: int, ready: dict[str, str]) -> bool:
+    """Rows are read again, since one may have been edited or cut meanwhile. True if any changed."""
+
+    def clean(text: str) -> str:
+        return ready.get(text) or redact(text)
+
+    changed = False
+    for record, text, source, changed_at in db.rows(_RECORDS, after, last):
+        fields = {"text": text, "source": source}
+        if changes := {name: clean(old) for name, old in fields.items() if clean(old) != old}:
+            # With a later time, this would beat a real change when two memories are merged.
+            rows.update(db, record, changed_at=changed_at, **changes)
+            changed = True
+    for key, quote in db.rows(_QUOTES, after, last):
+        if clean(quote) != quote:
+            db.run("UPDATE witnesses SET quote = ? WHERE key = ?", clean(quote), key)
+            changed = True
+    return changed
+
+
+def _keep_cut_messages_out(db: Database) -> None:
+    """A cut is an offset into a message as it was redacted then, and may now miss.
+
+    So such a message is not archived afresh. It is marked as expired, since a plain mark would
+    erase the stored one at the next import.
+    """
+    cuts = db.column("SELECT key FROM marks WHERE key GLOB 'cut *'")
+    tombstones.add(db, [cut.removeprefix("cut ").rsplit(" ", 3)[0] for cut in cuts], expired=True)
