@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import os
 import sys
 
@@ -61,13 +62,17 @@ def start(profile: paths.AnyPath, name: str, environment: dict[str, str] | None 
         return
     try:
         os.set_inheritable(descriptor, True)
-        child = os.posix_spawn(
+        spawn = functools.partial(
+            os.posix_spawn,
             sys.executable,
             [*python_command(f"abhimem.{name}"), str(descriptor), os.fspath(profile)],
             {**os.environ, **(environment or {})},
             file_actions=[(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
-            setsid=True,
         )
+        try:
+            child = spawn(setsid=True)
+        except NotImplementedError:  # a Python built for an old glibc, such as conda's
+            child = spawn(setpgroup=0)
         os.write(descriptor, str(child).encode())
         _children.append(child)
     finally:
