@@ -1,6 +1,7 @@
 """Acting as Claude Code and as a user would."""
 
 import contextlib
+import itertools
 import json
 import os
 import subprocess
@@ -141,6 +142,24 @@ def mounted(place, *how):
         yield place
     finally:
         subprocess.run(["umount", "--lazy", place], check=True)
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def killed_at(monkeypatch, owner, name, after=0):
+    real, calls = getattr(owner, name), itertools.count()
+
+    def dies(*arguments, **options):
+        if next(calls) >= after:
+            raise Killed
+        return real(*arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(owner, name, dies)
+        yield
 
 
 class Server:

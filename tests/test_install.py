@@ -3,6 +3,7 @@
 import json
 import os
 import plistlib
+import shutil
 import signal
 import socket
 import stat
@@ -177,7 +178,10 @@ def test_doctor_tries_the_installed_hook_for_real(home):
     file = home / ".claude" / "settings.json"
     file.write_text(file.read_text().replace(sys.executable, "/gone/python"))
     report = run("doctor", code=1).stdout
-    assert "hands nothing over. Run `abhimem install`" in report and "ollama serve" in report
+    assert "/gone/python has gone. Run `abhimem install`" in report and "ollama serve" in report
+    assert "has gone" in run_json("status")["problems"]["hooks"]
+    file.write_text(file.read_text().replace("/gone/python", shutil.which("true")))
+    assert "hands nothing over. Run `abhimem install`" in run("doctor", code=1).stdout
 
 
 def test_a_taken_port_is_named():

@@ -20,6 +20,7 @@ from tests.helpers import (
     eventually,
     files_holding,
     hook,
+    killed_at,
     memory_folder,
     mounted,
     row,
@@ -27,24 +28,6 @@ from tests.helpers import (
     run_json,
     say,
 )
-
-
-class Killed(BaseException):
-    pass
-
-
-@contextlib.contextmanager
-def killed_at(monkeypatch, owner, name, after=0):
-    real, calls = getattr(owner, name), itertools.count()
-
-    def dies(*arguments, **options):
-        if next(calls) >= after:
-            raise Killed
-        return real(*arguments, **options)
-
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(owner, name, dies)
-        yield
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """What Ollama's releases really do, and the index of the vectors that they give."""
 
 import os
-import time
 import zlib
 
 import numpy as np
@@ -13,19 +12,11 @@ from abhimem.extract.judge import Judge
 from abhimem.home import setting_values
 from abhimem.jobs import catch_up
 from abhimem.models.ollama import Ollama
-from abhimem.store import rows, vectors
+from abhimem.store import rows, signs, vectors
 from tests import fake_ollama
-from tests.helpers import PNPM
+from tests.helpers import PNPM, killed_at, run
 
 LLAMA, NOMIC = "llama3.2:3b", "nomic-embed-text"
-
-
-class Killed(Exception):
-    pass
-
-
-def kill(_):
-    raise Killed
 
 
 def inputs(ollama):
@@ -99,8 +90,7 @@ def test_old_vectors_are_dropped_in_steps_and_never_meet_new_ones(memory, ollama
     embedder.measure_usual_cosine()
     assert len(vectors.load(db, ids)[0]) == 5 and vectors.usual_cosine(db) is None
     monkeypatch.setattr(vectors, "_AT_ONCE", 3)
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(time, "sleep", kill)
+    with killed_at(monkeypatch, vectors, "_drop_some", after=1):
         embedder.catch_up()
     ids.append(memory.remember(PNPM).id)
     assert len(vectors.load(db, ids)[0]) == 2 and embedder.is_stale
@@ -226,8 +216,7 @@ def test_an_earlier_releases_index_serves_until_the_next_is_whole(memory, ollama
         db.run(f"CREATE VIRTUAL TABLE {table} USING vec0(signs bit[64], scope integer)")
     gone, moved, *ids = add_messages(memory, 70)
     monkeypatch.setattr(vectors, "_AT_ONCE", 40)
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(time, "sleep", kill)
+    with killed_at(monkeypatch, signs, "centre_some", after=1):
         embedder.catch_up()
     rows.delete(db, [gone])
     rows.update(db, moved, project="shop")
@@ -238,3 +227,9 @@ def test_an_earlier_releases_index_serves_until_the_next_is_whole(memory, ollama
         assert found_by_own_vector(db, ids, "blog") == 69
         assert db.value("SELECT count(*) FROM message_signs") == 70
         embedder.catch_up()
+
+
+def test_doctor_warns_of_an_extractor_that_gives_no_probabilities(ollama):
+    assert "ok    extractor" in run("doctor", code=1).stdout
+    ollama.logprobs = False
+    assert "warn  extractor: llama3.2:3b answers without" in run("doctor", code=1).stdout

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abhimem.jobs import catch_up
+from abhimem.jobs import catch_up, sweep
 from abhimem.obsidian import parse
 from abhimem.records import Learning, Turn
 from abhimem.store import archive, redact_again, rows, tombstones
 from abhimem.store.database import Database
 from abhimem.text.redact import GAP, MARK, SECRETS, redact
-from tests.helpers import files_holding
+from tests.helpers import eventually, files_holding, worker_is_done
 
 CORE = "zq7x4k9w2m8v5b3n"  # keys are built from this, so that no scanner takes them for a leak
 HEX = "0a1b2c3d" * 4
@@ -245,3 +245,14 @@ def test_words_that_were_cut_stay_out_though_the_message_has_a_new_length(offlin
     turn = Turn(key="a key", role="user", text=redact(said), session="s", said_at=1, folder=None)
     archive.add(db, turn, None, "claude", Learning.DONE)
     assert not db.value("SELECT 1 FROM records WHERE text LIKE '%zanzibar%'")
+
+
+def test_after_an_upgrade_the_sweep_has_what_is_stored_redacted(vault, offline, home):
+    db = offline._context.db
+    assert not redact_again.is_owed(db) and offline.remember("Staging is on heron.")
+    assert not redact_again.is_owed(db)
+    rows.update(db, offline.list()[0].id, text="Staging takes DBPASS=zanzibar99 for now.")
+    db.run("DELETE FROM meta WHERE name = ?", redact_again.PASSED)
+    sweep.sweep(offline._context)
+    eventually(lambda: not redact_again.is_owed(db) and worker_is_done())
+    assert "DBPASS=[redacted]" in offline.list()[0].text and not files_holding(home, "zanzibar")

@@ -65,11 +65,14 @@ def doctor(as_json: bool) -> None:
 @as_json
 def status(as_json: bool) -> None:
     """Show counts, the backlog and what is failing."""
+    from abhimem.install import upgrade
     from abhimem.jobs.status import summary
     from abhimem.show import render
 
     with opened() as context:
         found = summary(context)
+    if gone := upgrade.missing_program():
+        found["problems"]["hooks"] = gone
     rows = [
         *render.status_rows(found),
         *((f"! {job}", text) for job, text in found["problems"].items()),

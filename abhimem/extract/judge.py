@@ -82,10 +82,6 @@ class Judge:
         self._db, self._ollama, self._model = db, ollama, model
         self.answered = False
 
-    def label_odds(self, sentence: str) -> dict[str, float]:
-        """The chance of each label."""
-        return self._ask(sentence)[0]
-
     def check(self) -> str | None:
         """A warning if the model's answers count for little. Raises if it gives no usable one."""
         _, is_bare = self._ask("thanks, that works")

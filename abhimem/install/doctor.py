@@ -14,7 +14,7 @@ from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import paths
 from abhimem.home.settings import Settings
-from abhimem.install import claude_code, probe, service, skill
+from abhimem.install import claude_code, probe, service, skill, upgrade
 from abhimem.jobs import browse, publish, read, status
 from abhimem.jobs.context import Context
 from abhimem.models import claude_client
@@ -80,6 +80,8 @@ def _stop_command(home: "paths.AnyPath") -> str:
     }
     if missing := [event for event, commands in found.items() if not commands]:
         raise BadInput(f"{file.path} lacks our hooks for {', '.join(missing)}. {_AGAIN}")
+    if gone := upgrade.missing_program():
+        raise BadInput(gone)
     command = found["Stop"][0]
     if command.partition("/bin/sh")[0] != claude_code.command(home, "Stop").partition("/bin/sh")[0]:
         raise BadInput(f"The hooks in {file.path} serve another home than {home}. {_AGAIN}")

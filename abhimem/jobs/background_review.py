@@ -42,7 +42,7 @@ def run(db: Database, settings: Settings) -> bool:
         if model == "claude":
             reply = claude_client.ask(settings.home, *question)
         else:
-            reply = Ollama(settings.ollama_host).json_reply(model, *question, _SCHEMA)
+            reply = Ollama.for_settings(settings).json_reply(model, *question, _SCHEMA)
         try:
             with db.writing():
                 decided = review.apply(db, settings, batch, _decision(reply), reviewer)

@@ -25,7 +25,7 @@ from abhimem.jobs.run import Run
 from abhimem.models.embedder import Embedder
 from abhimem.reconcile import reconcile
 from abhimem.records import Learning, Record, Tally
-from abhimem.store import archive, backlog, clock, erase, vectors
+from abhimem.store import archive, backlog, clock, erase, redact_again, vectors
 
 _QUIET_SECONDS, _MOST_WAITS = 2.0, 8
 _CLASSIFIED_AT_ONCE = 100
@@ -53,8 +53,7 @@ def work(context: Context, *, reembed: bool = False, progress: Progress = no_pro
     """Wait for a running worker, then finish everything that is pending."""
     with in_the_workers_place(context):
         if reembed:
-            with context.db.writing():
-                vectors.start_over(context.db)
+            vectors.start_over(context.db)
         run = Run(context, background=False)
         read.live_sessions(context, run.tally)
         read.followed_sources(context, run.tally)
@@ -94,6 +93,9 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
             read.live_sessions(context, run.tally)
         if learns and (_ask_the_model(run, Learning.LIVE) or _classify(run, Learning.LIVE)):
             learned += 1
+        elif redact_again.is_owed(db):
+            redact_again.step(db)
+            run.publish()
         elif learns and (_rejudge(run, rejudging) or next(backfill, None)):
             continue
         elif count := _embed(run):

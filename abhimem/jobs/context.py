@@ -18,7 +18,7 @@ class Context:
         self.settings = config.load(home, **settings)
         self.profile = Path(self.settings.profile)
         self.db = Database(self.profile)
-        self.ollama = Ollama(self.settings.ollama_host)
+        self.ollama = Ollama.for_settings(self.settings)
         model = self.settings.embed_model
         self.embedder = Embedder(self.db, self.ollama, model) if model else None
         self.hooked_folder: str | None = None  # the caller's, if a hook has sent it

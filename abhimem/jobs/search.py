@@ -88,7 +88,7 @@ def warm_up() -> None:
 
 def warm_embedder(context: Context) -> None:
     if context.embedder:
-        context.embedder.probe()
+        context.embedder.warm()
 
 
 def fit(text: str, budget: int, query: str = "") -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import outside
-from abhimem.errors import ModelError
+from abhimem.errors import BadReply, ModelError
 from abhimem.home import failures, paths
 from abhimem.home.settings import Settings
 from abhimem.jobs.context import Context
@@ -71,11 +71,12 @@ def check_database(context: Context) -> None:
 
 
 def check_extractor(context: Context) -> None:
-    """Raises if the model gives no usable answer."""
+    """Raises if the model gives no usable answer, or one that counts for little."""
     from abhimem.extract.judge import Judge
 
-    if model := context.settings.extract_model:
-        Judge(context.db, context.ollama, model).label_odds("thanks, that works")
+    model = context.settings.extract_model
+    if model and (warning := Judge(context.db, context.ollama, model).check()):
+        raise BadReply(warning)
 
 
 def check_embedder(context: Context) -> None:

@@ -5,7 +5,7 @@ from abhimem.home import queue
 from abhimem.jobs import background_review, catch_up, read, rejudge
 from abhimem.jobs.context import Context
 from abhimem.jobs.run import Run
-from abhimem.store import backlog
+from abhimem.store import backlog, redact_again, vectors
 
 
 def sweep(context: Context) -> None:
@@ -22,7 +22,9 @@ def _needs_worker(run: Run) -> bool:
     waiting = backlog.waiting(db)
     if waiting.unread or queue.handed_over(context.profile) or read.backfill_paths(context):
         return True
-    if rejudge.is_owed(db) or _review_is_due(run):
+    if redact_again.is_owed(db) or rejudge.is_owed(db) or _review_is_due(run):
+        return True
+    if run.embedder and not run.embedder.is_stale and vectors.needs_centring(db):
         return True
     wanted = set()
     can_learn = waiting.to_learn > waiting.given_up

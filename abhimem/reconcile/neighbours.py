@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from abhimem.extract import scope
 from abhimem.home.settings import Settings
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse
@@ -29,7 +30,8 @@ def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> lis
     near += facts.with_text(db, fact.text)
     cosines: dict[int, float] = {}
     if vectors.space(db)[0] == settings.embed_model and (own := vectors.load(db, [fact.id]))[0]:
-        for project in {None, fact.project}:
+        # Other projects' facts matter only to one that holds everywhere, or may come to.
+        for project in {fact.project, None if scope.may_spread(fact) else fact.project}:
             near += vectors.nearest(db, "fact", own[1][0], project, _NEIGHBOURS)
         near += vectors.nearest(db, "fact", own[1][0], fact.project, _NEIGHBOURS, used=False)
         cosines = vectors.cosines(db, near, own[1][0])

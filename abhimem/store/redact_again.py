@@ -1,6 +1,6 @@
 """Passing what is stored through a newer redaction, a batch at a time."""
 
-from abhimem.store import rows, tombstones
+from abhimem.store import rows
 from abhimem.store.database import Database
 from abhimem.text.redact import VERSION, redact
 
@@ -23,13 +23,10 @@ def step(db: Database) -> None:
     texts += [quote for _, quote in db.rows(_QUOTES, after, last)]
     ready = {text: redact(text) for text in set(texts)}
     with db.writing():
-        if not after:
-            _keep_cut_messages_out(db)
         if _write(db, after, last, ready):
             rows.archive_changed(db)
-            db.set("scrub", db.get("archive_stamp"))
-            db.set("copy_owed", True)
-            db.insert("unpublished", {"project": ""})
+            db.owe("scrub")
+            db.owe("copy_owed")
         if db.value("SELECT 1 FROM records WHERE id > ? LIMIT 1", last):
             db.set(_REACHED, last)
         else:
@@ -65,13 +62,3 @@ def _write(db: Database, after: int, last: int, ready: dict[str, str]) -> bool:
             db.run("UPDATE witnesses SET quote = ? WHERE key = ?", clean(quote), key)
             changed = True
     return changed
-
-
-def _keep_cut_messages_out(db: Database) -> None:
-    """A cut is an offset into a message as it was redacted then, and may now miss.
-
-    So such a message is not archived afresh. It is marked as expired, since a plain mark would
-    erase the stored one at the next import.
-    """
-    cuts = db.column("SELECT key FROM marks WHERE key GLOB 'cut *'")
-    tombstones.add(db, [cut.removeprefix("cut ").rsplit(" ", 3)[0] for cut in cuts], expired=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import apsw
 
 from abhimem.records import digest
-from abhimem.text.redact import redact
+from abhimem.text.redact import VERSION, redact
 from abhimem.text.words import searchable
 
 _TABLES = """
@@ -249,6 +249,9 @@ def m004_index_the_backlog(connection: apsw.Connection) -> None:
         CREATE INDEX to_classify ON records (learning, said_at) WHERE learning > 1 AND ruled = 0;
         CREATE INDEX to_retry ON records (id) WHERE attempts > 0;
     """)
+    # An empty memory holds nothing that an older redaction let through.
+    is_empty = "NOT EXISTS (SELECT 1 FROM records)"
+    connection.execute(f"INSERT INTO meta SELECT 'redacted', {VERSION} WHERE {is_empty}")
 
 
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [

@@ -42,7 +42,8 @@ def with_cuts(db: Database, message: str, text: str) -> str:
     }
     while cut := cuts.pop(len(text), None):
         text = text.replace(text[cut[0] : sum(cut)], GAP)
-    return text
+    # If no cut fits, a newer redaction has moved the words, and we can't tell which they are.
+    return GAP if keys and GAP not in text else text
 
 
 def is_forgotten(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 GRAPH_FACTS = 100  # notesgraph compares every pair that it gets
 _UNUSABLE = "(to be dropped)"  # in a model's place; no model has a space in its name
 _AT_ONCE = 1000  # vectors in one transaction
-_PAUSE_SECONDS = 0.11  # a writer that waits for the lock looks every 0.1 s
 _NARROWEST_RANGE = 0.01  # an embedder may give every text the same vector
 
 
@@ -159,12 +157,11 @@ def _label(model: str) -> str:
 
 
 def _in_steps(db: Database, step: Callable[[Database, int], bool]) -> None:
-    """Take a step while it says that more is left, and let other writers in between."""
+    """Take a step while it says that more is left, each in a transaction of its own."""
     while True:
         with db.writing():
             if not step(db, _AT_ONCE):
                 return
-        time.sleep(_PAUSE_SECONDS)
 
 
 def _drop_some(db: Database, count: int) -> bool:
