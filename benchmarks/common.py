@@ -76,7 +76,10 @@ def read_lines(path: Path) -> list[Any]:
 
 
 def transcript(
-    turns: Iterable[tuple[str, str]], start: datetime | None = None, folder: Path | None = None
+    turns: Iterable[tuple[str, str]],
+    start: datetime | None = None,
+    folder: Path | None = None,
+    cwd: str = "/home/dev/shop",
 ) -> Path:
     """Write (role, text) turns as one Claude Code session."""
     session, start = str(uuid.uuid4()), start or datetime.now(UTC) - timedelta(hours=1)
@@ -87,7 +90,7 @@ def transcript(
             row = {
                 "type": role,
                 "message": {"role": role, "content": text},
-                "cwd": "/home/dev/shop",
+                "cwd": cwd,
             }
             at = (start + timedelta(seconds=number)).isoformat()
             row |= {"uuid": f"{session}-{number}", "sessionId": session, "timestamp": at}

@@ -1,6 +1,6 @@
 """How many secrets are removed, and how many innocent texts are changed.
 
-python -m benchmarks.secrets [--show] [FILE]
+python -m benchmarks.redaction [--show] [FILE]
 
 Each line of the file is {"text": ..., "secret": ...}: the part that must go, or null for a text
 that must stay as it is. A "¦" in either is dropped, so that a key can be stored in pieces.
