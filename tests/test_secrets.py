@@ -53,6 +53,13 @@ SAMPLES = {
     "password after a user, in a call": ['auth=("me", "§")', 'getConnection(url, "root", "§")'],
     "password after a user, in prose": ["the creds are admin / §", "user admin pass §"],
     "password before its name": ["use § as the password"],
+    "sentence in another language": [
+        *(
+            "Kennwort vom alten Router ist §",
+            "a senha do painel é §",
+            "пароль для тестовой базы — §",
+        ),
+    ],
     "block": ["password: >-\n  §"],
     "assignment": [
         *("DB_PASSWORD_PRIMARY=§", "API_KEY_OPENWEATHER=§", "SECRET_KEY_V2=§", "DBPASS=§"),

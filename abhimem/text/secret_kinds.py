@@ -272,6 +272,13 @@ SECRETS = {
         ) {_VALUE}""",
         least=Shape.CHOSEN,
     ),
+    # As in "the password for staging is", without a list of each language's prepositions.
+    "sentence in another language": Secret(
+        rf"""(?: (?:[ ]\w{{1,30}}+){{1,4}}? [ ](?:ist|lautet|es|est|é|è)
+            | (?:[ ][^\W\x00-\x7f]{{1,30}}+){{1,4}}+ (?::|[ ][-–—])
+        ) [ ] {_VALUE}""",
+        least=Shape.CHOSEN,
+    ),
     "flag or directive": Secret(
         rf"""(?P<space>[ \t]{{1,40}}+) (?:[057][ ])?  # a router's kind of encoding
         (?![\w-]{{0,40}}+=[^=\s]) {_VALUE}"""
