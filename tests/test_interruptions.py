@@ -11,6 +11,7 @@ import time
 import pytest
 
 from abhimem import Memory
+from abhimem.extract import statements
 from abhimem.home import files, paths, queue
 from abhimem.jobs import backup, publish
 from abhimem.records import Learning
@@ -27,6 +28,7 @@ from tests.helpers import (
     run,
     run_json,
     say,
+    texts,
 )
 
 
@@ -199,7 +201,9 @@ def test_finding_the_next_turn_costs_the_same_however_many_wait(offline, shop):
 
         def find():
             assert backlog.to_learn(db, Learning.BACKLOG, [])
+            assert not backlog.to_learn(db, Learning.LIVE, [])
             assert not backlog.to_classify(db, Learning.BACKLOG, 100, again=False)
+            assert not backlog.to_classify(db, Learning.LIVE, 100, again=True)
 
         costs.append(steps_of(offline, find))
     assert costs[1] < 2 * costs[0]
@@ -280,3 +284,15 @@ def test_a_session_start_has_the_embedder_loaded_or_says_that_the_server_is_down
     serve()
     assert not ollama.sent("embed") and hook("SessionStart", notice=True) == ""
     assert eventually(lambda: ollama.sent("embed"))
+
+
+def test_a_huge_paste_is_archived_whole_but_read_and_indexed_only_in_part(
+    offline, shop, monkeypatch
+):
+    monkeypatch.setattr(rows, "_INDEXED_AT_EACH_END", 2000)
+    monkeypatch.setattr(statements, "_CHARS_READ", 2000)
+    log = "2026-03-01T10:00:00Z INFO served\n" * 200
+    offline.ingest(say(shop, text := f"{PNPM}\n{log}Never mention zanzibar here.\n{log}quokka"))
+    assert texts(offline.recall("quokka", kind="message")) == [text]
+    assert not offline.recall("zanzibar", kind="message")
+    assert texts(offline.list() + offline.list(suggested=True)) == [PNPM]

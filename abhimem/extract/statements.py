@@ -18,6 +18,7 @@ _MODEL_WEIGHT, _NOISE_MARGIN = 0.4, 0.15
 _CLASSIFIER_CAP = 1.5  # in log-odds, so that a model that is sure can overrule the classifier
 _CATEGORY_SMOOTHING = 0.05  # so that the model alone rules no category out
 _MOST_PER_MESSAGE = 16
+_CHARS_READ = 500_000  # a longer message is a paste
 _DAYS_AFTER_DUE, _DAYS_IF_UNDATED = 7, 30  # how long a task stays in the briefing
 # A rule told as how things are, rather than as how to behave.
 _CONVENTION = cue(r"""
@@ -40,7 +41,7 @@ def extract(exchange: Exchange, judge: Judge | None, *, only: str = "") -> list[
 
     With no `judge`, the classifier decides alone.
     """
-    found = candidates.find(exchange.message.text, exchange.answer)
+    found = candidates.find(exchange.message.text[:_CHARS_READ], exchange.answer)
     found = proposals.with_replies(exchange, found)
     found = [one for one in found if _overlap(one.quote, only)]
     likeliest = sorted(found, key=lambda one: -one.log_odds)[:_MOST_PER_MESSAGE]

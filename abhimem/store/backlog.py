@@ -9,6 +9,7 @@ from abhimem.store.database import AMONG, Database
 MAX_ATTEMPTS = 3
 # The column `ruled` says that the classifier has read the message, for want of the extractor.
 _WAITING = f"learning > {Learning.DECLINED}"
+_AT_LEAST = f"learning >= ? AND {_WAITING}"  # in this order: SQLite seeks by the first bound
 
 
 class Waiting(NamedTuple):
@@ -26,7 +27,7 @@ def abandon(db: Database, session: str, since: int, until: int) -> None:
 
 def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
     """The model's next message: live ones first, the newest session first, each in its order."""
-    ready = f"learning >= ? AND {_WAITING} AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
+    ready = f"{_AT_LEAST} AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
     sql = f"SELECT session FROM records INDEXED BY to_learn WHERE {ready}"
     session = db.value(f"{sql} ORDER BY learning DESC, said_at DESC LIMIT 1", least, skip)
     sql = f"SELECT id FROM records INDEXED BY to_learn_in_session WHERE session = ? AND {ready}"
@@ -37,9 +38,9 @@ def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
 def to_classify(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
     """Waiting messages that the classifier has not read, or any waiting ones if `again`."""
     index, unread = ("to_learn", "1") if again else ("to_classify", "ruled = 0")
-    sql = f"SELECT id FROM records INDEXED BY {index} WHERE {_WAITING} AND {unread}"
+    sql = f"SELECT id FROM records INDEXED BY {index} WHERE {_AT_LEAST} AND {unread}"
     order = "ORDER BY learning, said_at LIMIT ?"
-    return rows.get(db, db.column(f"{sql} AND learning >= ? {order}", least, count))
+    return rows.get(db, db.column(f"{sql} {order}", least, count))
 
 
 def mark_read(db: Database, message: Record, *, final: bool) -> bool:

@@ -12,6 +12,7 @@ from abhimem.text import dates, words
 
 ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
 _OPENING_CHARS, _ENDING_CHARS = 1000, 300  # where those traits are looked for
+_INDEXED_AT_EACH_END = 2_000_000
 BY_HAND_FLAGS = ("pinned", "edited", "moved", "reviewed")
 IS_CHANGED_BY_HAND = f"({' OR '.join(BY_HAND_FLAGS)})"
 _COLUMNS = (
@@ -133,7 +134,10 @@ def matching(db: Database, kind: str, term: str) -> str:
 
 
 def _derived(text: str) -> dict[str, Any]:
-    spaced = words.searchable(text)
+    indexed = text
+    if len(text) > 2 * _INDEXED_AT_EACH_END:  # all of a huge paste would hold the lock for seconds
+        indexed = f"{text[:_INDEXED_AT_EACH_END]}\n{text[-_INDEXED_AT_EACH_END:]}"
+    spaced = words.searchable(indexed)
     traits = 0
     if "?" in spaced[-_ENDING_CHARS:]:
         traits |= ASKS
