@@ -4,6 +4,7 @@ import builtins
 import errno
 import io
 import os
+import shutil
 import threading
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from abhimem.home import failures, paths, queue
 from abhimem.install import probe
 from abhimem.jobs import import_notes, status
 from abhimem.obsidian import note
-from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts
+from tests.helpers import PNPM, eventually, git, hook, run, run_json, say, texts
 
 SHOP = "github.com/acme/shop"
 
@@ -129,3 +130,14 @@ def test_a_note_that_is_only_in_icloud_is_not_opened(vault, offline, monkeypatch
 
     monkeypatch.setattr(Path, "stat", lambda path, **how: Dataless(real(path, **how)))
     assert "iCloud placeholder" in run("obsidian", "import", code=1).stderr and note.exists()
+
+
+def test_a_copy_with_a_new_remote_stays_apart_from_a_closed_original(offline, home, shop, protect):
+    copy = shutil.copytree(shop, home / "copy")
+    offline.ingest(say(shop, "hello"))
+    offline.ingest(say(copy, "hello"))
+    git(copy, "remote", "set-url", "origin", "git@host.com:client/new")
+    hook("SessionStart", copy, say(copy, PNPM))
+    protect(shop)
+    run("work")
+    assert offline.list()[0].project == "host.com/client/new"

@@ -2,6 +2,7 @@
 
 import html
 import itertools
+import os
 import re
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -198,3 +199,35 @@ def test_a_tool_is_told_its_folder_even_if_the_settings_are_broken(shop):
     told = hook("PreToolUse", shop, tool_name="mcp__abhimem__recall", tool_input={})
     assert told["cwd"] == str(shop)
     assert "config.toml can't be read" in hook("SessionStart", shop, notice=True)
+
+
+def announced(folder, *turns, path=None):
+    path = say(folder, *turns, path=path)
+    hook("SessionStart", folder, path)
+    run("work")
+    return path
+
+
+def test_what_a_hook_saw_before_a_new_remote_does_not_rejoin_the_projects(offline, home, shop):
+    announced(shop, "hello")
+    copy = shutil.copytree(shop, home / "copy")
+    (copy / "web").mkdir()
+    older = announced(copy, "hello")
+    git(copy, "remote", "set-url", "origin", "git@host.com:client/new")
+    announced(copy / "web", PNPM)
+    say(copy, "read late", path=older)
+    say(copy, "after a cd", path=announced(shop, "hello"))
+    run("work")
+    assert [fact.project for fact in offline.list()] == ["host.com/client/new"]
+
+
+def test_a_later_clone_takes_the_memory_along_once_the_first_is_gone(offline, home, shop):
+    git(shop, "commit", "--allow-empty", "-m", "first")
+    os.utime(shop / ".git" / "description", (1e9, 1e9))
+    offline.remember(PNPM, project=shop)
+    git(home, "clone", shop, clone := home / "again")
+    shutil.rmtree(shop)
+    for remote in ("acme/shop", "acme/store"):
+        git(clone, "remote", "set-url", "origin", f"git@github.com:{remote}")
+        offline.ingest(say(clone, "hello"))
+    assert "pnpm" in offline.briefing(clone)

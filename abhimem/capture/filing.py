@@ -28,8 +28,11 @@ class Filing:
         self, db: Database, settings: Settings, state: State, learning: Learning, *, hooked: bool
     ) -> None:
         self._db, self._settings, self._state, self._learning = db, settings, state, learning
-        self._locate = cache(lambda folder: places.locate(db, settings, folder, hooked=hooked))
-        self._project = cache(lambda folder: places.register(db, self._locate(folder)))
+        hooks_folder = state["folder"] if hooked else None  # not one that the session went on to
+        self._locate = cache(
+            lambda folder: places.locate(db, settings, folder, hooked=folder == hooks_folder)
+        )
+        self._project = cache(lambda folder: places.register(db, settings, self._locate(folder)))
         self._is_kept_out = cache(lambda session: excluded.has_session(settings, session))
 
     def decide(self, batch: list[Turn], written_at: int) -> list[Filed]:
@@ -57,7 +60,7 @@ class Filing:
         try:
             return self._locate(folder).is_excluded
         except Unreadable:
-            if not start or folder == start:
+            if not start or folder == start or not projects.inside(folder, start):
                 raise
         # No hook has seen this subfolder, but its real path follows from one that it has.
         real = self._locate(start).place.folder + folder.removeprefix(start)

@@ -46,15 +46,15 @@ def locate(db: Database, settings: Settings, folder: str, *, hooked: bool = Fals
             place = Place(folder, folder, folder, "", exists=False)
         else:
             raise
-        project, stamp = known.get(place.root, (place.name, place.stamp))
         entry = excluded.entry_for(settings, place, on_disk=False)
-        name = project if stamp == place.stamp else place.name
-        return Located(place, name, None, bool(entry), is_fresh=False)
+        return Located(place, place.name, None, bool(entry), is_fresh=False)
 
 
-def register(db: Database, found: Located) -> str:
+def register(db: Database, settings: Settings, found: Located) -> str:
     """Remember a folder, as is needed to store something there. Returns its project."""
     place = found.place
+    if found.is_fresh and place.stamp:
+        sightings.note_repository(settings.profile, place)
     if found.new_name:
         folders.rename(db, found.project, found.new_name)
     project = found.new_name or found.project

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     Known = Mapping[str, Sequence[str]]  # the [project, stamp] of each folder seen, oldest first
 
+_LONGEST_CLONE = 3600  # seconds
+
 
 class Place:
     """What the disk says of a folder."""
@@ -60,19 +62,32 @@ def locate(place: Place, known: Known) -> tuple[str, str | None]:
 
 
 def _takes_along(place: Place, project: str, known: Known) -> bool:
-    """Whether the project's other clones have all changed over too, or came later and are gone."""
+    """Whether the project's other clones have all changed over too, or are gone.
+
+    One that is gone may only have moved, so a mere copy of it takes nothing along.
+    """
     clones = [(path, stamp) for path, (name, stamp) in known.items() if name == project]
     is_first = _is_same_clone(clones[0][1], place.stamp)
     for path, stamp in clones:
         if _is_same_clone(stamp, place.stamp):
             continue
-        other = identify(path)
+        try:
+            other = identify(path)
+        except OSError:
+            return False
         if not _is_same_clone(stamp, other.stamp):
-            if not is_first:
+            if not is_first and not _was_cloned_after(place, stamp):
                 return False
         elif other.name != place.name:
             return False
     return True
+
+
+def _was_cloned_after(place: Place, stamp: str) -> bool:
+    """A copy has the original's log, which starts no later than the original was made."""
+    first = _read(os.path.join(place.root, ".git", "logs", "HEAD")).partition("\n")[0]
+    cloned, made = re.search(r"> (\d+) \S+\tclone:", first), stamp.partition(":")[0]
+    return bool(cloned and made.isdigit() and int(cloned[1]) > int(made) / 1e9 + _LONGEST_CLONE)
 
 
 def _is_same_clone(seen: str, now: str) -> bool:

@@ -15,12 +15,26 @@ from abhimem.home.projects import Place
 
 def note(profile: paths.AnyPath, folder: str, place: Place) -> None:
     files.write_json(_file(profile, folder), {"as_given": folder, "place": vars(place)})
+    if place.stamp:
+        note_repository(profile, place)
+
+
+def note_repository(profile: paths.AnyPath, place: Place) -> None:
+    """Its newest name, so that an old sighting of one of its folders can't undo a change."""
+    files.write_json(_file(profile, place.stamp), {"stamp": place.stamp, "name": place.name})
 
 
 def last(profile: paths.AnyPath, folder: str) -> Place | None:
     found = files.read_json(_file(profile, folder))
-    return Place(**found["place"]) if found.get("as_given") == folder else None
+    if found.get("as_given") != folder:
+        return None
+    place = Place(**found["place"])
+    repository = files.read_json(_file(profile, place.stamp))
+    if place.stamp and repository.get("stamp") != place.stamp:
+        return None
+    place.name = repository.get("name", place.name)
+    return place
 
 
-def _file(profile: paths.AnyPath, folder: str) -> str:
-    return paths.spool(profile, "folders", f"{zlib.crc32(os.fsencode(folder)):08x}")
+def _file(profile: paths.AnyPath, subject: str) -> str:
+    return paths.spool(profile, "folders", f"{zlib.crc32(os.fsencode(subject)):08x}")

@@ -40,7 +40,7 @@ def project(
             " Give the project's folder, or its remote, such as github.com/acme/shop."
         )
     found = _locate(context, name)
-    return places.register(context.db, found) if register else found.project
+    return places.register(context.db, context.settings, found) if register else found.project
 
 
 def all_projects(context: Context) -> list[str]:
