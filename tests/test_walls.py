@@ -231,3 +231,15 @@ def test_a_later_clone_takes_the_memory_along_once_the_first_is_gone(offline, ho
         git(clone, "remote", "set-url", "origin", f"git@github.com:{remote}")
         offline.ingest(say(clone, "hello"))
     assert "pnpm" in offline.briefing(clone)
+
+
+def test_deep_copies_and_parts_of_a_repository_stay_out_when_moved(offline, home, shop):
+    offline.remember("I prefer short answers.")
+    deep = repository(home / "clients" / "a" / "b" / "c" / "deep")
+    twin = shutil.copytree(deep, home / "clients" / "twin")
+    (shop / "private").mkdir()
+    for folder in (home / "clients", shop / "private"):
+        run("exclude", folder)
+    deep, twin, shop = (one.rename(home / f"moved-{one.name}") for one in (deep, twin, shop))
+    assert not any(hook("SessionStart", one) for one in (deep, twin, shop / "private"))
+    assert hook("SessionStart", shop)

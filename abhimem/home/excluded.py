@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import zlib
 
 from abhimem.home import files, paths, projects
 from abhimem.home.projects import Place
@@ -24,26 +25,30 @@ def entry_for(settings: Settings, place: Place, *, on_disk: bool = True) -> str 
     for entry in settings.exclude:
         if any(_holds(entry, path, on_disk) for path in here):
             return entry
-    before = files.read_json(_repository_mark(settings, place)) if place.stamp else {}
-    if before.get("entry") in settings.exclude and _was_moved(before, place, on_disk):
-        return str(before["entry"])
+    for before in _earlier_sightings(settings, place):
+        if before["entry"] in settings.exclude and _was_moved(before, place, on_disk):
+            part = os.path.normpath(os.path.join(place.root, before["part"]))
+            if any(projects.inside(path, part) for path in here):
+                return before["entry"]
     return None
 
 
 def add_repository(settings: Settings, place: Place, entry: str) -> None:
-    """Remember an excluded repository, so that it stays out when it is moved.
-
-    An excluded subfolder or worktree doesn't make its whole repository one.
-    """
-    if place.stamp and entry_for(settings, Place(place.root, "", place.root, place.stamp)):
-        seen = {"entry": entry, "root": place.root, "stamp": place.stamp}
-        files.write_json(
-            _repository_mark(settings, place), seen | {"disk": os.stat(place.root).st_dev}
-        )
+    """Remember a repository that `entry` holds, or a part of, so that a move changes nothing."""
+    top = projects.real(entry)
+    is_whole, is_part = projects.inside(place.root, top), projects.inside(top, place.root)
+    if place.stamp and (is_whole or is_part):
+        seen = {"entry": entry, "part": "." if is_whole else os.path.relpath(top, place.root)}
+        seen |= {"root": place.root, "stamp": place.stamp, "disk": str(os.stat(place.root).st_dev)}
+        name = f"{zlib.crc32(os.fsencode(place.stamp + entry)):08x}"
+        files.write_json(os.path.join(_repository_folder(settings, place), name), seen)
 
 
 def remove_repository(settings: Settings, place: Place) -> None:
-    files.remove(_repository_mark(settings, place))
+    folder = _repository_folder(settings, place)
+    for name in os.listdir(folder):
+        if _was_moved(files.read_json(file := os.path.join(folder, name)), place, on_disk=True):
+            files.remove(file)
 
 
 def has_session(settings: Settings, session: str) -> bool:
@@ -85,16 +90,22 @@ def _holds(entry: str, path: str, on_disk: bool) -> bool:
         return False  # we could read `path`, so a folder that is closed to us is another one
 
 
-def _was_moved(before: dict[str, object], place: Place, on_disk: bool) -> bool:
+def _was_moved(before: dict[str, str], place: Place, on_disk: bool) -> bool:
     if before["stamp"] == place.stamp:
         return True
     # A move to another disk is a copy: it keeps the stamp's time, but not its inode.
-    if not on_disk or os.path.exists(str(before["root"])):
+    if not on_disk or os.path.exists(before["root"]):
         return False
-    return before["disk"] != os.stat(place.root).st_dev
+    return before["disk"] != str(os.stat(place.root).st_dev)
 
 
-def _repository_mark(settings: Settings, place: Place) -> str:
+def _earlier_sightings(settings: Settings, place: Place) -> list[dict[str, str]]:
+    folder = _repository_folder(settings, place)
+    names = os.listdir(folder) if place.stamp and os.path.isdir(folder) else []
+    return [found for name in names if (found := files.read_json(os.path.join(folder, name)))]
+
+
+def _repository_folder(settings: Settings, place: Place) -> str:
     return os.path.join(settings.home, "kept-out", "repositories", place.stamp.partition(":")[0])
 
 

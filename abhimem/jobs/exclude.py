@@ -1,15 +1,16 @@
 """Changing which folders are kept out. Both return the folder's real path."""
 
 import contextlib
+import itertools
 import os
-from pathlib import Path
+from collections.abc import Iterator
 
 from abhimem import config
 from abhimem.errors import BadInput
 from abhimem.home import excluded, projects, setting_values
 from abhimem.home.settings import Settings, read_file
 
-_LEVELS_SEARCHED = 3  # for repositories in an excluded folder; the hooks note any deeper ones
+_MOST_SEARCHED = 50_000  # folders, for repositories in an excluded one; hooks note any others
 
 
 def add(folder: str) -> str:
@@ -19,13 +20,9 @@ def add(folder: str) -> str:
         raise BadInput(f"There is no folder {path}. Check the path, or give it in full.")
     others = [entry for entry in _saved(settings) if not _is_same(entry, path)]
     config.save(settings.home, {"exclude": [*others, path]})
-    settings.exclude = (path,)
-    for level in range(_LEVELS_SEARCHED):
-        for git in Path(path).glob("*/" * level + ".git"):
-            with contextlib.suppress(OSError):
-                place = projects.identify(str(git.parent))
-                if projects.inside(place.root, path):
-                    excluded.add_repository(settings, place, path)
+    for top in [path, *_repositories_in(path)]:
+        with contextlib.suppress(OSError):
+            excluded.add_repository(settings, projects.identify(top), path)
     return path
 
 
@@ -38,10 +35,17 @@ def undo(folder: str) -> str:
         return path
     place = projects.identify(path)
     entry = excluded.entry_for(settings, place)
-    if not entry or projects.inside(place.root, projects.real(entry)):
+    if not entry or any(projects.inside(one, projects.real(entry)) for one in (path, place.root)):
         raise BadInput(f"{path} is not excluded. These are: {', '.join(saved) or 'none'}.")
     excluded.remove_repository(settings, place)  # it was moved here from an excluded folder
     return path
+
+
+def _repositories_in(path: str) -> Iterator[str]:
+    for parent, folders, _ in itertools.islice(os.walk(path), _MOST_SEARCHED):
+        if ".git" in folders:
+            yield parent
+        folders[:] = [name for name in folders if name not in (".git", "node_modules")]
 
 
 def _is_same(entry: str, path: str) -> bool:
