@@ -1,6 +1,7 @@
 """A full disk, a kill at the worst moment, a format that drifts, and much data."""
 
 import contextlib
+import errno
 import itertools
 import json
 import os
@@ -96,7 +97,13 @@ def test_a_forget_that_was_killed_after_its_commit_is_finished_by_the_retry(
 
 
 @pytest.mark.parametrize(
-    "place", ["Archive/Claude Memory.md", "renamed.md", ".trash/Claude Memory.md"]
+    "place",
+    [
+        "Archive/Claude Memory.md",
+        "renamed.md",
+        "Claude Memory (Conflicted copy).md",
+        ".trash/Claude Memory.md",
+    ],
 )
 def test_forget_reaches_a_note_that_was_moved_within_the_vault(vault, offline, place):
     fact = offline.remember(PNPM)
@@ -296,3 +303,48 @@ def test_a_huge_paste_is_archived_whole_but_read_and_indexed_only_in_part(
     assert texts(offline.recall("quokka", kind="message")) == [text]
     assert not offline.recall("zanzibar", kind="message")
     assert texts(offline.list() + offline.list(suggested=True)) == [PNPM]
+
+
+def test_forget_leaves_other_lines_of_our_shape_alone(vault, offline):
+    fact = offline.remember(PNPM)
+    with Memory(user_id="ana") as other:
+        other.remember(PNPM)
+    (vault / "Journal.md").write_text(mine := "- My own remark (2026-03-01) #everywhere ^m1\n")
+    offline.forget(fact.id)
+    assert (vault / "Journal.md").read_text() == mine
+    assert files_holding(vault, "pnpm") == ["Claude Memory (ana).md"]
+
+
+def test_each_vault_is_brought_up_to_date_by_itself(vault, offline, home):
+    fact = offline.remember(PNPM)
+    (second := home / "second").mkdir()
+    os.environ["ABHIMEM_VAULT"] = str(second)
+    run("work")
+    second.rename(home / "unplugged")
+    assert "may still hold" in run("forget", fact.id).stderr
+    (home / "unplugged").rename(second)
+    run("work")
+    assert not files_holding(home, "pnpm")
+
+
+def test_an_older_export_brings_back_no_quote_of_a_forgotten_session(offline, home, shop):
+    kept, forgotten = say(shop, PNPM, days_ago=2), say(shop, PNPM, days_ago=1)
+    offline.ingest()
+    run("export", home / "older.jsonl")
+    run("forget", "--session", forgotten.stem)
+    run("import", home / "older.jsonl")
+    assert [one["session"] for one in run_json("why", offline.list()[0].id)["said"]] == [kept.stem]
+
+
+def test_a_forget_that_cannot_rewrite_the_briefing_withdraws_it(offline, shop, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    fact = offline.remember(PNPM, project=shop)
+    offline.remember("Logs rotate weekly.", project=shop)
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "write", full)
+        assert "run the same command again" in run("forget", fact.id, code=1).stderr
+    assert hook("SessionStart", shop) == ""
+    run("forget", fact.id)
+    assert "weekly" in hook("SessionStart", shop) and not files_holding(memory_folder(), "pnpm")

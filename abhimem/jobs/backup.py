@@ -9,7 +9,7 @@ from pathlib import Path
 
 from abhimem import config
 from abhimem.home import paths
-from abhimem.jobs import catch_up, publish
+from abhimem.jobs import catch_up, forget, publish
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Tally
@@ -31,6 +31,8 @@ def import_file(context: Context, path: "paths.AnyPath") -> Tally:
     repeats = reconcile.compare_waiting(db, context.settings, embedded=False)
     tally.facts = max(0, tally.facts - repeats)
     tally.warnings += publish.changes(context, copy=True)
+    if db.get("scrub"):  # the other side had forgotten something
+        tally.warnings += forget.clear_the_vaults(context)
     erase.scrub(db)
     return tally
 

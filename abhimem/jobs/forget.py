@@ -7,11 +7,11 @@ short, the same request finishes it, though what it names has gone from the data
 from collections.abc import Sequence
 
 from abhimem import logs, outside
-from abhimem.errors import BadInput
+from abhimem.errors import BadInput, StoreError
 from abhimem.home import paths
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
-from abhimem.obsidian import note
+from abhimem.obsidian import note, vaults
 from abhimem.records import Erased, digest
 from abhimem.store import archive, erase
 from abhimem.store.database import Database
@@ -59,9 +59,17 @@ def _note(db: Database, requests: list[str]) -> None:
 
 def _clear_the_files(context: Context, erased: Erased, requests: list[str]) -> Erased:
     db = context.db
-    publish.briefing_files(context)
-    erased.warnings += publish.whole_files(context) + _clear_the_vaults(context)
-    if not erase.scrub(db):
+    try:
+        publish.briefing_files(context)
+        erased.warnings += publish.whole_files(context) + clear_the_vaults(context)
+        is_scrubbed = erase.scrub(db)
+    except (OSError, StoreError) as error:
+        publish.withdraw_stale_files(context)
+        raise StoreError(
+            f"It is forgotten, but not yet erased from every file. {logs.describe(error)}"
+            " Then run the same command again."
+        ) from None
+    if not is_scrubbed:
         erased.warnings.append(
             "Another program is reading memory.db, so the words are still in its log."
             " They go at the next `abhimem work`, once that program has closed it."
@@ -72,7 +80,7 @@ def _clear_the_files(context: Context, erased: Erased, requests: list[str]) -> E
     return erased
 
 
-def _clear_the_vaults(context: Context) -> list[str]:
+def clear_the_vaults(context: Context) -> list[str]:
     """Vaults that are no longer in use hold the words too, and so does a note that was moved."""
     warnings = []
     for path in note.written(context.db):
@@ -80,9 +88,10 @@ def _clear_the_vaults(context: Context) -> list[str]:
             if not outside.call(path.parent, path.parent.is_dir):
                 warnings.append(f"{path} can't be reached, and may still hold the words.")
                 continue
-            if str(path.parent) != context.settings.vault and outside.call(path, path.exists):
+            if note.is_behind(context.db, path) and outside.call(path, path.exists):
                 note.sync(context.db, path)
-            warnings += note.clear_copies(context.db, path.parent)
+            in_use = vaults.notes_of_all_profiles(context.settings, path.parent)
+            warnings += note.clear_copies(context.db, path.parent, in_use)
         except (BadInput, OSError) as error:
             warnings.append(f"The vault may still hold the words. {logs.describe(error)}")
     return warnings

@@ -48,7 +48,7 @@ def whole_files(context: Context) -> list[str]:
     try:
         if context.settings.vault:
             path = vaults.note_path(context.settings)
-            if context.db.get("note_behind") or path not in note.written(context.db):
+            if note.is_behind(context.db, path):
                 note.sync(context.db, path)
     except (BadInput, OSError) as error:  # the vault may be on a disk that is unplugged
         warnings.append(logs.describe(error))
@@ -89,6 +89,13 @@ def briefing_files(context: Context) -> None:
         with db.writing():
             vectors.refresh_graph(db)
             db.set("graph_behind", False)
+
+
+def withdraw_stale_files(context: Context) -> None:
+    """When they can't be rewritten, as on a full disk, no briefing is better than a wrong one."""
+    for project in facts.unpublished(context.db):
+        for name in ("MEMORY.md", briefing.SHORTLIST):
+            files.remove(Path(briefing.folder_of(context.profile, project), name))
 
 
 def shortlist(db: Database, project: str | None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from abhimem.home import files, projects
 from abhimem.obsidian import vaults
 from abhimem.records import CATEGORIES, Filter, Record
 from abhimem.show import escape
-from abhimem.store import facts, rows
+from abhimem.store import rows, tombstones
 from abhimem.store.database import Database
 
 BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten. -->"
@@ -49,30 +49,36 @@ def sync(db: Database, note: Path) -> int:
             token, live = db.get("note_behind"), rows.newest(db, "fact", Filter())
         new = spliced(old, section(live).encode())
         outside.call(note, partial(files.write, note, new, durable=True), _WRITING_SECONDS)
+        db.set(f"note {note}", token)
         # Else a change came meanwhile, and what we wrote may have landed on a newer note.
-        if db.settle("note_behind", token) or new == old:
+        if not is_behind(db, note) or new == old:
             return len(live)
 
 
-def clear_copies(db: Database, vault: Path) -> list[str]:
-    """Take what is no longer stored out of notes that were moved or copied. Returns warnings."""
-    ours = set(written(db))
-    copies, warnings = outside.call(vault, partial(_find_copies, vault, ours), _SEARCH_SECONDS)
-    stored = {escaped(text).encode() for text in facts.all_texts(db)} if copies else set()
+def is_behind(db: Database, note: Path) -> bool:
+    return note not in written(db) or db.get(f"note {note}") != db.get("note_behind")
+
+
+def clear_copies(db: Database, vault: Path, in_use: set[Path]) -> list[str]:
+    """Take forgotten facts' lines out of notes that were moved or copied. Returns warnings."""
+
+    def unless_forgotten(line: re.Match[bytes]) -> bytes:
+        key = tombstones.of_note_line(line["text"].decode(errors="replace"))
+        return b"" if tombstones.is_forgotten(db, 0, key) else line[0]
+
+    copies, warnings = outside.call(vault, partial(_find_copies, vault, in_use), _SEARCH_SECONDS)
     for path, old in copies.items():
-        new = _OUR_LINE.sub(lambda line: line[0] if line["text"] in stored else b"", old)
-        outside.call(path, partial(files.write, path, new, durable=True), _WRITING_SECONDS)
+        if (new := _OUR_LINE.sub(unless_forgotten, old)) != old:
+            outside.call(path, partial(files.write, path, new, durable=True), _WRITING_SECONDS)
     return warnings
 
 
-def _find_copies(vault: Path, ours: set[Path]) -> tuple[dict[Path, bytes], list[str]]:
-    profiles = {path.stem.removeprefix(vaults.NOTE) for path in ours}
+def _find_copies(vault: Path, in_use: set[Path]) -> tuple[dict[Path, bytes], list[str]]:
     copies, warnings = {}, []
     for parent, folders, names in outside.walk(vault):
         folders[:] = [name for name in folders if name == ".trash" or not name.startswith(".")]
         for path in (Path(parent, name) for name in names if name.endswith((".md", ".md.icloud"))):
-            profile = re.fullmatch(rf"{vaults.NOTE}(| \((?!\d+\)).*\))", path.stem)
-            if path in ours or (profile and profile[1] not in profiles) or not path.is_file():
+            if path in in_use or not path.is_file():
                 continue
             if not outside.is_placeholder(path):
                 if _OUR_LINE.search(content := path.read_bytes()):

@@ -43,3 +43,8 @@ def _place(settings: Settings, name: str) -> Path:
     if settings.profile == settings.home:
         return vault / name
     return vault / f"{name} ({Path(settings.profile).name})"
+
+
+def notes_of_all_profiles(settings: Settings, vault: Path) -> set[Path]:
+    names = [f"{NOTE} ({profile.name})" for profile in Path(settings.home).glob("profiles/*")]
+    return {vault / f"{name}.md" for name in (NOTE, *names)}

@@ -131,6 +131,7 @@ def _groups(items: list[T]) -> Iterator[list[T]]:
 
 def _remove(db: Database, doomed: list[Record]) -> Erased:
     tombstones.add(db, [record.key for record in doomed])
+    tombstones.add(db, [tombstones.of_note_line(one.text) for one in doomed if one.kind == "fact"])
     rows.delete(db, [record.id for record in doomed])
     _owe_scrub(db)
     db.owe("copy_owed")

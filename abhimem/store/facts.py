@@ -226,10 +226,6 @@ def with_text(db: Database, text: str) -> list[int]:
     return db.column(f"SELECT id FROM records INDEXED BY facts_by_text WHERE {_SAME_TEXT}", text)
 
 
-def all_texts(db: Database) -> list[str]:
-    return db.column("SELECT text FROM records WHERE kind = 'fact'")
-
-
 def from_source(db: Database, source: str, project: str | None) -> list[Record]:
     return rows.select(db, "kind = 'fact' AND project IS ? AND source = ?", project, source)
 

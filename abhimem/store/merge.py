@@ -104,10 +104,16 @@ class Merge:
             facts.mark_unpublished(db, [None])  # it may hide a fact in some project
         elif kind == "verdict":
             db.insert("verdicts", fields | ends)
-        elif db.insert("witnesses", fields | ends):
+        elif not self._is_forgotten_mention(fields) and db.insert("witnesses", fields | ends):
             facts.recount(db, [int(ends["fact"] or 0)])
             if fields["confidence"] is None and fields["quote"]:
                 db.set("scopes_owed", True)  # it was learned by an older release
+
+    def _is_forgotten_mention(self, fields: dict[str, Any]) -> bool:
+        place = {"session": fields["session"], "project": fields["project"]}
+        return self._may_have_forgotten and tombstones.is_forgotten(
+            self._db, fields["said_at"], **place
+        )
 
     def _id_of(self, key: str | None) -> int | None:
         sql = "SELECT id FROM records WHERE key = ? AND kind = 'fact'"

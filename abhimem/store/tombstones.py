@@ -13,6 +13,11 @@ def of_words(text: str) -> str:
     return digest("words", *words.words(text))
 
 
+def of_note_line(text: str) -> str:
+    """For finding a forgotten fact in a copy of the vault's note, however it is escaped there."""
+    return digest("note line", *words.words(text))
+
+
 def of_session(session: str | None) -> str:
     return digest("session", session)
 
