@@ -32,7 +32,7 @@ HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 # Of a prompt's 300 ms, the rest is for starting the shell and Python.
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
-_USUAL_DEADLINE = 3
+_USUAL_DEADLINE, _SECONDS_TO_CONNECT = 3, 0.2
 # Checking the others would import more than a hook has time for.
 _SETTINGS = "user_id agent_id exclude briefing_chars recall_on_prompt host port token".split()
 _NOT_MARKED = (
@@ -141,7 +141,9 @@ class Call:
         )
         host, port = self.settings.address
         connection = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+        connection.settimeout(_SECONDS_TO_CONNECT)
         connection.connect((host.encode(), port))  # as bytes, it needs no codec for host names
+        connection.settimeout(None)
         connection.sendall(head.encode() + body)
         return connection
 

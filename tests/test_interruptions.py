@@ -5,6 +5,7 @@ import errno
 import itertools
 import json
 import os
+import socket
 import subprocess
 import threading
 import time
@@ -348,3 +349,29 @@ def test_a_forget_that_cannot_rewrite_the_briefing_withdraws_it(offline, shop, m
     assert hook("SessionStart", shop) == ""
     run("forget", fact.id)
     assert "weekly" in hook("SessionStart", shop) and not files_holding(memory_folder(), "pnpm")
+
+
+def test_a_wordless_turn_after_a_notification_raises_no_alarm(offline, shop):
+    path = say(shop, "hello", "Hi.")
+    wordless = [
+        row("<task-notification>done</task-notification>", origin={"kind": "task-notification"}),
+        row([{"type": "thinking", "thinking": "nothing to add"}], "assistant"),
+    ]
+    for added in ([], wordless):
+        with path.open("a") as file:
+            file.writelines(json.dumps(one) + "\n" for one in added)
+        queue.announce(paths.home(), path.stem, str(path), str(shop), turn_ended=True)
+        run("work")
+    assert hook("SessionStart", shop, notice=True) == ""
+
+
+def test_a_server_that_accepts_no_connection_costs_no_briefing(offline):
+    offline.remember(PNPM)
+    with contextlib.ExitStack() as stack:
+        where = "127.0.0.1", int(os.environ["ABHIMEM_PORT"])
+        stack.enter_context(socket.create_server(where, backlog=0))
+        for _ in range(3):
+            waiting = stack.enter_context(socket.socket())
+            waiting.setblocking(False)
+            waiting.connect_ex(where)
+        assert "pnpm" in hook("SessionStart")

@@ -40,6 +40,8 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         return
     if origin := string(row.get("turnOrigin")):
         state["turn_origin"] = origin
+    if not _is_person(row):  # a turn that a notification starts may hold no words at all
+        state["turn_offset"] = state.get("offset")
     folder = string(row.get("cwd"))
     for number, (role, text, author) in enumerate(_said(row, state)):
         session = string(row.get("sessionId")) or state["session"]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from abhimem import outside
 from abhimem.capture import claude, codex, plain, source_file, unsloth
 from abhimem.capture.filing import Filing
 from abhimem.capture.reader import Reader, State
@@ -52,6 +53,8 @@ def ingest(
         return tally
     if not path.is_file():
         raise BadInput(f"{path} is not a regular file. Save the conversation to one first.")
+    if not path.name.endswith(".db"):  # closing a database file would drop SQLite's locks on it
+        outside.check(path)
     written_at = signature[1] // 1_000_000
     if again or not source_file.can_resume(path, state):
         start = {"path": name, "session": Path(name).stem, "at": written_at}

@@ -32,8 +32,7 @@ def announced(db: Database, settings: Settings, tally: Tally) -> None:
             continue
         path, ended = Path(entry["transcript"]), entry.get("turns_ended_at", ())
         failure = _read(db, settings, path, Learning.LIVE, tally, folder=entry["cwd"])
-        # A session that has long been over is no sign of how capture is doing now.
-        if failure and files.modified(path) > started - 2 * failures.DAY:
+        if failure and _is_recent(path):
             problems.append(logs.describe(failure))
         if understood is None:
             is_unknown = isinstance(failure, UnknownFormat) and bool(ended)
@@ -41,6 +40,11 @@ def announced(db: Database, settings: Settings, tally: Tally) -> None:
             _tell_of_format(settings, path, understood)
     failures.report_first(settings.profile, "capture", problems)
     queue.prune(settings.profile, started)
+
+
+def _is_recent(path: Path) -> bool:
+    """A session that has long been over is no sign of how capture is doing now."""
+    return files.modified(path) > time.time() - 2 * failures.DAY
 
 
 def _tell_of_format(settings: Settings, path: Path, understood: bool | None) -> list[str]:
@@ -69,7 +73,7 @@ def read(
             unknown += 1  # a folder may hold other things too
         elif failure:
             tally.problems.append(logs.describe(failure))
-        elif thorough and done == 1:
+        elif thorough and done == 1 and _is_recent(path):
             tally.warnings += _tell_of_format(settings, path, is_understood(db, path))
         yield done, len(found)
     if found and unknown == len(found):

@@ -5,6 +5,7 @@ import itertools
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -145,7 +146,7 @@ class _Inbox:
         if not processed:
             self._db.make_durable()
             target.parent.mkdir(parents=True, exist_ok=True)
-            os.rename(note, target)
+            outside.call(note, partial(os.rename, note, target))
 
 
 def _names(note: Path, place: Path) -> list[str]:
