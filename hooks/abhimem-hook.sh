@@ -8,7 +8,8 @@ run() {
     # environment gets another Python, then without -S that Python finds it.
     flags=-IS
     [ -f "$2/abhimem/hook.py" ] || flags=-I
-    exec "$1" "$flags" -c 'import sys
+    exec "$1" "$flags" -c 'import gc, sys
+gc.disable()  # it ends within moments
 sys.path.append(sys.argv[1])
 from abhimem.hook import main
 main(sys.argv[2])' "$2" "$3"

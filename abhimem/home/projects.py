@@ -133,7 +133,11 @@ def inside(path: str, top: str) -> bool:
 
 
 def folder_name(project: str) -> str:
-    slug = re.sub(r"[^a-z0-9]+", "-", short_name(project).lower()).strip("-")[:40]
+    # With no pattern, since compiling one is a noticeable part of a hook's time.
+    spaced = (
+        char if char.isascii() and char.isalnum() else " " for char in short_name(project).lower()
+    )
+    slug = "-".join("".join(spaced).split())[:40]
     return f"{slug or 'project'}-{zlib.crc32(project.encode(errors='replace')):08x}"
 
 
