@@ -67,6 +67,7 @@ def home(tmp_path):
             PATH=os.pathsep.join([str(tools), OUTSIDE["PATH"]]),
             OLLAMA_HOST=f"127.0.0.1:{closed.getsockname()[1]}",
             ABHIMEM_PORT=str(port),
+            OPENBLAS_NUM_THREADS="1",
         )
         _in_test = True
         yield folder
