@@ -128,21 +128,6 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("id", type=ID)
-@base.project
-@click.option("--everywhere", is_flag=True, help="Make it hold in every project.")
-@as_json
-def move(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
-    """Move a fact to a project, or everywhere."""
-    from abhimem.jobs import change
-
-    if bool(project) == everywhere:
-        raise click.UsageError("Give either --project DIR or --everywhere.")
-    with opened() as context:
-        _changed(as_json, "Moved", after_warning(change.move(context, id, project or None)))
-
-
-@click.command()
 @click.argument("ids", metavar="[ID]...", type=ID, nargs=-1)
 @click.option("--session", metavar="ID", help="A whole conversation, and its facts.")
 @base.project
@@ -165,4 +150,4 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
     base.warn(*erased.warnings)
 
 
-COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, move, forget]
+COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, forget]
