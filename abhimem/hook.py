@@ -12,6 +12,7 @@ import sys
 
 from abhimem.home import (
     briefing,
+    checkout,
     excluded,
     failures,
     files,
@@ -68,6 +69,8 @@ class Call:
             excluded.add_session(self.settings, self.session, place, entry)
             return ""
         could(sightings.note, self.profile, self.folder, place)
+        here = checkout.at(self.folder)
+        could(checkout.note, self.profile, self.folder, here)
         if self.event != "SubagentStart" and self.payload.get("transcript_path"):
             self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
         if self.event in HAND_OVERS:

@@ -81,6 +81,12 @@ class Record:
     affirmed_at: int = 0  # when it was last said, or last changed by hand
     expires_at: int | None = None
     rule: str | None = None  # the one that last replaced it
+    cwd: str | None = None  # a prompt's folder
+    branch: str | None = None  # on which it was said; for a fact, only one that was unmerged
+    package: str | None = None  # in which it was said, as a path from the checkout's top
+    folder: str | None = None  # the part of the project to which a fact is limited
+    missing: str | None = None  # the files that a fact names and that have gone, a line each
+    awaits_merge: bool = False  # it corrects another, but so far only on its branch
     quote: str | None = None
     score: float | None = None
     similarity: float | None = None
@@ -137,6 +143,7 @@ class Turn:
     slot: str | None = None  # where a source rewrites messages in place: the place
     author: Author = "person"
     rewinds_to: int | None = None  # the person abandoned the session's messages from this time on
+    branch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,9 @@ class Statement:
     expires_at: int | None = None
     confidence: float | None = None  # that it will last; None for a fact that was handed in
     retracts: bool = False  # it takes back what the message before said
+    branch: str | None = None  # these three are as in a Record
+    package: str | None = None
+    folder: str | None = None
 
     @property
     def is_sure(self) -> bool:
@@ -186,6 +196,23 @@ class Mention:
 
 
 @dataclass(frozen=True)
+class Ending:
+    """The words that ended a fact. With a `branch`, that waits until the branch is merged."""
+
+    key: str
+    fact: int
+    successor: int | None
+    rule: str
+    message: str | None
+    session: str | None
+    project: str | None
+    said_at: int
+    quote: str | None  # None if the successor's own words are all
+    branch: str | None = None
+    tip: str | None = None  # the branch's commit when it was last seen
+
+
+@dataclass(frozen=True)
 class Verdict:
     action: Action
     decider: str  # PERSON, AUTOMATIC, or the reviewer's name
@@ -203,6 +230,7 @@ class Provenance:
     replaced_by: Record | None
     conflicts: list[Record]
     verdicts: list[Verdict]
+    endings: list[Ending]
 
     def within(self, project: str) -> "Provenance":
         """Without what belongs to other projects."""
@@ -213,6 +241,7 @@ class Provenance:
             replaced=[one for one in self.replaced if one.project in here],
             replaced_by=successor if successor and successor.project in here else None,
             conflicts=[one for one in self.conflicts if one.project in here],
+            endings=[one for one in self.endings if one.project in here],
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -223,6 +252,11 @@ class Provenance:
         return self.fact.as_dict() | {
             "rule": self.fact.rule if self.fact.status == "replaced" else None,
             "said": said,
+            "ended": [
+                {name: getattr(one, name) for name in ("quote", "session", "branch")}
+                | {"created_at": iso(one.said_at)}
+                for one in self.endings
+            ],
             "replaces": [old.as_dict() | {"rule": old.rule} for old in self.replaced],
             "conflicts": [other.id for other in self.conflicts],
             "verdicts": [

@@ -49,7 +49,8 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         key = string(row.get("uuid")) or digest(session, row.get("timestamp"), role, text)
         turn = Turn(f"{key}/{number}" if number else key, role, text, session, at, folder)
         rewinds_to = None if number else _rewinds_to(row, at, state)
-        yield replace(turn, author=author, rewinds_to=rewinds_to)
+        branch = string(row.get("gitBranch"))
+        yield replace(turn, author=author, rewinds_to=rewinds_to, branch=branch)
 
 
 def _said(row: dict[str, Any], state: State) -> Iterator[tuple[str, str, Author]]:

@@ -27,7 +27,8 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         if "subagent" not in state:
             state["session"] = string(payload.get("id")) or state["session"]
             state["cwd"] = string(payload.get("cwd"))
-            source = payload.get("source")
+            git, source = payload.get("git"), payload.get("source")
+            state["branch"] = string(git.get("branch")) if isinstance(git, dict) else None
             state["subagent"] = isinstance(source, dict) and "subagent" in source
             state["scripted"] = source == "exec"
     if row["type"] != "event_msg" or state.get("subagent"):
@@ -41,4 +42,13 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         key = digest(state.get("thread") or state["session"], state["count"], role, text)
         at = moment(row.get("timestamp"), state)
         author: Author = "script" if state.get("scripted") else "person"
-        yield Turn(key, role, text, state["session"], at, state.get("cwd"), author=author)
+        yield Turn(
+            key,
+            role,
+            text,
+            state["session"],
+            at,
+            state.get("cwd"),
+            author=author,
+            branch=state.get("branch"),
+        )

@@ -13,6 +13,7 @@ from abhimem.outside import Unreadable
 from abhimem.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
 from abhimem.store import archive, backlog, mentions, rows
 from abhimem.store.database import Database
+from abhimem.text import cues
 
 
 class Filed(NamedTuple):
@@ -52,6 +53,9 @@ class Filing:
         folder = self._folder(turn)
         if self._is_excluded(turn.folder, folder) or self._is_excluded(folder, None):
             return Filed(turn, None, is_kept_out=True)
+        # Where Claude's shell has wandered to tells nothing, unless the words point at it.
+        if not cues.points_at_package(turn.text):
+            turn = dataclasses.replace(turn, folder=folder)
         return Filed(turn, self._project(folder) if folder and turn.text else None, False)
 
     def _is_excluded(self, folder: str | None, start: str | None) -> bool:

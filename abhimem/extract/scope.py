@@ -53,7 +53,8 @@ def holds_everywhere(text: str) -> bool:
 
 def may_spread(fact: Record) -> bool:
     """Whether saying it in a second project makes it hold everywhere."""
-    return bool(fact.project) and fact.origin in LEARNED and is_harmless_habit(fact)
+    is_projects = fact.project and not fact.folder
+    return bool(is_projects) and fact.origin in LEARNED and is_harmless_habit(fact)
 
 
 def is_harmless_habit(fact: Record) -> bool:

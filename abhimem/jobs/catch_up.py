@@ -81,6 +81,7 @@ def ingest(
 def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = True) -> None:
     """Take the most urgent step that is possible, until none is. Live sessions go first."""
     context, db = run.context, run.context.db
+    context.situations.clear()
     if not run.background:
         backlog.retry_all(db)
     backfill, rejudging = read.backfill(context), Rejudging(db, context.settings)

@@ -1,7 +1,7 @@
 """One open memory, as every job takes it."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from abhimem import config
 from abhimem.home import paths
@@ -9,6 +9,9 @@ from abhimem.jobs import publish
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import Ollama
 from abhimem.store.database import Database
+
+if TYPE_CHECKING:
+    from abhimem.jobs.situate import Situation
 
 
 class Context:
@@ -22,6 +25,7 @@ class Context:
         model = self.settings.embed_model
         self.embedder = Embedder(self.db, self.ollama, model) if model else None
         self.hooked_folder: str | None = None  # the caller's, if a hook has sent it
+        self.situations: dict[tuple[str, str | None], Situation] = {}  # by folder and branch
         self.has_put_off = False  # a change left the files that hold every fact for later
         self.leaves_to_sweep = False  # the server's next round writes them, not `close`
         if self.db.migrated:

@@ -11,7 +11,7 @@ from abhimem.errors import ModelError
 from abhimem.extract import candidates, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
-from abhimem.jobs import embed
+from abhimem.jobs import embed, situate
 from abhimem.jobs.context import Context
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
@@ -40,7 +40,11 @@ def from_exchange(
     it is in no archive, and nothing shows that the person said it.
     """
     db, settings = context.db, context.settings
-    found = statements.extract(exchange, judge)
+    found = [
+        situate.learned(context, one, exchange.message)
+        for one in statements.extract(exchange, judge)
+    ]
+    exchange = dataclasses.replace(exchange, message=situate.message(context, exchange.message))
     if from_claude:
         found = [dataclasses.replace(said, origin="claude") for said in found]
     seconds = None if from_claude else BATCH_SECONDS

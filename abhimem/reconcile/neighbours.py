@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from abhimem.extract import scope
 from abhimem.home.settings import Settings
+from abhimem.reconcile import reach
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse
 from abhimem.reconcile.compare import Relation, deciding_rule
@@ -89,4 +90,6 @@ def is_later(fact: Record, other: Record, just_said: bool) -> bool:
 
 
 def can_meet(fact: Record, other: Record) -> bool:
-    return fact.project == other.project or None in (fact.project, other.project)
+    if fact.project == other.project:
+        return not reach.are_apart(fact.folder, other.folder)
+    return None in (fact.project, other.project)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from abhimem.extract import scope
 from abhimem.home.settings import Settings
-from abhimem.reconcile import evidence, neighbours
+from abhimem.reconcile import endings, evidence, neighbours
 from abhimem.reconcile.compare import Relation
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
 from abhimem.reconcile.paraphrase import is_paraphrase
@@ -34,6 +34,7 @@ def file(
             return None
         if twin := facts.twin_of(db, said):  # word for word: there is nothing to weigh
             facts.add_repeat(db, said, twin)
+            endings.said_again(db, twin.id, said.branch, said.package)
             return _said_again(db, settings, twin, said.origin, said.said_at, said.is_sure)
         if (number := facts.add(db, said)) is None:
             return None
@@ -132,6 +133,8 @@ def _stands_for(other: Record, fact: Record, just_said: bool) -> bool:
         return True
     if other.project not in (None, fact.project):
         return False
+    if other.folder != fact.folder and (fact.folder or other.folder != fact.package):
+        return False
     if other.status == "replaced":
         return is_old_news  # it blocks nothing that is said after it was replaced
     # What is handed in is stored as it was given, unless it is Claude's and was dismissed.
@@ -168,6 +171,7 @@ def _merge(
 ) -> Record:
     hidden = facts.hidden_in(db, fact.project)
     facts.merge(db, fact, twin)
+    endings.said_again(db, twin.id, fact.branch, fact.package)
     is_sure = fact.status == "live"
     if is_sure and twin.id in hidden:  # the project has come round to what holds everywhere
         for other, relation, _, rule in near:
@@ -224,8 +228,7 @@ def _correct(
         own, general = (fact, other) if fact.project else (other, fact)
         facts.link(db, own.id, general.id, "hides")
     elif old.status == "live" and new.replaced_by != old.id:
-        facts.replace(db, old, new.id, rule)
-        return later
+        return endings.replace(db, old, new, rule) and later
     return False
 
 

@@ -1,6 +1,6 @@
 """What `abhimem why` prints: where a fact came from, and what became of it."""
 
-from abhimem.records import AUTOMATIC, PERSON, Provenance, Verdict, iso
+from abhimem.records import AUTOMATIC, PERSON, Ending, Provenance, Verdict, iso
 from abhimem.show import escape
 from abhimem.show.render import line
 
@@ -36,6 +36,7 @@ def provenance(found: Provenance) -> str:
         session = f" in session {mention.session}" if mention.session else ""
         quote = f': "{mention.quote}"' if mention.quote else ""
         lines.append(escape.one_line(f"Said {iso(mention.said_at)}{session}{quote}"))
+    lines += [_ending(ending) for ending in found.endings]
     lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
     for old in found.replaced:
         lines.append(f"Replaced {line(old)}")
@@ -46,6 +47,13 @@ def provenance(found: Provenance) -> str:
     if fact.status == "replaced" and fact.rule:
         lines.append(f"Replaced by the rule: {escape.one_line(fact.rule)}")
     return "\n".join(lines + [f"May conflict with {line(other)}" for other in found.conflicts])
+
+
+def _ending(ending: Ending) -> str:
+    what = f"Ends when the branch {ending.branch} is merged. Changed" if ending.branch else "Ended"
+    session = f" in session {ending.session}" if ending.session else ""
+    words = f': "{ending.quote}"' if ending.quote else f" by #{ending.successor}"
+    return escape.one_line(f"{what} {iso(ending.said_at)}{session}{words}")
 
 
 def _verdict(verdict: Verdict) -> str:
@@ -59,7 +67,7 @@ def _how_to_undo(found: Provenance) -> list[str]:
     fact, actions = found.fact, [verdict.action for verdict in found.verdicts]
     if fact.status == "suggested":
         return [f"Told to no one. `abhimem keep {fact.id}` makes it live."]
-    if fact.status == "dismissed":
+    if fact.status == "dismissed" or (fact.status == "replaced" and found.endings):
         return [f"`abhimem restore {fact.id}` brings it back."]
     if fact.status == "live" and actions[-1:] == ["reworded"]:
         return ["`abhimem restore` with the id below brings the old wording back."]

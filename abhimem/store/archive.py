@@ -26,6 +26,8 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
         rows.delete(db, db.column("SELECT id FROM records WHERE slot = ?", turn.slot))
     fields = {name: getattr(turn, name) for name in ("key", "role", "session", "slot")}
     fields["text"] = tombstones.with_cuts(db, turn.key, turn.text)
+    if turn.role == "user":
+        fields |= {"cwd": turn.folder, "branch": turn.branch}
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from abhimem.records import DAY_MS, Erased, Record, T, now_ms
-from abhimem.store import facts, rows, tombstones
+from abhimem.records import DAY_MS, Ending, Erased, Record, T, now_ms
+from abhimem.store import endings, facts, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 from abhimem.text.redact import GAP
@@ -25,7 +25,9 @@ def by_id(db: Database, ids: list[int]) -> Erased:
     doomed = rows.select(db, _WITH_HISTORY, ids)
     ids = [record.id for record in doomed]
     said = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
+    said += db.rows(f"SELECT key, message, quote, said_at FROM endings WHERE fact {AMONG}", ids)
     result = _remove(db, doomed)
+    endings.remove_said_in(db, [record.key for record in doomed])
     phrases = {record.text for record in doomed} | {quote for _, _, quote, _ in said if quote}
     tombstones.add(db, [key for key, *_ in said])
     # A transcript's clock may run ahead of ours.
@@ -42,7 +44,7 @@ def by_id(db: Database, ids: list[int]) -> Erased:
 
 
 def holds_anything_of(db: Database, project: str) -> bool:
-    tables = ("records", "witnesses")
+    tables = ("records", "witnesses", "endings")
     return any(db.value(f"SELECT 1 FROM {table} WHERE project = ?", project) for table in tables)
 
 
@@ -71,6 +73,12 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
     def remove(messages: list[int]) -> None:
         erased.messages += _remove(db, rows.get(db, messages)).messages
 
+    def unsay(ending: Ending) -> None:
+        facts.undo_ending(db, ending)
+        db.owe("copy_owed")
+        _owe_scrub(db)
+
+    db.in_turns(unsay, endings.said_in(db, session, project))
     said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {column} = ?", name)
     own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", project)
     db.in_turns(take_back, sorted({*said, *own}))

@@ -11,6 +11,7 @@ from abhimem.records import (
     DAY_MS,
     SURE,
     Action,
+    Ending,
     Filter,
     Mention,
     Provenance,
@@ -20,7 +21,7 @@ from abhimem.records import (
     digest,
     now_ms,
 )
-from abhimem.store import rows, verdicts
+from abhimem.store import endings, rows, verdicts
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
@@ -46,12 +47,14 @@ def twin_of(db: Database, said: Statement) -> Record | None:
     """The fact in the same place with the very same text, unless that was replaced."""
     found = rows.get(db, with_text(db, said.text))
     twins = [f for f in found if f.project == said.project and f.status != "replaced"]
+    twins = [f for f in twins if f.folder == said.folder]
     return min(twins, key=lambda twin: twin.status != "live", default=None)
 
 
 def add(db: Database, said: Statement) -> int | None:
     kept = ("text", "category", "project", "source", "origin", "session", "said_at", "expires_at")
-    key, fields = _key(said), {name: getattr(said, name) for name in kept}
+    place = ("branch", "package", "folder")
+    key, fields = _key(said), {name: getattr(said, name) for name in kept + place}
     fields["status"] = "live" if said.is_sure else "suggested"
     fact = rows.add(db, key=key, kind="fact", affirmed_at=said.said_at, unsettled=1, **fields)
     if fact is not None:
@@ -71,6 +74,7 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
         db.run("UPDATE witnesses SET fact = ? WHERE fact = ?", into.id, repeat.id)
         _refresh(db, into, repeat.affirmed_at, repeat.expires_at, repeat.origin)
     db.run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", into.id, repeat.id)
+    db.run("UPDATE endings SET successor = ? WHERE successor = ?", into.id, repeat.id)
     db.run("UPDATE records SET replaced_by = NULL WHERE id = ?1 AND replaced_by = ?1", into.id)
     rows.delete(db, [repeat.id])
 
@@ -142,6 +146,14 @@ def bring_back(db: Database, old: Record) -> None:
     was_made_live = any(one.action != "left" for one in verdicts.of(db, old.id))
     is_live = old.changed_by_hand or was_made_live or confidence is None or confidence >= SURE
     rows.update(db, old.id, status="live" if is_live else "suggested", replaced_by=None)
+
+
+def undo_ending(db: Database, ending: Ending) -> None:
+    """As if its words had never been said."""
+    endings.remove(db, ending)
+    for fact in rows.get(db, [ending.fact]):
+        if (fact.status, fact.rule) == ("replaced", ending.rule) and not endings.of(db, fact.id):
+            bring_back(db, fact)
 
 
 def replaced_by(db: Database, fact: int) -> list[int]:
@@ -281,6 +293,7 @@ def provenance(db: Database, fact: Record) -> Provenance:
         next(iter(rows.select(db, "id = ?", fact.replaced_by)), None),
         conflicts if fact.status == "live" else [],
         verdicts.of(db, fact.id),
+        endings.of(db, fact.id),
     )
 
 

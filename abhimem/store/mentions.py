@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from abhimem.records import Mention, Record, Statement
-from abhimem.store import facts, rows
+from abhimem.store import endings, facts, rows
 from abhimem.store.database import Database
 
 _LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
@@ -65,6 +65,9 @@ def unlearn(db: Database, session: str, since: int, until: int) -> None:
     """
     stretch = "session = ? AND said_at >= ? AND said_at < ?"
     place = session, since, until
+    for ending in endings.said_in(db, session):
+        if since <= ending.said_at < until:
+            facts.undo_ending(db, ending)
     for fact in rows.select(db, f"id IN (SELECT fact FROM witnesses WHERE {stretch})", *place):
         if fact.changed_by_hand:
             continue

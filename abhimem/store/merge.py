@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from abhimem.records import Tally
-from abhimem.store import erase, facts, rows, tombstones
+from abhimem.records import Ending, Tally
+from abhimem.store import endings, erase, facts, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.store.transfer import REFERENCES
 
@@ -96,7 +96,9 @@ class Merge:
 
     def _add_relation(self, entry: Entry) -> None:
         db, (kind, fields) = self._db, entry
-        ends = {name: self._id_of(fields[name]) for name in REFERENCES if name in fields}
+        ends = {
+            name: self._id_of(fields[name]) for name in REFERENCES if fields.get(name) is not None
+        }
         if None in ends.values():
             return
         if kind == "link":
@@ -104,10 +106,20 @@ class Merge:
             facts.mark_unpublished(db, [None])  # it may hide a fact in some project
         elif kind == "verdict":
             db.insert("verdicts", fields | ends)
+        elif kind == "ending":
+            self._add_ending(fields | ends)
         elif not self._is_forgotten_mention(fields) and db.insert("witnesses", fields | ends):
             facts.recount(db, [int(ends["fact"] or 0)])
             if fields["confidence"] is None and fields["quote"]:
                 db.set("scopes_owed", True)  # it was learned by an older release
+
+    def _add_ending(self, fields: dict[str, Any]) -> None:
+        ending = Ending(**fields)
+        db, place = self._db, {"session": ending.session, "project": ending.project}
+        erased = "SELECT 1 FROM marks WHERE key = ? AND NOT expired"
+        is_gone = self._may_have_forgotten and tombstones.is_forgotten(db, ending.said_at, **place)
+        if not is_gone and not db.value(erased, ending.message):
+            endings.add(db, ending)
 
     def _is_forgotten_mention(self, fields: dict[str, Any]) -> bool:
         place = {"session": fields["session"], "project": fields["project"]}

@@ -8,7 +8,10 @@ PASSED = "redacted"  # in meta: the version that all stored text has passed
 _REACHED = f"redacting {VERSION}"  # in meta: the last record that is done
 _BATCH_RECORDS, _BATCH_CHARS = 200, 1_000_000
 _RECORDS = "SELECT id, text, source, changed_at FROM records WHERE id > ? AND id <= ?"
-_QUOTES = "SELECT key, quote FROM witnesses WHERE fact > ? AND fact <= ? AND quote NOT NULL"
+_QUOTES = """SELECT * FROM (
+    SELECT 'witnesses', key, quote FROM witnesses WHERE fact > ?1 AND fact <= ?2
+    UNION ALL SELECT 'endings', key, quote FROM endings WHERE fact > ?1 AND fact <= ?2
+) WHERE quote NOT NULL"""
 
 
 def is_owed(db: Database) -> bool:
@@ -20,7 +23,7 @@ def step(db: Database) -> None:
     after = db.get(_REACHED) or 0
     last = _end_of_batch(db, after)
     texts = [text for row in db.rows(_RECORDS, after, last) for text in row[1:3]]
-    texts += [quote for _, quote in db.rows(_QUOTES, after, last)]
+    texts += [quote for *_, quote in db.rows(_QUOTES, after, last)]
     ready = {text: redact(text) for text in set(texts)}
     with db.writing():
         if _write(db, after, last, ready):
@@ -57,8 +60,8 @@ def _write(db: Database, after: int, last: int, ready: dict[str, str]) -> bool:
             # With a later time, this would beat a real change when two memories are merged.
             rows.update(db, record, changed_at=changed_at, **changes)
             changed = True
-    for key, quote in db.rows(_QUOTES, after, last):
+    for table, key, quote in db.rows(_QUOTES, after, last):
         if clean(quote) != quote:
-            db.run("UPDATE witnesses SET quote = ? WHERE key = ?", clean(quote), key)
+            db.run(f"UPDATE {table} SET quote = ? WHERE key = ?", clean(quote), key)
             changed = True
     return changed

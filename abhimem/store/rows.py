@@ -18,8 +18,9 @@ IS_CHANGED_BY_HAND = f"({' OR '.join(BY_HAND_FLAGS)})"
 _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
     *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
-    "rule",
+    *("rule", "cwd", "branch", "package", "folder", "missing"),
 )
+_AWAITS_MERGE = "EXISTS (SELECT 1 FROM endings WHERE successor = r.id AND branch NOT NULL)"
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
 CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
 LIKELIEST_FIRST = f"{CONFIDENCE} DESC, id DESC"
@@ -34,10 +35,11 @@ _TIME_WORD = re.compile(
 
 def select(db: Database, clause: str, *values: Any) -> list[Record]:
     """The records, as `r`, that follow from a WHERE `clause`."""
-    sql = f"SELECT {', '.join(_COLUMNS)}, ({_QUOTE}) FROM records r WHERE {clause}"
-    found = [dict(zip((*_COLUMNS, "quote"), row, strict=True)) for row in db.each(sql, *values)]
+    sql = f"SELECT {', '.join(_COLUMNS)}, ({_QUOTE}), {_AWAITS_MERGE} FROM records r WHERE {clause}"
+    names = (*_COLUMNS, "quote", "awaits_merge")
+    found = [dict(zip(names, row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
-        row.update({flag: bool(row[flag]) for flag in BY_HAND_FLAGS})
+        row.update({flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge")})
     return [Record(**row) for row in found]
 
 
@@ -109,6 +111,7 @@ def add(db: Database, **row: Any) -> int | None:
 def update(db: Database, record: int, **changes: Any) -> None:
     if "text" in changes:
         changes |= _derived(changes["text"]) | {"embedded": 0}
+        changes = {"named_files": None, "missing": None} | changes
         vectors.remove(db, [record])
     changes.setdefault("changed_at", now_ms())
     settings = ", ".join(f"{name} = ?" for name in changes)

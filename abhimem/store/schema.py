@@ -254,9 +254,47 @@ def m004_index_the_backlog(connection: apsw.Connection) -> None:
     connection.execute(f"INSERT INTO meta SELECT 'redacted', {VERSION} WHERE {is_empty}")
 
 
+_PLACES_AND_ENDINGS = """
+ALTER TABLE records ADD COLUMN cwd TEXT;  -- a prompt's folder
+ALTER TABLE records ADD COLUMN branch TEXT;  -- on which it was said; for a fact, an unmerged one
+ALTER TABLE records ADD COLUMN package TEXT;  -- in which a fact was said, from the checkout's top
+ALTER TABLE records ADD COLUMN folder TEXT;  -- to which it is limited. NULL: the whole project
+-- A line for each file or script that a fact names: the name, a tab and where it was found.
+ALTER TABLE records ADD COLUMN named_files TEXT;  -- NULL: not looked for yet
+ALTER TABLE records ADD COLUMN missing TEXT;  -- those of the names that have gone, a line each
+CREATE INDEX to_look_up ON records (id)
+    WHERE kind = 'fact' AND status = 'live' AND project NOT NULL AND named_files IS NULL;
+CREATE INDEX naming_files ON records (project) WHERE named_files != '';
+CREATE INDEX naming_missing ON records (project) WHERE missing NOT NULL;
+
+-- The words that ended a fact, or a change that will end it once its `branch` is merged.
+CREATE TABLE endings (
+    key TEXT PRIMARY KEY,
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    successor INTEGER REFERENCES records ON DELETE CASCADE,
+    rule TEXT NOT NULL,
+    message TEXT,
+    session TEXT,
+    project TEXT,
+    said_at INTEGER NOT NULL,
+    quote TEXT,
+    branch TEXT,
+    tip TEXT  -- the branch's commit when it was last seen
+);
+CREATE INDEX endings_of_fact ON endings (fact);
+CREATE INDEX endings_by_successor ON endings (successor) WHERE successor NOT NULL;
+CREATE INDEX endings_waiting ON endings (project) WHERE branch NOT NULL;
+"""
+
+
+def m005_add_places_and_endings(connection: apsw.Connection) -> None:
+    connection.execute(_PLACES_AND_ENDINGS)
+
+
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m001_create,
     m002_add_suggestions,
     m003_add_rule,
     m004_index_the_backlog,
+    m005_add_places_and_endings,
 ]

@@ -10,7 +10,7 @@ from abhimem.records import MAX_LINE_BYTES, STATUSES, Action
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
-VERSION = 2
+VERSION = 3
 _HEADER = {"type": "abhimem", "version": VERSION}
 _END = {"type": "end"}
 _LONGEST_LINE = 3 * MAX_LINE_BYTES  # escaping makes a message up to three times as long
@@ -28,7 +28,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         **_RECORD,
         "session": _TEXT,
         "role": _TEXT,
-        "slot": _MAYBE_TEXT,
+        **dict.fromkeys(("slot", "cwd", "branch"), _MAYBE_TEXT),
         **dict.fromkeys(("learning", "ruled"), _NUMBER),
     },
     "fact": {
@@ -38,7 +38,8 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "session": _MAYBE_TEXT,
         "expires_at": _MAYBE_NUMBER,
         "replaced_by": _MAYBE_TEXT,
-        "rule": _MAYBE_TEXT,
+        **dict.fromkeys(("rule", "branch", "package", "folder"), _MAYBE_TEXT),
+        **dict.fromkeys(("named_files", "missing"), _MAYBE_TEXT),
     },
     "witness": {
         "key": _TEXT,
@@ -47,6 +48,12 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "said_at": _NUMBER,
         **dict.fromkeys(("message", "session", "project", "quote"), _MAYBE_TEXT),
         "confidence": (float, int, type(None)),
+    },
+    "ending": {
+        **dict.fromkeys(("key", "fact", "rule"), _TEXT),
+        **dict.fromkeys(("successor", "message", "session", "project", "quote"), _MAYBE_TEXT),
+        **dict.fromkeys(("branch", "tip"), _MAYBE_TEXT),
+        "said_at": _NUMBER,
     },
     "link": {"fact": _TEXT, "other": _TEXT, "kind": _TEXT},
     "verdict": {**dict.fromkeys(("key", "fact", "action", "decider", "was"), _TEXT), "at": _NUMBER},
@@ -59,13 +66,14 @@ _CHOICES = {
     "origin": ("model", "rules", "user", "claude"),
     "kind": ("conflicts", "hides", "agrees"),
 }
-REFERENCES = ("replaced_by", "fact", "other")
+REFERENCES = ("replaced_by", "fact", "other", "successor")
 _SOURCES = {
     "mark": "marks t ORDER BY key",
     "folder": "folders t ORDER BY path",
     "message": "records t WHERE kind = 'message' ORDER BY id",
     "fact": "records t WHERE kind = 'fact' ORDER BY id",
     "witness": "witnesses t ORDER BY key",
+    "ending": "endings t ORDER BY key",
     "link": "links t ORDER BY 1, 2",
     "verdict": "verdicts t ORDER BY key",
 }

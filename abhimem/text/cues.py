@@ -16,6 +16,22 @@ _STANDING_RULE = cue(rf"""\b(?:
     | (?<!\bi\ )(?:don['’]?t|do\ not)  # "I don't want a logo yet" binds no one
 )\b""")
 _RECURRING = cue(rf"\b(?:{_EVERY_TIME}|every|each|{dates.WEEKDAY}s)\b")
+_THIS_PACKAGE = cue(r"""
+    \b(?:
+        this\ (?:sub-?)?(?:package|workspace|crate|app|service|lib(?:rary)?|folder|directory)
+        | este\ (?:paquete|pacote) | diese[ms]\ paket | ce\ pa(?:quet|ckage) | этом\ пакете
+    )\b
+    | 这个包 | このパッケージ
+""")
+_PROMPT_CHARS = 20_000  # a longer one is a paste
+
+
+def points_at_package(text: str) -> bool:
+    """
+    >>> points_at_package("In this package we use vitest"), points_at_package("In this repo too")
+    (True, False)
+    """
+    return bool(_THIS_PACKAGE.search(text[:_PROMPT_CHARS]))
 
 
 def is_standing_rule(text: str) -> bool:

@@ -1,0 +1,70 @@
+"""Where a folder stands in its checkout. Reads git's files itself: starting git is too slow."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+from abhimem.home import files, paths, projects
+
+
+class Checkout:
+    def __init__(
+        self, top: str, part: str = "", branch: str = "", is_worktree: bool = False, above: str = ""
+    ) -> None:
+        self.top = top  # with no git, the folder itself
+        self.part = part  # the way from there to the folder
+        self.branch = branch
+        self.is_worktree = is_worktree  # not the main checkout
+        self.above = above  # in a submodule, the top of its superproject
+
+
+def at(folder: str) -> Checkout:
+    folder = projects.real(folder)
+    if not (top := _top(folder)):
+        return Checkout(folder)
+    git = os.path.join(top, ".git")
+    if os.path.isfile(git):
+        git = os.path.join(top, _read(git).removeprefix("gitdir:").strip())
+    branch = _read(os.path.join(git, "HEAD")).strip().partition("ref: refs/heads/")[2]
+    is_worktree = os.path.exists(os.path.join(git, "commondir"))
+    return Checkout(top, folder[len(top) :].lstrip(os.sep), branch, is_worktree, _superproject(top))
+
+
+def note(profile: paths.AnyPath, folder: str, found: Checkout) -> None:
+    """For the service, which may not be let into the folder: see sightings.py."""
+    files.write_json(_file(profile, folder), {"as_given": folder, "checkout": vars(found)})
+
+
+def last_seen(profile: paths.AnyPath, folder: str) -> Checkout | None:
+    found = files.read_json(_file(profile, folder))
+    return Checkout(**found["checkout"]) if found.get("as_given") == folder else None
+
+
+def _top(folder: str) -> str:
+    tops = (top for top in projects.upward(folder) if os.path.exists(os.path.join(top, ".git")))
+    top = next(tops, "")
+    # A home that is kept in git is not the project of the folders in it.
+    return "" if top != folder and top == projects.real("~") else top
+
+
+def _superproject(top: str) -> str:
+    """A repository that merely lies inside another has none."""
+    above = _top(os.path.dirname(top))
+    if not above or above == top:
+        return ""
+    entries = (line.partition("=") for line in _read(f"{above}/.gitmodules").splitlines())
+    listed = [value.strip().strip('"') for key, _, value in entries if key.strip() == "path"]
+    return above if os.path.relpath(top, above) in listed else ""
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(1 << 20)
+    except OSError:
+        return ""
+
+
+def _file(profile: paths.AnyPath, folder: str) -> str:
+    return paths.spool(profile, "checkouts", f"{zlib.crc32(os.fsencode(folder)):08x}")

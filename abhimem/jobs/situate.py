@@ -1,0 +1,84 @@
+"""Where in its repository something was said: in which package, and on which unmerged branch."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from abhimem import outside
+from abhimem.home import checkout
+from abhimem.home.checkout import Checkout
+from abhimem.jobs.context import Context
+from abhimem.outside import Unreadable
+from abhimem.records import Record, Statement, T
+from abhimem.repo import branches, packages
+from abhimem.text import cues
+
+SECONDS_FOR_GIT = 30
+
+
+class Situation(NamedTuple):
+    at: Checkout
+    package: str | None = None
+    branch: str | None = None
+
+
+def checkout_of(context: Context, folder: str, *, hooked: bool = False) -> Checkout:
+    """`hooked`: what a hook last saw there will do, and spares us the disk."""
+    seen = checkout.last_seen(context.profile, folder)
+    if seen and (hooked or folder == context.hooked_folder):
+        return seen
+    return look(folder, partial(checkout.at, folder)) or seen or Checkout(folder)
+
+
+def message(context: Context, said: Record) -> Record:
+    if not said.cwd:
+        return said
+    found = _situation(context, said.cwd, said.branch)
+    return replace(said, package=found.package, branch=found.branch)
+
+
+def learned(context: Context, said: Statement, source: Record) -> Statement:
+    return _placed(said, _situation(context, source.cwd, source.branch)) if source.cwd else said
+
+
+def given(context: Context, said: Statement, folder: str) -> Statement:
+    """For a fact that is handed in now."""
+    at = checkout_of(context, folder)
+    return _placed(said, _look_around(at, at.branch))
+
+
+def look(folder: str, action: Callable[[], T], seconds: float | None = None) -> T | None:
+    """None if the folder is closed to us."""
+    try:
+        return outside.call(folder, action, seconds)
+    except (Unreadable, OSError):
+        return None
+
+
+def _situation(context: Context, folder: str, branch: str | None) -> Situation:
+    if (folder, branch) not in context.situations:
+        at = checkout_of(context, folder, hooked=True)
+        # Not every source tells the branch, but a worktree mostly stays on one.
+        name = branch or (at.branch if at.is_worktree else "")
+        context.situations[folder, branch] = _look_around(at, name)
+    return context.situations[folder, branch]
+
+
+def _look_around(at: Checkout, branch: str) -> Situation:
+    package = look(at.top, partial(packages.around, at.top, at.part)) if at.part else None
+    if branch and look(at.top, partial(branches.is_unmerged, at.top, branch), SECONDS_FOR_GIT):
+        return Situation(at, package, branch)
+    return Situation(at, package)
+
+
+def _placed(said: Statement, found: Situation) -> Statement:
+    """It is limited to a package only if its words say so."""
+    if not said.project:
+        return said
+    top, folder = found.at.top, None
+    if name := packages.name_in(said.text):
+        folder = look(top, partial(packages.named, top, name))
+    if not folder and cues.points_at_package(said.quote or said.text):
+        folder = found.package or found.at.part or None
+    return replace(said, branch=found.branch, package=found.package, folder=folder)

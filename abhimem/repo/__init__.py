@@ -1,0 +1,1 @@
+"""What the person's repository says: of its packages, its branches and its files. It only reads."""

@@ -1,0 +1,67 @@
+"""The words that ended facts, and the changes that wait for a branch to be merged."""
+
+import dataclasses
+from typing import Any
+
+from abhimem.records import Ending
+from abhimem.store.database import AMONG, Database
+
+_COLUMNS = ", ".join(field.name for field in dataclasses.fields(Ending))
+
+
+def add(db: Database, ending: Ending) -> bool:
+    """False if it is known already."""
+    if db.insert("endings", vars(ending)) is None:
+        return False
+    _republish(db, ending)
+    return True
+
+
+def remove(db: Database, ending: Ending) -> None:
+    db.run("DELETE FROM endings WHERE key = ?", ending.key)
+    _republish(db, ending)
+
+
+def of(db: Database, fact: int) -> list[Ending]:
+    return _select(db, "fact = ?", fact)
+
+
+def by(db: Database, successor: int) -> list[Ending]:
+    return _select(db, "successor = ?", successor)
+
+
+def waiting(db: Database, project: str | None = None) -> list[Ending]:
+    """Those that wait for a merge: in one project, or in all."""
+    if project:
+        return _select(db, "branch NOT NULL AND project = ?", project)
+    return _select(db, "branch NOT NULL")
+
+
+def said_in(db: Database, session: str | None, project: str | None = None) -> list[Ending]:
+    """Those of the session, or of the project."""
+    return _select(db, "session = ? OR project = ?", session, project)
+
+
+def remove_said_in(db: Database, messages: list[str]) -> None:
+    db.run(f"DELETE FROM endings WHERE message {AMONG}", messages)
+
+
+def set_tip(db: Database, ending: Ending, tip: str) -> None:
+    db.run("UPDATE endings SET tip = ?1 WHERE key = ?2 AND tip IS NOT ?1", tip, ending.key)
+
+
+def stop_waiting(db: Database, ending: Ending) -> None:
+    """Only one with words is worth keeping after that."""
+    remove(db, ending)
+    if ending.quote:
+        add(db, dataclasses.replace(ending, branch=None, tip=None))
+
+
+def _select(db: Database, clause: str, *values: Any) -> list[Ending]:
+    """Oldest first."""
+    sql = f"SELECT {_COLUMNS} FROM endings WHERE {clause} ORDER BY said_at"
+    return [Ending(*row) for row in db.each(sql, *values)]
+
+
+def _republish(db: Database, ending: Ending) -> None:
+    db.insert("unpublished", {"project": ending.project or ""})
