@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abhimem import outside
-from abhimem.home import excluded, projects, sightings
-from abhimem.home.projects import Place
+from abhimem.home import excluded, moves, projects, sightings
+from abhimem.home.projects import Change, Place, Seen
 from abhimem.home.settings import Settings
 from abhimem.outside import Unreadable
 from abhimem.store import folders
@@ -16,7 +16,7 @@ from abhimem.store.database import Database
 class Located(NamedTuple):
     place: Place
     project: str
-    new_name: str | None  # its remote has changed, and the project is to go by this
+    change: Change | None
     is_excluded: bool
     is_fresh: bool = True  # else the disk was closed to us, and this is from an earlier time
 
@@ -28,7 +28,8 @@ def locate(db: Database, settings: Settings, folder: str, *, hooked: bool = Fals
 
     def at(place: Place, *, on_disk: bool) -> Located:
         entry = excluded.entry_for(settings, place, on_disk=on_disk)
-        return Located(place, *projects.locate(place, known), is_excluded=bool(entry))
+        project, change = projects.locate(place, known, settings.exclude)
+        return Located(place, project, change, is_excluded=bool(entry))
 
     def look() -> Located:
         if hooked and seen:
@@ -38,30 +39,36 @@ def locate(db: Database, settings: Settings, folder: str, *, hooked: bool = Fals
     try:
         return outside.call(folder, look)
     except Unreadable as error:
-        if folder in known:
-            place = seen or Place(folder, known[folder][0], folder, known[folder][1])
-        elif seen:
+        if seen:
             place = seen
+        elif folder in known:
+            before = Seen(folder, *known[folder])
+            place = Place(folder, before.name, folder, before.git, birth=before.birth)
         elif _is_someone_elses(folder, error):
             place = Place(folder, folder, folder, "", exists=False)
         else:
             raise
         entry = excluded.entry_for(settings, place, on_disk=False)
-        return Located(place, place.name, None, bool(entry), is_fresh=False)
+        return Located(place, moves.last_known(place, known), None, bool(entry), is_fresh=False)
 
 
 def register(db: Database, settings: Settings, found: Located) -> str:
     """Remember a folder, as is needed to store something there. Returns its project."""
-    place = found.place
+    place, change = found.place, found.change or Change(found.project)
+    project = change.project
+    if change.stays_apart:
+        return project
     if found.is_fresh and place.stamp:
         sightings.note_repository(settings.profile, place)
-    if found.new_name:
-        folders.rename(db, found.project, found.new_name)
-    project = found.new_name or found.project
+    if change.old:
+        folders.rename(db, change.old, project, is_new_remote=not change.has_moved)
+    for part, subfolder in change.parts.items():
+        folders.rename(db, part, project, subfolder=subfolder)
     if found.is_fresh and place.exists:
-        folders.add(db, [place.root, place.folder], project, place.stamp)
+        for path in (place.root, place.folder):
+            folders.add(db, Seen.at(path, place, project))
     elif not folders.has(db, project):
-        folders.add(db, [place.folder], project, place.stamp)
+        folders.add(db, Seen.at(place.folder, place, project))
     return project
 
 

@@ -7,7 +7,7 @@ import sys
 import zlib
 
 from abhimem.home import files, paths, projects
-from abhimem.home.projects import Place
+from abhimem.home.projects import Place, Seen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,11 +30,14 @@ def entry_for(settings: Settings, place: Place, *, on_disk: bool = True) -> str 
             part = os.path.normpath(os.path.join(place.root, before["part"]))
             if any(projects.inside(path, part) for path in here):
                 return before["entry"]
-    return None
+    marked = (
+        files.read_json(mark).get("entry") for mark in _folder_marks(settings, place, on_disk)
+    )
+    return next((entry for entry in marked if entry in settings.exclude), None)
 
 
 def add_repository(settings: Settings, place: Place, entry: str) -> None:
-    """Remember a repository that `entry` holds, or a part of, so that a move changes nothing."""
+    """Remember a repository or folder that `entry` holds, or a part, so that it may be moved."""
     top = projects.real(entry)
     is_whole, is_part = projects.inside(place.root, top), projects.inside(top, place.root)
     if place.stamp and (is_whole or is_part):
@@ -42,11 +45,19 @@ def add_repository(settings: Settings, place: Place, entry: str) -> None:
         seen |= {"root": place.root, "stamp": place.stamp, "disk": str(os.stat(place.root).st_dev)}
         name = f"{zlib.crc32(os.fsencode(place.stamp + entry)):08x}"
         files.write_json(os.path.join(_repository_folder(settings, place), name), seen)
+    elif is_whole:
+        # A folder's memory follows it out of the excluded one, so this must too.
+        known = files.read_json(paths.known_folders(settings.profile))
+        held = [Seen(path, *rest) for path, rest in known.items() if projects.inside(path, top)]
+        for birth in filter(None, {place.birth, *(one.birth for one in held if not one.git)}):
+            files.write_json(os.path.join(_plain_folders(settings), birth), {"entry": entry})
 
 
 def remove_repository(settings: Settings, place: Place) -> None:
+    for mark in _folder_marks(settings, place, on_disk=True):
+        files.remove(mark)
     folder = _repository_folder(settings, place)
-    for name in os.listdir(folder):
+    for name in os.listdir(folder) if place.stamp and os.path.isdir(folder) else []:
         if _was_moved(files.read_json(file := os.path.join(folder, name)), place, on_disk=True):
             files.remove(file)
 
@@ -103,6 +114,18 @@ def _earlier_sightings(settings: Settings, place: Place) -> list[dict[str, str]]
     folder = _repository_folder(settings, place)
     names = os.listdir(folder) if place.stamp and os.path.isdir(folder) else []
     return [found for name in names if (found := files.read_json(os.path.join(folder, name)))]
+
+
+def _folder_marks(settings: Settings, place: Place, on_disk: bool) -> list[str]:
+    """Those of the folders with no git that a place is in, wherever they were when excluded."""
+    if not os.path.isdir(folder := _plain_folders(settings)):
+        return []
+    births = {place.birth, *map(projects.birth, projects.upward(place.folder) if on_disk else ())}
+    return [os.path.join(folder, name) for name in os.listdir(folder) if name in births]
+
+
+def _plain_folders(settings: Settings) -> str:
+    return os.path.join(settings.home, "kept-out", "folders")
 
 
 def _repository_folder(settings: Settings, place: Place) -> str:

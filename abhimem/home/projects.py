@@ -2,104 +2,134 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
-import re
+import sys
 import zlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
 
-    Known = Mapping[str, Sequence[str]]  # the [project, stamp] of each folder seen, oldest first
+    Known = Mapping[str, Sequence[str]]  # the [project, Seen.stamp] of each folder, oldest first
 
-_LONGEST_CLONE = 3600  # seconds
+_GET_GENERATION = 0x80087601  # Linux's FS_IOC_GETVERSION
 
 
 class Place:
     """What the disk says of a folder."""
 
-    def __init__(self, folder: str, name: str, root: str, stamp: str, exists: bool = True) -> None:
+    def __init__(
+        self, folder: str, name: str, root: str, stamp: str, exists: bool = True, birth: str = ""
+    ) -> None:
         self.folder = folder  # its real path
         self.name = name  # its `origin`, else its main checkout, else the folder
         self.root = root  # the main checkout
         self.stamp = stamp  # tells this clone from any other, wherever it is moved; "" if no git
         self.exists = exists
+        self.birth = birth  # tells `root` from any other folder; "" if the disk can't
+
+
+class Seen:
+    """A known folder, and what the disk said of it at the time."""
+
+    def __init__(self, path: str, project: str, stamp: str) -> None:
+        self.path, self.project = path, project
+        self.git, _, rest = stamp.partition("|")
+        self.birth, _, name = rest.partition("|")
+        self.name = name or project  # they differ once its memory has gone to another name
+
+    @classmethod
+    def at(cls, path: str, place: Place, project: str) -> Seen:
+        return cls(path, project, f"{place.stamp}|{place.birth}|{place.name}")
+
+    @property
+    def stamp(self) -> str:
+        name = "" if self.name == self.project else self.name
+        return f"{self.git}|{self.birth}|{name}" if self.birth or name else self.git
+
+    def is_of(self, place: Place) -> bool:
+        """Whether a place at this path is still what was seen here."""
+        # The first release's stamps had no inode.
+        if self.git and self.git in (place.stamp, place.stamp.partition(":")[0]):
+            return True
+        if self.birth and place.birth:
+            return self.birth == place.birth and (not self.git or self.name == place.name)
+        return not self.git  # a folder that had no git may have got it since
+
+
+class Change:
+    """What is due before a place's memory is all under one name, its `project`."""
+
+    def __init__(self, project: str, old: str | None = None, *, has_moved: bool = False) -> None:
+        self.project = project
+        self.old = old  # its name until now, if that was another
+        self.has_moved = has_moved  # else a new name is that of a new remote
+        self.parts: dict[
+            str, str
+        ] = {}  # the projects that a repository takes in, and their folders
+        self.stays_apart = False  # a repository above the folder is not its project
 
 
 def identify(folder: str) -> Place:
     """Raises OSError if the folder can't be read: that must never pass for having no origin."""
     folder = real(folder)
-    exists = _exists(folder)
+    is_there = exists(folder)
     for top in upward(folder):
         git = os.path.join(top, ".git")
-        if not _exists(git):
+        if not exists(git):
             continue
         if top != folder and top == real("~"):
             break  # a home kept in git is no reason to mix all the folders in it
         if os.path.isfile(git):
-            git = os.path.join(top, _read(git).removeprefix("gitdir:").strip())
-        common = real(os.path.join(git, _read(os.path.join(git, "commondir")).strip()))
+            git = os.path.join(top, read(git).removeprefix("gitdir:").strip())
+        common = real(os.path.join(git, read(os.path.join(git, "commondir")).strip()))
         root = common.removesuffix(os.sep + ".git")
-        origin = _origin(_read(os.path.join(common, "config")))
-        return Place(folder, origin or root, root, _stamp(common), exists)
-    return Place(folder, folder, folder, "", exists)
+        origin = _origin(read(os.path.join(common, "config")))
+        return Place(folder, origin or root, root, _stamp(common), is_there, birth(root))
+    return Place(folder, folder, folder, "", is_there, birth(folder))
 
 
-def locate(place: Place, known: Known) -> tuple[str, str | None]:
-    """The project that a place's memory is filed under, and any new name that it is due."""
+def locate(place: Place, known: Known, exclude: Sequence[str] = ()) -> tuple[str, Change | None]:
+    """The project that a place's memory is filed under, and any change that is due.
+
+    No folder of `exclude` is taken in by a repository above it.
+    """
     if not place.exists:
         for parent in upward(place.folder):
-            if parent in known and (parent == place.folder or not _exists(parent)):
+            if parent in known and (parent == place.folder or not exists(parent)):
                 return known[parent][0], None
-    root = place.root if place.root in known else _spelled_otherwise(place.root, known)
-    project, stamp = known.get(root, ("", ""))
-    if not project or project == place.name or not _is_same_clone(stamp, place.stamp):
+    if _is_settled(place, known):
         return place.name, None
-    if not place.stamp or (root != place.root and project == root):
-        return project, None
-    # Its remote has changed: either the project was renamed, or a copy has become another one.
-    return (project, place.name) if _takes_along(place, project, known) else (place.name, None)
+    from abhimem.home import moves  # only now: most hooks have no need of it
+
+    return moves.locate(place, known, exclude)
 
 
-def _takes_along(place: Place, project: str, known: Known) -> bool:
-    """Whether the project's other clones have all changed over too, or are gone.
-
-    One that is gone may only have moved, so a mere copy of it takes nothing along.
-    """
-    clones = [(path, stamp) for path, (name, stamp) in known.items() if name == project]
-    is_first = _is_same_clone(clones[0][1], place.stamp)
-    for path, stamp in clones:
-        if _is_same_clone(stamp, place.stamp):
-            continue
-        try:
-            other = identify(path)
-        except OSError:
-            return False
-        if not _is_same_clone(stamp, other.stamp):
-            if not is_first and not _was_cloned_after(place, stamp):
-                return False
-        elif other.name != place.name:
-            return False
-    return True
+def _is_settled(place: Place, known: Known) -> bool:
+    usual = [place.name, Seen.at(place.root, place, place.name).stamp]
+    if any(list(known.get(path, ())) != usual for path in (place.root, place.folder)):
+        return False
+    below = place.root + os.sep
+    return not place.stamp or not any(name.startswith(below) for name, _ in known.values())
 
 
-def _was_cloned_after(place: Place, stamp: str) -> bool:
-    """A copy has the original's log, which starts no later than the original was made."""
-    first = _read(os.path.join(place.root, ".git", "logs", "HEAD")).partition("\n")[0]
-    cloned, made = re.search(r"> (\d+) \S+\tclone:", first), stamp.partition(":")[0]
-    return bool(cloned and made.isdigit() and int(cloned[1]) > int(made) / 1e9 + _LONGEST_CLONE)
-
-
-def _is_same_clone(seen: str, now: str) -> bool:
-    # A folder that had no git may have got it since. The first release's stamps had no inode.
-    return seen in ("", now, now.partition(":")[0])
-
-
-def _spelled_otherwise(path: str, known: Iterable[str]) -> str:
-    """On a Mac, one folder goes by names that differ in case or in Unicode form."""
-    wanted = folded(path)
-    alike = (other for other in known if folded(other) == wanted)
-    return next((other for other in alike if is_same_folder(other, path)), path)
+def birth(folder: str) -> str:
+    """An inode alone won't do: Linux gives a deleted folder's to the next one that is made."""
+    try:
+        if sys.platform != "linux":
+            found = os.stat(folder)
+            born, inode = int(getattr(found, "st_birthtime", 0) * 1e6), found.st_ino
+        else:
+            opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                generation = fcntl.ioctl(opened, _GET_GENERATION, bytes(8))
+                born, inode = int.from_bytes(generation, "little"), os.fstat(opened).st_ino
+            finally:
+                os.close(opened)
+    except OSError:
+        return ""
+    return f"{born}:{inode}" if born > 0 else ""
 
 
 def folded(path: str) -> str:
@@ -111,7 +141,7 @@ def folded(path: str) -> str:
 
 
 def is_same_folder(first: str, second: str) -> bool:
-    return _exists(first) and _exists(second) and os.path.samefile(first, second)
+    return exists(first) and exists(second) and os.path.samefile(first, second)
 
 
 def remote_name(url: str) -> str:
@@ -130,6 +160,16 @@ def remote_name(url: str) -> str:
 
 def inside(path: str, top: str) -> bool:
     return path == top or path.startswith(top.rstrip(os.sep) + os.sep)
+
+
+def is_named_after(name: str, path: str) -> bool:
+    """The projects that have had one path are told apart by a number.
+
+    >>> is_named_after("/code/app <2>", "/code/app"), is_named_after("/code/app (2)", "/code/app")
+    (True, False)
+    """
+    start, _, number = name.removesuffix(">").rpartition(" <")
+    return name == path or (start == path and number.isdigit())
 
 
 def folder_name(project: str) -> str:
@@ -176,7 +216,7 @@ def _stamp(git: str) -> str:
     return "git"
 
 
-def _read(path: str) -> str:
+def read(path: str) -> str:
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read(1 << 20)
@@ -184,7 +224,7 @@ def _read(path: str) -> str:
         return ""
 
 
-def _exists(path: str) -> bool:
+def exists(path: str) -> bool:
     """Unlike os.path.exists, it raises if the path can't be looked at."""
     try:
         os.stat(path)

@@ -20,8 +20,9 @@ def note(profile: paths.AnyPath, folder: str, place: Place) -> None:
 
 
 def note_repository(profile: paths.AnyPath, place: Place) -> None:
-    """Its newest name, so that an old sighting of one of its folders can't undo a change."""
-    files.write_json(_file(profile, place.stamp), {"stamp": place.stamp, "name": place.name})
+    """Its newest name and path, so that an old sighting of one of its folders undoes nothing."""
+    newest = {"stamp": place.stamp, "name": place.name, "root": place.root}
+    files.write_json(_file(profile, place.stamp), newest)
 
 
 def last(profile: paths.AnyPath, folder: str) -> Place | None:
@@ -33,6 +34,7 @@ def last(profile: paths.AnyPath, folder: str) -> Place | None:
     if place.stamp and repository.get("stamp") != place.stamp:
         return None
     place.name = repository.get("name", place.name)
+    place.root = repository.get("root", place.root)
     return place
 
 

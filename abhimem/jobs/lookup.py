@@ -1,5 +1,6 @@
 """From what a caller names to the project or the record that is meant."""
 
+import contextlib
 import os
 import re
 
@@ -10,6 +11,7 @@ from abhimem.home import excluded, paths, projects
 from abhimem.jobs.context import Context
 from abhimem.records import Record
 from abhimem.store import facts, folders, rows
+from abhimem.store.database import Unwritable
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
 _LARGEST_ID = (1 << 63) - 1  # SQLite's
@@ -40,7 +42,13 @@ def project(
             " Give the project's folder, or its remote, such as github.com/acme/shop."
         )
     found = _locate(context, name)
-    return places.register(context.db, context.settings, found) if register else found.project
+    if register:
+        return places.register(context.db, context.settings, found)
+    if found.change and found.change.parts and not found.is_excluded:
+        # Until the repository has taken them in, no one name stands for all of its memory.
+        with contextlib.suppress(Unwritable):
+            return places.register(context.db, context.settings, found)
+    return found.project
 
 
 def all_projects(context: Context) -> list[str]:

@@ -1,7 +1,14 @@
 """The folders that have been seen, and the project of each."""
 
-from abhimem.store import rows, vectors
+from abhimem.home.projects import Seen
+from abhimem.store import rows, tombstones, vectors
 from abhimem.store.database import Database
+
+_FACTS_OF = "records WHERE kind = 'fact' AND project = ? LIMIT 1"
+_IF_IN = "WHERE id = ?1 AND project = ?2"
+# The files that a fact names are looked for again, since their paths start at the top.
+_NESTED = """folder = ?3 || coalesce('/' || folder, ''),
+    package = ?3 || coalesce('/' || package, ''), named_files = NULL, missing = NULL"""
 
 
 def known(db: Database) -> dict[str, list[str]]:
@@ -14,30 +21,72 @@ def has(db: Database, project: str) -> bool:
     return bool(db.value("SELECT 1 FROM folders WHERE project = ?", project))
 
 
-def add(db: Database, paths: list[str], project: str, stamp: str) -> None:
-    for path in paths:
-        if db.rows("SELECT project, stamp FROM folders WHERE path = ?", path) == [(project, stamp)]:
-            continue
-        with db.writing():
-            # One that joins a project is its newest folder, however long it has been known.
-            db.run("DELETE FROM folders WHERE path = ? AND project != ?", path, project)
-            db.run(
-                "INSERT INTO folders VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET stamp = ?3",
-                *(path, project, stamp),
-            )
-            db.owe("folders_behind")
+def of(db: Database, project: str) -> list[Seen]:
+    sql = "SELECT path, project, stamp FROM folders WHERE project = ? ORDER BY rowid"
+    return [Seen(*row) for row in db.rows(sql, project)]
 
 
-def rename(db: Database, old: str, new: str) -> None:
-    """The folders go last: until then, a rename that was cut short is found to be due again."""
+def add(db: Database, seen: Seen) -> None:
+    path, project, stamp = seen.path, seen.project, seen.stamp
+    if db.rows("SELECT project, stamp FROM folders WHERE path = ?", path) == [(project, stamp)]:
+        return
+    with db.writing():
+        # A project that is named after this path may only have moved, and yet turn up elsewhere.
+        db.run(
+            "UPDATE OR REPLACE folders SET path = path || ' <' || rowid || '>' WHERE path = ?1"
+            " AND project != ?2 AND (project = ?1 OR instr(project, ?1 || ' <') = 1)",
+            *(path, project),
+        )
+        # One that joins a project is its newest folder, however long it has been known.
+        db.run("DELETE FROM folders WHERE path = ? AND project != ?", path, project)
+        db.run(
+            "INSERT INTO folders VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET stamp = ?3",
+            *(path, project, stamp),
+        )
+        db.owe("folders_behind")
+
+
+def rename(
+    db: Database, old: str, new: str, *, is_new_remote: bool = False, subfolder: str | None = None
+) -> None:
+    """The folders go last: until then, a rename that was cut short is found to be due again.
+
+    `subfolder` is where in `new` the facts are to hold. Unless the name `is_new_remote`, which
+    the folders have got too, each keeps its own name, and leads to `new` from here on.
+    """
+    may_repeat = not subfolder and bool(db.value(f"SELECT 1 FROM {_FACTS_OF}", new))
 
     def move(record: int) -> None:
-        db.run("UPDATE records SET project = ? WHERE id = ?", new, record)
+        # Another process may be making the same change.
+        if not db.run(f"UPDATE records SET project = ?3 {_IF_IN}", record, old, new):
+            return
         vectors.rescope(db, [record])
+        if subfolder:
+            db.run(
+                f"UPDATE records SET {_NESTED} {_IF_IN} AND kind = 'fact'", record, new, subfolder
+            )
+        elif may_repeat:
+            db.run(f"UPDATE records SET unsettled = 1 {_IF_IN} AND kind = 'fact'", record, new)
 
-    db.in_turns(move, db.column("SELECT id FROM records WHERE project = ?", old))
+    in_old = "SELECT id FROM records WHERE project = ?"
+    db.in_turns(move, db.column(in_old, old))
     with db.writing():
-        for table in ("records", "witnesses", "folders"):
+        for record in db.column(in_old, old):
+            move(record)
+        for table in ("witnesses", "endings"):
             db.run(f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
+        for seen in of(db, old):
+            seen.project = new
+            if is_new_remote and seen.name == old:
+                seen.name = new
+            sql = "UPDATE folders SET project = ?, stamp = ? WHERE path = ?"
+            db.run(sql, new, seen.stamp, seen.path)
+        keep_forgotten(db, old, new)
         rows.archive_changed(db)
         db.owe("folders_behind")
+
+
+def keep_forgotten(db: Database, old: str, new: str) -> None:
+    """What was forgotten of a project must not come back under its new name."""
+    if at := db.value("SELECT at FROM marks WHERE key = ?", tombstones.of_project(old)):
+        tombstones.add(db, [tombstones.of_project(new)], at)

@@ -1,0 +1,176 @@
+"""Whose memory a place has when it is new, has moved, or has another remote than before."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from abhimem.home import enclosed, projects
+from abhimem.home.projects import Change, Place, Seen
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from abhimem.home.projects import Known
+
+_LONGEST_CLONE = 3600  # seconds
+
+
+def locate(place: Place, known: Known, exclude: Sequence[str]) -> tuple[str, Change | None]:
+    """As `projects.locate`, which leaves all but the usual case to this."""
+    seen = [Seen(path, *rest) for path, rest in known.items()]
+    if not place.exists and any(one.project == place.folder for one in seen):
+        return place.folder, None
+    change = _own(place, seen)
+    parts = enclosed.projects_in(place, seen, exclude)
+    parts = {part: top for part, top in parts.items() if part not in (change.project, change.old)}
+    around = [part for part, top in parts.items() if projects.inside(place.folder, top)]
+    nearest = max(around, key=lambda part: len(parts[part]), default=None)
+    if parts and enclosed.holds_separate_projects(place.root, seen):
+        if nearest:
+            change = Change(nearest)
+            change.stays_apart = True
+    else:
+        change.parts = {part: os.path.relpath(top, place.root) for part, top in parts.items()}
+    is_due = change.old or change.parts or change.stays_apart
+    return nearest or change.old or change.project, change if is_due else None
+
+
+def last_known(place: Place, known: Known) -> str:
+    """A place's project, as far as that can be told without a look at the disk."""
+    for path in (place.root, place.folder):
+        if path in known:
+            seen = Seen(path, *known[path])
+            return seen.project if seen.is_of(place) and seen.name == place.name else place.name
+    twins = (Seen(path, *rest) for path, rest in reversed(list(known.items())))
+    return next((one.project for one in twins if _is_twin(one, place)), place.name)
+
+
+def _own(place: Place, seen: list[Seen]) -> Change:
+    here = _at(place.root, seen)
+    if not here or not here.is_of(place):
+        return _follow(place, seen) or Change(_newcomers_project(place, here, seen))
+    if here.name != place.name and here.project != place.name:
+        if not place.stamp or (here.path != place.root and here.name == here.path):
+            return Change(here.project)  # its path is only spelled otherwise
+        return _with_new_remote(place, here, seen)
+    if place.name == place.root and _is_alias(here):
+        return _follow(place, seen) or Change(here.project)  # it may have been moved back
+    return Change(here.project)
+
+
+def _follow(place: Place, seen: list[Seen]) -> Change | None:
+    """If this very folder or clone was seen at another path."""
+    twins = [one for one in seen if one.path != place.root and _is_twin(one, place)]
+    if not twins:
+        return None
+    before = min(reversed(twins), key=_is_alias)
+    try:
+        still_there = {projects.identify(one.path).root for one in twins if _is_there(one)}
+        for root in still_there - {place.root}:
+            # A snapshot of a disk has the same inodes, and is a copy like any other.
+            is_copy = projects.exists(place.root) and not projects.is_same_folder(root, place.root)
+            return None if is_copy else Change(before.project)
+    except OSError:
+        return Change(before.project)  # the old path may well be there, so nothing is renamed
+    if before.name == place.name:
+        return Change(before.project)
+    if place.name == place.root and before.name.startswith(os.sep):
+        if _is_alias(before):
+            return Change(before.project)
+        return _renamed(place, before, seen, has_moved=True)
+    return _with_new_remote(place, before, seen)
+
+
+def _with_new_remote(place: Place, before: Seen, seen: list[Seen]) -> Change:
+    """Either the project was renamed, or a copy has become another one."""
+    clones = [one for one in seen if one.project == before.project]
+    if not _is_alias(before):
+        clones = [one for one in clones if not _is_alias(one)]
+    if not _takes_along(place, clones):
+        return Change(place.name)
+    # The old path must go on leading to the project, and not pass for another of its clones.
+    has_moved = before.name.startswith(os.sep) and not projects.inside(before.path, place.root)
+    return _renamed(place, before, seen, has_moved=has_moved)
+
+
+def _renamed(place: Place, before: Seen, seen: list[Seen], *, has_moved: bool) -> Change:
+    name = _free_name(place, [one for one in seen if one.project != before.project])
+    return Change(name, None if name == before.project else before.project, has_moved=has_moved)
+
+
+def _takes_along(place: Place, clones: list[Seen]) -> bool:
+    """Whether the project's other clones have all changed over too, or are gone.
+
+    One that is gone may only have moved, so a mere copy of it takes nothing along.
+    """
+    is_first = clones[0].is_of(place)
+    for clone in clones:
+        if clone.is_of(place):
+            continue
+        try:
+            other = projects.identify(clone.path)
+        except OSError:
+            return False
+        if not clone.is_of(other):
+            if not is_first and not _was_cloned_after(place, clone.git):
+                return False
+        elif other.name != place.name:
+            return False
+    return True
+
+
+def _was_cloned_after(place: Place, stamp: str) -> bool:
+    """A copy has the original's log, which starts no later than the original was made."""
+    first = projects.read(os.path.join(place.root, ".git", "logs", "HEAD")).partition("\n")[0]
+    cloned, made = re.search(r"> (\d+) \S+\tclone:", first), stamp.partition(":")[0]
+    return bool(cloned and made.isdigit() and int(cloned[1]) > int(made) / 1e9 + _LONGEST_CLONE)
+
+
+def _newcomers_project(place: Place, here: Seen | None, seen: list[Seen]) -> str:
+    """What has taken another's path gets its memory only if it may be that one, restored."""
+    if here and here.name == place.name and not _is_alias(here) and _may_be_restored(here, place):
+        return here.project
+    return _free_name(place, seen)
+
+
+def _may_be_restored(before: Seen, place: Place) -> bool:
+    if not before.birth or not place.birth:
+        return True
+    made, now = before.git.partition(":")[0], place.stamp.partition(":")[0]
+    return now in (made, made[:-9] + "0" * 9)  # some backups keep only whole seconds
+
+
+def _free_name(place: Place, seen: list[Seen]) -> str:
+    """A path may have been the name of another project, which keeps it."""
+    if place.name != place.root:
+        return place.name
+    taken = {one.project for one in seen if projects.is_named_after(one.path, place.root)}
+    names = [place.name, *(f"{place.name} <{number}>" for number in range(2, len(taken) + 2))]
+    return next(name for name in names if name not in taken)
+
+
+def _is_twin(seen: Seen, place: Place) -> bool:
+    if seen.birth and place.birth and seen.birth != place.birth:
+        return False
+    if seen.git:
+        return ":" in seen.git and seen.git == place.stamp
+    return bool(seen.birth and place.birth)
+
+
+def _is_there(seen: Seen) -> bool:
+    return _is_twin(seen, projects.identify(seen.path))
+
+
+def _is_alias(seen: Seen) -> bool:
+    """Its memory has gone to a project of another name."""
+    return not projects.is_named_after(seen.project, seen.name)
+
+
+def _at(root: str, seen: list[Seen]) -> Seen | None:
+    """On a Mac, one folder goes by names that differ in case or in Unicode form."""
+    wanted = projects.folded(root)
+    alike = [one for one in seen if projects.folded(one.path) == wanted]
+    spelled_otherwise = (one for one in alike if projects.is_same_folder(one.path, root))
+    return next((one for one in alike if one.path == root), None) or next(spelled_otherwise, None)

@@ -1,0 +1,233 @@
+"""A project's memory follows its folder, and goes to no other."""
+
+import os
+import shutil
+
+import pytest
+
+from abhimem.home import files, paths, projects
+from tests.helpers import (
+    PNPM,
+    git,
+    hook,
+    memory_folder,
+    repository,
+    run,
+    run_json,
+    say,
+)
+
+BILLING = "Priya owns billing."
+pytestmark = pytest.mark.usefixtures("offline")
+
+
+@pytest.fixture
+def births(home):
+    if not projects.birth(str(home)):
+        pytest.skip("this disk can't tell one folder from the next with its inode")
+
+
+def plain(folder):
+    folder.mkdir(parents=True)
+    return folder
+
+
+def told(folder):
+    return hook("SessionStart", folder)
+
+
+def session(folder, text="hello"):
+    """As it is in use: announced by the hook, and read by the worker."""
+    hook("SessionStart", folder, path := say(folder, text))
+    run("work")
+    return path
+
+
+def listed(folder, *flags):
+    return sorted(one["text"] for one in run_json("list", "--project", folder, *flags))
+
+
+def projects_stored():
+    return {one["project"] for one in run_json("list", "--kind", "all", "--limit", 0)}
+
+
+@pytest.fixture(params=["repository", "folder"])
+def make(request):
+    if request.param == "repository":
+        return repository
+    request.getfixturevalue("births")
+    return plain
+
+
+def test_the_memory_follows_a_move_and_a_move_back(home, make):
+    session(app := make(home / "app"), PNPM)
+    for name in ("renamed", "again", "app"):
+        app = app.rename(home / name)
+        assert "pnpm" in told(app) and listed(app) == [PNPM]
+        session(app)
+        assert projects_stored() == {str(app)} and "pnpm" in told(app)
+
+
+def test_what_was_said_at_the_old_path_and_is_read_late_follows_too(home, make):
+    announced = session(app := make(home / "app"))
+    moved = app.rename(home / "moved")
+    session(moved)
+    say(app, PNPM, path=announced)
+    run("work")
+    run("ingest", say(app, "never announced"))
+    assert projects_stored() == {str(moved)} and "pnpm" in told(moved)
+
+
+def test_the_memory_follows_a_folder_and_remote_that_are_renamed_together(home, shop):
+    session(shop, PNPM)
+    store = shop.rename(home / "store")
+    git(store, "remote", "set-url", "origin", "git@github.com:acme/store")
+    assert "pnpm" in told(store)
+    session(store)
+    assert projects_stored() == {"github.com/acme/store"} and "pnpm" in told(store)
+
+
+def test_a_moved_clone_with_a_new_remote_takes_nothing_from_the_others(home, shop):
+    session(shop, PNPM)
+    session(copy := shutil.copytree(shop, home / "copy"))
+    git(copy := copy.rename(home / "new"), "remote", "set-url", "origin", "git@host.com:a/new")
+    assert told(copy) == ""
+    session(copy)
+    assert listed(shop) == [PNPM] and not listed(copy)
+
+
+def test_a_copy_is_no_move_even_once_the_original_is_gone(home, make):
+    session(app := make(home / "app"), PNPM)
+    copy = shutil.copytree(app, home / "copy")
+    assert told(copy) == ""
+    shutil.rmtree(app)
+    assert told(copy) == "" and not listed(copy)
+
+
+def test_the_same_name_or_a_reused_inode_gets_nothing(home, make):
+    session(app := make(home / "app"), PNPM)
+    shutil.rmtree(app)
+    assert told(make(home / "next")) == told(make(home / "other" / "app")) == ""
+
+
+@pytest.mark.parametrize("first", ["newcomer", "moved"])
+def test_a_new_repository_at_the_old_path_gets_nothing(home, births, make, first):
+    session(app := make(home / "app"), PNPM)
+    moved = app.rename(home / "moved")
+    repository(app)
+    for folder in (app, moved) if first == "newcomer" else (moved, app):
+        assert told(app) == "" and "pnpm" in told(moved)
+        session(folder)
+    run("remember", BILLING, "--project", app)
+    assert (listed(app), listed(moved)) == ([BILLING], [PNPM])
+    assert "Priya" in told(app) and "Priya" not in told(moved)
+
+
+def test_two_that_swap_their_paths_keep_their_own(home, births):
+    one, two = repository(home / "one"), repository(home / "two")
+    session(one, PNPM)
+    run("remember", BILLING, "--project", two)
+    aside = one.rename(home / "aside")
+    two.rename(one)
+    aside.rename(two)
+    for folder in (one, two, one):
+        assert "pnpm" not in told(one) and "Priya" in told(one) and "pnpm" in told(two)
+        session(folder)
+    assert (listed(one), listed(two)) == ([BILLING], [PNPM])
+
+
+def test_one_that_is_restored_or_gets_git_afresh_keeps_its_memory(home, make):
+    session(app := make(home / "app"), PNPM)
+    backup = shutil.copytree(app, home / "backup")
+    shutil.rmtree(app)
+    backup.rename(app)
+    assert "pnpm" in told(app)
+    session(app)
+    shutil.rmtree(app / ".git", ignore_errors=True)
+    assert "pnpm" in told(repository(app))
+
+
+def test_an_old_path_that_cannot_be_read_is_not_gone(home, monkeypatch):
+    session(app := repository(home / "closed" / "app"), PNPM)
+    moved, real = app.rename(home / "moved"), os.stat
+
+    def stat(path, **options):
+        if str(path).startswith(str(app)):
+            raise PermissionError(13, "Permission denied")
+        return real(path, **options)
+
+    monkeypatch.setattr(os, "stat", stat)
+    run("remember", BILLING, "--project", moved)
+    assert projects_stored() == {str(app)} and listed(moved) == [PNPM, BILLING]
+
+
+@pytest.mark.parametrize("named", ["clients", "clients/app"])
+def test_an_excluded_project_stays_out_when_it_is_moved(home, make, named):
+    session(app := make(home / "clients" / "app"), PNPM)
+    run("remember", "I prefer short answers.")
+    run("exclude", home / named)
+    moved = app.rename(home / "moved")
+    assert told(moved) == told(plain(moved / "part")) == ""
+    run("exclude", moved, "--undo")
+    assert "pnpm" in told(moved)
+
+
+def test_a_forgotten_project_stays_forgotten_after_a_move(home, make):
+    session(app := make(home / "app"))
+    unread = say(app, PNPM, days_ago=1)
+    run("forget", "--project", app)
+    session(app.rename(home / "moved"), "new words")
+    run("ingest", unread)
+    assert listed(home / "moved", "--kind", "all") == ["new words"]
+
+
+def test_git_init_in_a_parent_keeps_the_facts_of_each_folder(offline, home):
+    web, api = plain(home / "all" / "web"), plain(home / "all" / "api")
+    session(web, PNPM)
+    run("remember", BILLING, "--project", api)
+    root = repository(home / "all")
+    assert "pnpm" in told(web) and "Priya" not in told(web) and "Priya" in told(plain(api / "src"))
+    known = files.read_json(paths.known_folders(memory_folder()))
+    _, change = projects.locate(projects.identify(str(root)), known)
+    assert change.parts == {str(web): "web", str(api): "api"}
+    session(web)
+    assert {fact.text: fact.folder for fact in offline.list()} == {PNPM: "web", BILLING: "api"}
+    assert projects_stored() == {str(root)} and "pnpm" in told(web)
+    assert "pnpm" in told(root) and "Priya" in told(root)
+
+
+def test_a_command_at_a_new_root_sees_its_folders_but_no_excluded_one(home):
+    for name, text in (("web", PNPM), ("private", BILLING)):
+        run("remember", text, "--project", plain(home / "all" / name))
+    run("exclude", home / "all" / "private")
+    assert listed(repository(home / "all")) == [PNPM]
+
+
+def test_a_folder_that_is_put_inside_a_repository_brings_its_facts(offline, home, shop, births):
+    session(notes := plain(home / "notes"), PNPM)
+    notes = notes.rename(shop / "notes")
+    assert "pnpm" in told(notes)
+    session(notes)
+    assert [(one.project, one.folder) for one in offline.list()] == [
+        ("github.com/acme/shop", "notes")
+    ]
+
+
+def test_a_clone_with_a_folder_of_the_same_name_gets_nothing(home, births):
+    session(plain(home / "all" / "web"), PNPM)
+    shutil.rmtree(home / "all")
+    web = plain(repository(home / "all", "git@host.com:a/other") / "web")
+    assert told(web) == "" and not listed(web)
+
+
+@pytest.mark.parametrize("top", [".", "code"])
+def test_git_init_in_the_home_or_over_many_repositories_mixes_nothing(home, top):
+    notes, diary = plain(home / "code" / "notes"), plain(home / "code" / "diary")
+    folders = [notes, diary, repository(home / "code" / "a"), repository(home / "code" / "b")]
+    for folder in folders:
+        run("remember", f"The mascot is {folder.name}-bird.", "--project", folder)
+    session(repository(home / top))
+    for folder in folders:
+        session(folder)
+        assert told(folder).count("-bird") == 1 and f"{folder.name}-bird" in told(folder)
+    assert told(home / top) == ""
