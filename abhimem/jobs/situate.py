@@ -67,9 +67,10 @@ def _situation(context: Context, folder: str, branch: str | None) -> Situation:
 
 def _look_around(at: Checkout, branch: str) -> Situation:
     package = look(at.top, partial(packages.around, at.top, at.part)) if at.part else None
-    if branch and look(at.top, partial(branches.is_unmerged, at.top, branch), SECONDS_FOR_GIT):
-        return Situation(at, package, branch)
-    return Situation(at, package)
+    if not branch:
+        return Situation(at, package)
+    unmerged = look(at.top, partial(branches.is_unmerged, at.top, branch), SECONDS_FOR_GIT)
+    return Situation(at, package, branch if unmerged else None)
 
 
 def _placed(said: Statement, found: Situation) -> Statement:
