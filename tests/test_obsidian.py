@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 
 import pytest
 
@@ -14,6 +15,7 @@ NOTE = (
     "---\ncategory: Project\n---\n# Café\n\n- Opens at [[Hours|nine]]\n- Serves"
     " tea\n\nThe rent is\npaid in €.\n"
 )
+ENDS = ("", "/", ".git", ".git/")
 MEMORIES = ["Café: Opens at nine", "Café: Serves tea", "Café: The rent is paid in €."]
 
 
@@ -86,6 +88,43 @@ def test_front_matter_sets_the_project_and_nothing_is_cut_off(vault, offline, sh
     run("obsidian", "import")
     assert {fact.project for fact in offline.list()} == {"github.com/acme/shop"}
     assert " ".join(texts(offline.list())[::-1]) == f"We use Postgres We use MySQL {long}"
+
+
+def test_a_project_is_understood_in_any_form(vault, offline, home, shop, blog, monkeypatch):
+    offline.remember(PNPM, project=shop)
+    (blog / "shop").mkdir()
+    monkeypatch.chdir(blog)
+    forms = ["shop", "Shop/", "acme/shop", "~/shop/", "git@github.com:acme/shop.git"]
+    forms += [f"{start}GitHub.com/acme/shop{end}" for start in ("", "https://") for end in ENDS]
+    for number, form in enumerate(forms):
+        drop(vault, f"---\nproject: {form}\n---\nRack{number} is full.", f"{number}.md")
+    drop(vault, "---\nproject: example.com/not/cloned.git\n---\nIt is in Go.")
+    run("obsidian", "import")
+    stored = Counter(one.project for one in offline.list(history=True))
+    assert stored == {"github.com/acme/shop": len(forms) + 1, "example.com/not/cloned": 1}
+
+
+def test_a_project_that_no_briefing_would_show_is_refused(vault, offline, home, shop, blog):
+    offline.remember(PNPM, project=shop)
+    run("exclude", blog)
+    (home / "todo.txt").touch()
+    causes = {
+        "~/shpo": "There is no folder ~/shpo.",
+        "~/shop/gone": "There is no folder ~/shop/gone.",
+        "~/todo.txt": "~/todo.txt is a file.",
+        "~/blog": "~/blog is excluded.",
+        "shpo": "'shpo' is neither",
+        "github.com/acme/shpo": "acme/shpo. Did you mean github.com/acme/shop?",
+        "https://github.com/acme/shop/tree/main": "main. Did you mean github.com/acme/shop?",
+    }
+    notes = [
+        drop(vault, f"---\nproject: {form}\n---\nIt runs on heron.", f"{number}.md")
+        for number, form in enumerate(causes)
+    ]
+    problems = run("obsidian", "import", code=1).stderr.splitlines()
+    for note, cause, problem in zip(notes, causes.values(), problems, strict=True):
+        assert note.exists() and note.name in problem and cause in problem
+    assert texts(offline.list()) == [PNPM]
 
 
 def test_a_bad_note_is_named_stays_and_stops_no_other(vault, offline):

@@ -103,7 +103,7 @@ class _Inbox:
         category = check_category(note.category or "general")
         project = None
         if note.project and note.project.lower() != "everywhere":
-            project = lookup.project(self._context, note.project, register=True)
+            project = lookup.destination(self._context, note.project, name_first=True)
         listed, seen = set(note.memories), set(known.get("items", ()))
         earlier = [
             fact for fact in facts.from_source(self._db, source, project) if fact.status == "live"

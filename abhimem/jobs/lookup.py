@@ -1,9 +1,11 @@
 """From what a caller names to the project or the record that is meant."""
 
 import contextlib
+import difflib
 import os
 import re
 
+from abhimem import outside
 from abhimem.capture import places
 from abhimem.capture.places import Located
 from abhimem.errors import BadInput
@@ -14,6 +16,7 @@ from abhimem.store import facts, folders, rows
 from abhimem.store.database import Unwritable
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
+_ALIKE_AS_A_TYPO = 0.93
 _LARGEST_ID = (1 << 63) - 1  # SQLite's
 
 
@@ -26,21 +29,9 @@ def project(
     """
     if given is None:
         return None
-    name = os.fspath(given).encode(errors="replace").decode().replace("\0", "")
-    # The disk is not asked about a full path: that may be a folder that is closed to us.
-    if not name.startswith(("/", "~")) and not os.path.isdir(name):
-        names = all_projects(context)
-        if name in names:
-            return name
-        short = [known for known in names if projects.short_name(known) == name]
-        if len(short) == 1:
-            return short[0]
-        if _REMOTE.match(name):
-            return name.lower()
-        raise BadInput(
-            f"{name!r:.80} is neither a folder nor the name of one known project."
-            " Give the project's folder, or its remote, such as github.com/acme/shop."
-        )
+    name = _as_text(given)
+    if not _is_folder(name):
+        return _named(context, name)
     found = _locate(context, name)
     if register:
         return places.register(context.db, context.settings, found)
@@ -51,9 +42,41 @@ def project(
     return found.project
 
 
+def destination(context: Context, given: str, *, name_first: bool = False) -> str:
+    """As `project` with `register`, but it refuses a place where no briefing would look.
+
+    `name_first`: it was not typed in the current folder, so a name beats a folder there.
+    """
+    name, known = _as_text(given), all_projects(context)
+    is_name = name_first and not name.startswith(("/", "~")) and _matching(name, known)
+    if is_name or not _is_folder(name):
+        # An older release filed notes under a remote as it was typed, such as with its `.git`.
+        meant = _as_remote(name) if _REMOTE.match(name) else _named(context, name)
+        if meant not in known and (hint := did_you_mean(meant, known)):
+            raise BadInput(f"No known project is {meant}.{hint} If not, give its folder.")
+        return meant
+    found = _locate(context, name)
+    path = found.place.folder
+    if found.is_excluded:
+        raise BadInput(f"{name} is excluded. Let it in first: `abhimem exclude --undo {name}`.")
+    if not found.place.exists and path not in known and path not in folders.known(context.db):
+        hint = did_you_mean(path, list(folders.known(context.db)))
+        raise BadInput(f"There is no folder {name}.{hint} Correct the path.")
+    if found.is_fresh and outside.call(path, lambda: os.path.isfile(path)):
+        raise BadInput(f"{name} is a file. Give the project's folder.")
+    return places.register(context.db, context.settings, found)
+
+
+def did_you_mean(name: str, known: list[str]) -> str:
+    """A sentence with its leading space, or nothing if `name` is like none of them."""
+    alike = difflib.get_close_matches(name, known, 1, _ALIKE_AS_A_TYPO)
+    alike += [one for one in known if _REMOTE.match(one) and projects.inside(name, one)]
+    return f" Did you mean {alike[0]}?" if alike else ""
+
+
 def all_projects(context: Context) -> list[str]:
-    named = {name for name, _ in folders.known(context.db).values()}
-    return sorted(named | set(filter(None, facts.per_project(context.db))))
+    with_folders = {name for name, _ in folders.known(context.db).values()}
+    return sorted(with_folders | set(filter(None, facts.per_project(context.db))))
 
 
 def record(context: Context, id: int, kind: str | None = None) -> Record:
@@ -75,3 +98,47 @@ def is_off(context: Context, folder: str | None, session: str | None = None) -> 
 def _locate(context: Context, folder: str) -> Located:
     hooked = folder == context.hooked_folder
     return places.locate(context.db, context.settings, folder, hooked=hooked)
+
+
+def _as_text(given: "paths.AnyPath") -> str:
+    return os.fspath(given).encode(errors="replace").decode().replace("\0", "")
+
+
+def _matching(name: str, known: list[str]) -> list[str]:
+    """The closest kind of match that there is: whole, then short, then in any spelling."""
+    remote = _as_remote(name)
+    whole = [one for one in (name, remote) if one in known]
+    if whole or _REMOTE.match(remote):
+        return whole[:1]
+    ending = "/" + projects.folded(name).rstrip("/").removesuffix(".git")
+    short = [one for one in known if projects.short_name(one) == name]
+    return short or [one for one in known if projects.folded(one).endswith(ending)]
+
+
+def _as_remote(name: str) -> str:
+    """
+    >>> {_as_remote(one) for one in ("Host.com/acme/shop.git/", "git@host.com:acme/shop")}
+    {'host.com/acme/shop'}
+    """
+    is_git_address = ":" in name.partition("/")[0]
+    return projects.remote_name(name if is_git_address else f"https://{name}")
+
+
+def _named(context: Context, name: str) -> str:
+    """The project with this name, or whose name ends so. A remote need not be known yet."""
+    matches = _matching(name, all_projects(context))
+    if len(matches) == 1:
+        return matches[0]
+    if _REMOTE.match(remote := _as_remote(name)):
+        return remote
+    if matches:
+        raise BadInput(f"{name!r:.80} may be {' or '.join(matches)}. Give the one you mean.")
+    raise BadInput(
+        f"{name!r:.80} is neither a folder nor the name of one known project."
+        " Give the project's folder, or its remote, such as github.com/acme/shop."
+    )
+
+
+def _is_folder(name: str) -> bool:
+    # The disk is not asked about a full path: that may be a folder that is closed to us.
+    return name.startswith(("/", "~")) or os.path.isdir(name)
