@@ -6,10 +6,13 @@ import shutil
 import pytest
 
 from abhimem.home import files, paths, projects
+from abhimem.records import Ending
+from abhimem.store import endings, folders, vectors
 from tests.helpers import (
     PNPM,
     git,
     hook,
+    killed_at,
     memory_folder,
     repository,
     run,
@@ -223,11 +226,64 @@ def test_a_clone_with_a_folder_of_the_same_name_gets_nothing(home, births):
 @pytest.mark.parametrize("top", [".", "code"])
 def test_git_init_in_the_home_or_over_many_repositories_mixes_nothing(home, top):
     notes, diary = plain(home / "code" / "notes"), plain(home / "code" / "diary")
-    folders = [notes, diary, repository(home / "code" / "a"), repository(home / "code" / "b")]
-    for folder in folders:
+    inner = [notes, diary, repository(home / "code" / "a"), repository(home / "code" / "b")]
+    for folder in inner:
         run("remember", f"The mascot is {folder.name}-bird.", "--project", folder)
     session(repository(home / top))
-    for folder in folders:
+    for folder in inner:
         session(folder)
         assert told(folder).count("-bird") == 1 and f"{folder.name}-bird" in told(folder)
     assert told(home / top) == ""
+
+
+def test_one_command_moves_a_whole_project(offline, home, shop, blog):
+    old = plain(home / "old")
+    run("ingest", say(old, "hello"))
+    owner = offline.remember(BILLING, project=old)
+    for folder in (shop, old, blog):
+        offline.remember(PNPM, project=folder)
+    for fact in offline.list(project=old):
+        run("pin", fact.id)
+    offline.remember("Deploys go out on Thursdays.", project=shop)
+    offline.remember("deploys go out on thursdays", project=old)
+    db = offline._context.db
+    endings.add(db, Ending("k", owner.id, None, "rule", None, None, str(old), 1, None, "b", None))
+    shutil.rmtree(old)
+    moved = run_json("move", "--from", old, "--project", shop)
+    assert (moved["facts"], moved["messages"], moved["repeats"]) == (3, 1, 2)
+    assert listed(shop) == ["Deploys go out on Thursdays.", PNPM, BILLING]
+    assert [one.pinned for one in offline.list(project=shop) if one.text == PNPM] == [True]
+    assert "Priya" in told(shop) and listed(blog) == [PNPM]
+    assert len(endings.waiting(db, "github.com/acme/shop")) == 1
+    run("ingest", say(old, "read late"))
+    assert listed(shop, "--kind", "message") == ["hello", "read late"]
+    assert "Nothing was left" in run("move", "--from", old, "--project", shop).stdout
+    assert "by now" in run("move", "--from", old, "--project", blog, code=1).stderr
+
+
+@pytest.mark.parametrize("step", [(vectors, "rescope"), (folders, "keep_forgotten")])
+def test_a_move_that_was_cut_short_is_finished_by_the_same(offline, shop, blog, step, monkeypatch):
+    offline.remember(PNPM, project=blog)
+    command = "move", "--from", "https://github.com/other/blog.git", "--project", shop
+    with killed_at(monkeypatch, *step):
+        run(*command)
+    run(*command)
+    assert listed(shop) == listed(blog) == [PNPM] and "pnpm" in told(blog)
+
+
+def test_a_move_that_is_in_doubt_moves_nothing(offline, home, shop, blog):
+    offline.remember(PNPM, project=plain(shop / "web"))
+    run("exclude", private := plain(home / "private"))
+    for old, new, cause in (
+        (home / "shpo", blog, "No project is known as"),
+        (shop / "typo", blog, "No project is known as"),
+        (shop / "web", blog, "only a part of github.com/acme/shop"),
+        ("github.com/acme/shpo", blog, "Did you mean github.com/acme/shop?"),
+        (shop, home / "blgo", "There is no folder"),
+        (shop, "example.com/not/cloned", "No known folder has the remote"),
+        (shop, private, "is excluded"),
+    ):
+        assert cause in run("move", "--from", old, "--project", new, code=1).stderr
+    for flags in ([], [1, "--from", shop, "--project", blog], ["--from", shop, "--everywhere"]):
+        run("move", *flags, code=2)
+    assert projects_stored() == {"github.com/acme/shop"}

@@ -31,7 +31,7 @@ def project(
         return None
     name = _as_text(given)
     if not _is_folder(name):
-        return _named(context, name)
+        return named(context, name)
     found = _locate(context, name)
     if register:
         return places.register(context.db, context.settings, found)
@@ -51,7 +51,8 @@ def destination(context: Context, given: str, *, name_first: bool = False) -> st
     is_name = name_first and not name.startswith(("/", "~")) and _matching(name, known)
     if is_name or not _is_folder(name):
         # An older release filed notes under a remote as it was typed, such as with its `.git`.
-        meant = _as_remote(name) if _REMOTE.match(name) else _named(context, name)
+        meant = _as_remote(name) if _REMOTE.match(name) else named(context, name)
+        meant = folders.successor(context.db, meant) or meant
         if meant not in known and (hint := did_you_mean(meant, known)):
             raise BadInput(f"No known project is {meant}.{hint} If not, give its folder.")
         return meant
@@ -65,6 +66,21 @@ def destination(context: Context, given: str, *, name_first: bool = False) -> st
     if found.is_fresh and outside.call(path, lambda: os.path.isfile(path)):
         raise BadInput(f"{name} is a file. Give the project's folder.")
     return places.register(context.db, context.settings, found)
+
+
+def named(context: Context, name: str) -> str:
+    """The project with this name, or whose name ends so. A remote need not be known yet."""
+    matches = _matching(name, all_projects(context))
+    if len(matches) == 1:
+        return matches[0]
+    if _REMOTE.match(remote := _as_remote(name)):
+        return remote
+    if matches:
+        raise BadInput(f"{name!r:.80} may be {' or '.join(matches)}. Give the one you mean.")
+    raise BadInput(
+        f"{name!r:.80} is neither a folder nor the name of one known project."
+        " Give the project's folder, or its remote, such as github.com/acme/shop."
+    )
 
 
 def did_you_mean(name: str, known: list[str]) -> str:
@@ -122,21 +138,6 @@ def _as_remote(name: str) -> str:
     """
     is_git_address = ":" in name.partition("/")[0]
     return projects.remote_name(name if is_git_address else f"https://{name}")
-
-
-def _named(context: Context, name: str) -> str:
-    """The project with this name, or whose name ends so. A remote need not be known yet."""
-    matches = _matching(name, all_projects(context))
-    if len(matches) == 1:
-        return matches[0]
-    if _REMOTE.match(remote := _as_remote(name)):
-        return remote
-    if matches:
-        raise BadInput(f"{name!r:.80} may be {' or '.join(matches)}. Give the one you mean.")
-    raise BadInput(
-        f"{name!r:.80} is neither a folder nor the name of one known project."
-        " Give the project's folder, or its remote, such as github.com/acme/shop."
-    )
 
 
 def _is_folder(name: str) -> bool:

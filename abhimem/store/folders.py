@@ -26,6 +26,26 @@ def of(db: Database, project: str) -> list[Seen]:
     return [Seen(*row) for row in db.rows(sql, project)]
 
 
+def names(db: Database) -> list[str]:
+    """Every project that anything is stored of, and the names that some had before."""
+    seen = [Seen(path, *rest) for path, rest in known(db).items()]
+    stored = db.column("SELECT DISTINCT project FROM records WHERE project NOT NULL")
+    return sorted({*stored, *(one.project for one in seen), *(one.name for one in seen)})
+
+
+def successor(db: Database, name: str) -> str | None:
+    """The project that has taken over the memory of this one, if any has."""
+    if has(db, name):
+        return None
+    seen = (Seen(path, *rest) for path, rest in known(db).items())
+    return next((one.project for one in seen if one.name == name), None)
+
+
+def count(db: Database, project: str, kind: str) -> int:
+    sql = "SELECT count(*) FROM records WHERE project = ? AND kind = ?"
+    return int(db.value(sql, project, kind))
+
+
 def add(db: Database, seen: Seen) -> None:
     path, project, stamp = seen.path, seen.project, seen.stamp
     if db.rows("SELECT project, stamp FROM folders WHERE path = ?", path) == [(project, stamp)]:
