@@ -1,5 +1,6 @@
 """A project's memory follows its folder, and goes to no other."""
 
+import json
 import os
 import shutil
 
@@ -287,3 +288,64 @@ def test_a_move_that_is_in_doubt_moves_nothing(offline, home, shop, blog):
     for flags in ([], [1, "--from", shop, "--project", blog], ["--from", shop, "--everywhere"]):
         run("move", *flags, code=2)
     assert projects_stored() == {"github.com/acme/shop"}
+
+
+@pytest.fixture
+def machines(home, monkeypatch):
+    """Goes to the home of the given name, with its own memory."""
+
+    def go_to(name):
+        (home / name).mkdir(exist_ok=True)
+        monkeypatch.setenv("HOME", str(home / name))
+        monkeypatch.setenv("ABHIMEM_HOME", str(home / name / ".abhimem"))
+        return home / name
+
+    return go_to
+
+
+def test_a_synced_folder_is_briefed_under_another_home_and_back(home, make, machines):
+    there, file = make(machines("laptop") / "Sync" / "app"), home / "export.jsonl"
+    run("remember", PNPM, "--project", there)
+    run("export", file)
+    here = shutil.copytree(there, machines("desktop") / "Sync" / "app")
+    for text in (PNPM, BILLING):
+        run("remember", text, "--project", here)
+    assert str(here) in run("import", file).stderr
+    assert listed(here) == [PNPM, BILLING] and projects_stored() == {str(here)}
+    run("export", file := home / "back.jsonl")
+    machines("laptop")
+    run("import", file)
+    assert listed(there) == [PNPM, BILLING] and projects_stored() == {str(there)}
+    assert "Priya" in told(there)
+
+
+def test_an_export_that_does_not_name_its_home_is_placed_too(home, machines):
+    run("remember", PNPM, "--project", "/Users/nobody-here/Sync/app")
+    header, *rest = run("export").stdout.splitlines()
+    older = [json.dumps(json.loads(header) | {"home": None}), *rest]
+    (file := home / "export.jsonl").write_text("\n".join(older))
+    here = machines("desktop") / "Sync" / "app"
+    assert "move --from /Users/nobody-here/Sync/app" in run("import", file).stderr
+    plain(here)
+    run("import", file)
+    assert "pnpm" in told(here)
+
+
+def test_an_import_gives_nothing_to_what_only_has_the_same_path(home, machines):
+    laptop, file = machines("laptop"), home / "export.jsonl"
+    theirs = [repository(laptop / "app"), *(plain(laptop / name) for name in ("shop", "private"))]
+    for folder in theirs:
+        run("remember", f"The mascot is {folder.name}-bird.", "--project", folder)
+    run("export", file)
+    desktop = machines("desktop")
+    app, _ = repository(desktop / "app"), repository(desktop / "shop", "git@host.com:a/shop")
+    run("exclude", plain(desktop / "private"))
+    assert "move --from" in run("import", file).stderr
+    assert projects_stored() == set(map(str, theirs))
+    run("move", "--from", theirs[0], "--project", app)
+    machines("laptop")
+    run("remember", BILLING, "--project", theirs[0])
+    run("export", file := home / "later.jsonl")
+    machines("desktop")
+    run("import", file)
+    assert listed(app) == [BILLING, "The mascot is app-bird."]

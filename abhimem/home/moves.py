@@ -47,6 +47,17 @@ def last_known(place: Place, known: Known) -> str:
     return next((one.project for one in twins if _is_twin(one, place)), place.name)
 
 
+def were_made_together(first: str, second: str) -> bool:
+    """Whether two stamps have one time, which a backup or a sync may have cut to fewer digits.
+
+    >>> [were_made_together("17250001000:7", f"17{cut:0<9}:8") for cut in (0, 25, 3)]
+    [True, True, False]
+    """
+    times = (stamp.partition(":")[0] for stamp in (first, second))
+    rough, exact = sorted(times, key=lambda time: len(time.rstrip("0")))
+    return rough[:-9] == exact[:-9] and exact.startswith(rough.rstrip("0"))
+
+
 def _own(place: Place, seen: list[Seen]) -> Change:
     here = _at(place.root, seen)
     if not here or not here.is_of(place):
@@ -136,10 +147,7 @@ def _newcomers_project(place: Place, here: Seen | None, seen: list[Seen]) -> str
 
 
 def _may_be_restored(before: Seen, place: Place) -> bool:
-    if not before.birth or not place.birth:
-        return True
-    made, now = before.git.partition(":")[0], place.stamp.partition(":")[0]
-    return now in (made, made[:-9] + "0" * 9)  # some backups keep only whole seconds
+    return not before.birth or not place.birth or were_made_together(before.git, place.stamp)
 
 
 def _free_name(place: Place, seen: list[Seen]) -> str:

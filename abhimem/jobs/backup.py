@@ -8,8 +8,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from abhimem import config
-from abhimem.home import paths
-from abhimem.jobs import catch_up, forget, publish
+from abhimem.home import paths, projects
+from abhimem.home.projects import Seen
+from abhimem.jobs import catch_up, forget, other_home, publish
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Tally
@@ -20,14 +21,18 @@ from abhimem.store.merge import Entry, Merge
 
 def export(context: Context) -> Iterator[str]:
     """The whole memory, as lines of JSON."""
-    return transfer.export(context.db)
+    lines = transfer.export(context.db)
+    yield json.dumps(json.loads(next(lines)) | {"home": projects.real("~")}) + "\n"
+    yield from lines
 
 
 def import_file(context: Context, path: "paths.AnyPath") -> Tally:
     """Merge an export in. If one of its lines is bad, nothing is imported."""
     db = context.db
-    with _checked(Path(path)) as entries, catch_up.in_the_workers_place(context):
-        tally = Merge(db).run(entries)
+    with _checked(Path(path)) as (entries, seen), catch_up.in_the_workers_place(context):
+        names, notices = other_home.names_here(context, seen, _home_of(Path(path)))
+        tally = Merge(db, names).run(entries)
+        tally.warnings += notices
     repeats = reconcile.compare_waiting(db, context.settings, embedded=False)
     tally.facts = max(0, tally.facts - repeats)
     tally.warnings += publish.changes(context, copy=True)
@@ -46,7 +51,7 @@ def recover(copy: "paths.AnyPath") -> Tally:
     except database.Damaged:
         profile = config.load().profile
     shutil.rmtree(scratch := paths.spool(profile, "recovering"), ignore_errors=True)
-    with _checked(Path(copy)) as entries, closing(Database(Path(scratch))) as new:
+    with _checked(Path(copy)) as (entries, _), closing(Database(Path(scratch))) as new:
         tally = Merge(new).run(entries)
         new.owe("copy_owed")
     database.replace_damaged(Path(profile), new.path)
@@ -57,9 +62,25 @@ def recover(copy: "paths.AnyPath") -> Tally:
 
 
 @contextmanager
-def _checked(path: Path) -> Iterator[Iterator[Entry]]:
-    """All the entries, once the last has passed. They wait on disk: an archive can be large."""
+def _checked(path: Path) -> Iterator[tuple[Iterator[Entry], list[Seen]]]:
+    """All the entries, once the last has passed, and the folders among them.
+
+    They wait on disk: an archive can be large.
+    """
+    seen = []
     with tempfile.TemporaryFile("w+") as waiting:
-        waiting.writelines(json.dumps(entry) + "\n" for entry in transfer.read(path))
+        for kind, fields in transfer.read(path):
+            waiting.write(json.dumps([kind, fields]) + "\n")
+            if kind == "folder":
+                seen.append(Seen(**fields))
         waiting.seek(0)
-        yield map(json.loads, waiting)
+        yield map(json.loads, waiting), seen
+
+
+def _home_of(checked: Path) -> str | None:
+    """An older release's export doesn't say, nor does the daily copy."""
+    if not checked.is_file():
+        return None  # a pipe can't be read twice
+    with checked.open(encoding="utf-8-sig") as file:
+        home = json.loads(next(filter(str.strip, file))).get("home")
+    return home if isinstance(home, str) and home.startswith("/") else None

@@ -29,12 +29,12 @@ def move(context: Context, old: str, new: str) -> Result[Moved]:
         target = lookup.destination(context, new)
         if not folders.has(db, target):
             raise BadInput(f"No known folder has the remote {target}. Give the project's folder.")
-        if (now := folders.successor(db, source)) and now != target:
+        counts = folders.count(db, source, "fact"), folders.count(db, source, "message")
+        if not any(counts) and (now := folders.successor(db, source)) and now != target:
             raise BadInput(
                 f"The memory of {source} is part of {now} by now."
-                f" To move all of that, give it as --from."
+                " To move all of that, give it as --from."
             )
-        counts = folders.count(db, source, "fact"), folders.count(db, source, "message")
         if source == target:
             counts = 0, 0
         else:

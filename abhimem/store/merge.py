@@ -1,10 +1,10 @@
 """Adding an export to a memory. Of a record's two states the later wins, as does forgetting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from abhimem.records import Ending, Tally
-from abhimem.store import endings, erase, facts, rows, tombstones
+from abhimem.store import endings, erase, facts, folders, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.store.transfer import REFERENCES
 
@@ -14,8 +14,9 @@ Entry = tuple[str, dict[str, Any]]
 class Merge:
     """It goes in short transactions. If it is cut short, the same export finishes it."""
 
-    def __init__(self, db: Database) -> None:
-        self._db, self._tally = db, Tally()
+    def __init__(self, db: Database, names: Mapping[str, str] | None = None) -> None:
+        """`names`: what the export's projects are called here, where that differs."""
+        self._db, self._tally, self._names = db, Tally(), names or {}
         self._in_use = bool(db.value("SELECT seq FROM sqlite_sequence WHERE name = 'records'"))
         # An export's own tombstones say nothing against its own records.
         self._may_have_forgotten = self._in_use or bool(db.value("SELECT 1 FROM marks LIMIT 1"))
@@ -31,11 +32,16 @@ class Merge:
         if self._in_use:
             doomed = db.column(f"SELECT id FROM records WHERE key {AMONG}", self._forgotten)
             db.in_turns(lambda record: erase.by_id(db, [record]), doomed)
+        # For their folders and tombstones, and for what an earlier import left under those names.
+        for theirs, ours in self._names.items():
+            folders.rename(db, theirs, ours)
         rows.archive_changed(db)
         return self._tally
 
     def _add(self, entry: Entry) -> None:
         kind, fields = entry
+        if kind != "folder" and fields.get("project") in self._names:
+            fields["project"] = self._names[fields["project"]]
         if kind == "mark":
             tombstones.add(self._db, [fields["key"]], fields["at"], expired=fields["expired"])
             if not fields["expired"]:
