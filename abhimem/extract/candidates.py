@@ -130,6 +130,15 @@ def find(message: str, answer: str = "") -> list[Candidate]:
     return found
 
 
+def own_sentences(message: str) -> list[str]:
+    """What the person says in their own voice, and of the real world."""
+    return [sentence for _, sentence in _outside_hypotheticals(prose.sentences(message))]
+
+
+def without_lead_in(text: str) -> str:
+    return _LEAD_IN.sub("", text)
+
+
 def _at_least(candidate: Candidate, log_odds: float) -> Candidate:
     return replace(candidate, log_odds=max(candidate.log_odds, log_odds))
 

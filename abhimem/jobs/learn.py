@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from abhimem.errors import ModelError
-from abhimem.extract import candidates, statements
+from abhimem.extract import statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
 from abhimem.jobs import embed, situate
@@ -16,14 +16,13 @@ from abhimem.jobs.context import Context
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
 from abhimem.reconcile import reconcile
-from abhimem.records import AUTOMATIC, Exchange, Record, Result, Statement
-from abhimem.store import backlog, facts, mentions
+from abhimem.reconcile.take_backs import filing, next_message, read
+from abhimem.records import Exchange, Origin, Record, Result, Statement
+from abhimem.store import backlog, facts, mentions, take_backs
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
-
-_TAKEN_BACK = "taken back in the next message"
 
 
 def from_exchange(
@@ -44,9 +43,15 @@ def from_exchange(
         situate.learned(context, one, exchange.message)
         for one in statements.extract(exchange, judge)
     ]
-    exchange = dataclasses.replace(exchange, message=situate.message(context, exchange.message))
-    if from_claude:
-        found = [dataclasses.replace(said, origin="claude") for said in found]
+    exchange = _situated(context, exchange)
+    origin: Origin = "claude" if from_claude else "model" if judge else "rules"
+    found = [dataclasses.replace(said, origin=origin) for said in found]
+    ending, later = [], []
+    if settings.keep_corrections:
+        ending = filing.hits(db, exchange, from_claude=from_claude)
+    found = filing.statements(exchange.message, found, ending, origin)
+    if settings.keep_corrections and not from_claude:
+        later = [_situated(context, one) for one in filing.later_exchanges(db, found)]
     seconds = None if from_claude else BATCH_SECONDS
     vectors, warnings = embed.if_possible(embedder, [said.text for said in found], seconds)
     if embedder and found and not warnings and not from_claude:
@@ -55,7 +60,17 @@ def from_exchange(
         is_final = bool(judge) or not settings.extract_model
         if not from_claude and not backlog.mark_read(db, exchange.message, final=is_final):
             return Result([], warnings)
-        return Result(_store(db, settings, exchange, found, vectors), warnings)
+        filed = _store(db, settings, exchange, found, vectors)
+        filing.carry_out(db, exchange.message, ending, from_claude=from_claude)
+        if read.take_backs(exchange.message.text):
+            take_backs.note(db, exchange.message)
+        for one in later:
+            filing.read_again(db, settings, one, filed)
+        return Result(filed, warnings)
+
+
+def _situated(context: Context, exchange: Exchange) -> Exchange:
+    return dataclasses.replace(exchange, message=situate.message(context, exchange.message))
 
 
 def prepare_for_paraphrases(db: Database, embedder: Embedder) -> None:
@@ -72,17 +87,17 @@ def _store(
     found: Sequence[Statement],
     vectors: Sequence[Vectors | None],
 ) -> list[Record]:
-    """File what a message says, and take back what it takes back."""
+    """File what a message says, and take back what the one before got wrong."""
     known = _judge_again(db, settings, exchange, found)
-    if candidates.withdraws(exchange.message.text):
-        _take_back(db, exchange, None)
+    if settings.keep_corrections:
+        next_message.withdraw(db, exchange)
     filed = []
     for said, pieces in zip(found, vectors, strict=True):
         fact = None if said in known else reconcile.file(db, settings, said, pieces)
         if fact:
             filed.append(fact)
             if said.retracts and fact.outcome != "duplicate" and settings.keep_corrections:
-                _take_back(db, exchange, fact)
+                next_message.correct(db, exchange, fact)
     return filed
 
 
@@ -101,22 +116,3 @@ def _judge_again(
         if said:
             known.append(said)
     return known
-
-
-def _take_back(db: Database, exchange: Exchange, fact: Record | None) -> None:
-    """Retire what the message before gave, after a "sorry, I meant…" or a bare "scratch that"."""
-    if not exchange.earlier:
-        return
-    for old in mentions.facts_in(db, exchange.earlier.key):
-        if fact:
-            meant = old.project == fact.project and candidates.takes_back(fact.text, old.text)
-        else:
-            meant = exchange.earlier.text.endswith(str(old.quote))
-        if not meant or old.repeats or old.changed_by_hand:
-            continue
-        if fact and fact.status == "suggested" and old.status == "live":
-            facts.set_status(db, fact, "live", "promoted", AUTOMATIC)
-        if old.status == "live":
-            facts.replace(db, old, fact.id if fact else None, _TAKEN_BACK)
-        elif old.status == "suggested":
-            facts.replace(db, old, None, _TAKEN_BACK)
