@@ -54,7 +54,7 @@ def all_alike(ollama):
         ("数据库是 MySQL", "数据库不是 MySQL", "stored"),
         ("Ana wrote the importer.", "ana wrote the importer", "duplicate"),
         ("Ana owns the importer.", "The importer is owned by Ana.", "duplicate"),
-        ("Tag each release.", "Always tag each release properly.", "duplicate"),
+        ("Tag each release.", "Always tag the releases, please.", "duplicate"),
     ],
 )
 def test_the_threshold_drops_repeats_but_never_a_difference(memory, all_alike, old, new, outcome):

@@ -31,10 +31,11 @@ def verdicts(cases, *, close):
 @pytest.mark.parametrize(
     ("name", "stale_retired", "repeats_merged", "true_retired"),
     [
-        ("pairs-dev", 15, 9, 0),
-        ("pairs-tuning", 82, 30, 0),
-        ("pairs-hard", 30, 5, 4),
-        ("pairs-holdout", 24, 13, 0),
+        ("pairs-dev", 15, 4, 0),
+        ("pairs-tuning", 82, 19, 0),
+        ("pairs-hard", 30, 3, 4),
+        ("pairs-holdout", 24, 8, 0),
+        ("pairs-twins", 14, 12, 0),
     ],
 )
 def test_corrections_and_repeats_are_found_and_no_new_fact_is_lost(
@@ -45,6 +46,12 @@ def test_corrections_and_repeats_are_found_and_no_new_fact_is_lost(
     assert seen["distinct", Relation.UPDATE] <= true_retired
     assert seen["update", Relation.UPDATE] >= stale_retired
     assert seen["duplicate", Relation.REPEAT] >= repeats_merged
+
+
+@pytest.mark.parametrize("name", ["dev", "tuning", "hard", "holdout", "twins"])
+def test_no_new_fact_is_lost_however_alike_the_two_embed(name):
+    seen = verdicts(cases_of(f"pairs-{name}"), close=True)
+    assert seen["update", Relation.REPEAT] == seen["distinct", Relation.REPEAT] == 0
 
 
 @pytest.mark.parametrize(

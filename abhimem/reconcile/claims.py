@@ -9,8 +9,9 @@ from functools import lru_cache
 from abhimem.reconcile.alternatives import role_of, usual_spelling
 from abhimem.text import dates, words
 
+_LETTERS = rf"[^\W_]+ (?: [{words.MARKS}]+ [^\W_]* )*"
 _TOKEN = re.compile(
-    r"""[^\W_]+ (?: (?:://|[_./:'-]) [^\W_]+ )* [+\#]{0,2}  # a word, a path, a version or "c++"
+    rf"""{_LETTERS} (?: (?:://|[_./:'-]) {_LETTERS} )* [+\#]{{0,2}}  # a word, a path or "c++"
     | [,;.!?()。，]
     | [<>=%$€£\#]""",
     re.VERBOSE,
@@ -40,11 +41,13 @@ _CLOCK = re.compile(r"(?i)\b(\d\d?)(?::00)? ?([ap]m)\b")
 _MEASURE = re.compile(r"\b\w{1,9}-(?:\d\.\d|second|minute|hour|day|week|month|year|space)")
 _SWITCH = re.compile(r"\bis (?:turned )?(on|off)\b(?=\W*$| by | now)")
 _FILLER = (words.STOP_WORDS - {"before", "after", "or"}) | frozenset(
-    "user users project repo repository codebase always every each please use uses used using "
+    "always every each please use uses used using "
     "must get gets got go goes done currently btw fyi actually ok okay back longer than rather "
     "through via "
     "el la los las le les der die das den ein eine wir nous usamos siempre immer toujours".split()
 ) - {"go"}
+# Fillers in "the user prefers" and "in this repo", but not in "the user table".
+_AT_HAND = frozenset("user users project repo repository codebase".split())
 _NEGATORS = frozenset(
     "not no never nor without avoid avoids stop quit instead dislike dislikes hate hates nunca "
     "nicht nie niemals kein keine jamais pas não non mai niet geen nooit не никогда statt".split()
@@ -78,7 +81,7 @@ _LABELS = frozenset(
 )
 _QUALIFIERS = frozenset(("for", "in", "on", "when", "during", "inside", "under"))
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
-_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
+DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
 _SYNONYMS = {
     words.stem(synonym): words.stem(word)
     for word, synonyms in {
@@ -169,6 +172,7 @@ def _spelled_out(text: str) -> str:
     text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
     text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
     text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)
+    text = re.sub(r"(?i)\b(user|project|repo)'s\b", r"\1 our", text)  # no name for what follows
     text = _SWITCH.sub(lambda state: "is enabled" if state[1] == "on" else "is disabled", text)
     return _CONTRACTED.sub(r"\1 not", text)
 
@@ -189,8 +193,9 @@ def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[st
         # "In this repo we use…": the setting is over where the statement starts.
         qualifying = token in _QUALIFIERS or (qualifying and token not in _STATEMENT)
         word = _canonical(token)
-        # The "A" of "plan A" is a name, not an article.
+        # The "A" of "plan A" is a name, not an article, and so are "US" and "IT".
         is_letter = index > 0 and written[index].isupper() and len(token) == 1 and token != "i"
+        is_letter = is_letter or written[index] in ("US", "IT")
         if is_letter or token not in ("the", "a", "an"):
             found["sequence"].append(word)
         if not is_letter and word != "prefer" and _is_filler(tokens, index, denying):
@@ -221,7 +226,14 @@ def _is_filler(tokens: list[str], index: int, denying: bool) -> bool:
         return following in (["to"], ["out"], ["with"], ["through"])
     if token == "over":  # as in "tabs over spaces" or "moved over to", but not "over 5 MB"
         return denying or not _MOVES.isdisjoint(tokens[:index][-_MOVE_REACH:])
+    if token in _AT_HAND:
+        return not any(map(_may_be_a_noun, following))
     return token in _FILLER or token in _CHANGES or token in _NEGATORS
+
+
+def _may_be_a_noun(token: str) -> bool:
+    is_known = token in _FILLER or token in _VERBS or token in _NEGATORS
+    return token.isalpha() and not is_known and not token.endswith(("s", "ed", "ly"))
 
 
 def _moved_thing(tokens: list[str]) -> range:
@@ -245,8 +257,8 @@ def _canonical(token: str) -> str:
         return calendar[1] if calendar[1].endswith("day") else calendar[1][:3]
     if not token.isalpha():
         return re.sub(r"(?<=\d)(st|nd|rd|th)$", "", token)
-    if token in _DIGITS:  # before stemming, which makes "on" of "one"
-        return _DIGITS[token]
+    if token in DIGITS:  # before stemming, which makes "on" of "one"
+        return DIGITS[token]
     singular = token.removesuffix("s")
     if singular in _TIME_UNITS:  # `is_value` must know them again, and the stem of "day" is "dai"
         return singular

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from abhimem.reconcile import holders, word_order
+from abhimem.reconcile import holders, sameness, word_order
 from abhimem.reconcile.alternatives import role_of, roles_of
 from abhimem.reconcile.claims import Claim, is_value, parse
+from abhimem.reconcile.switches import Switch, switch_in
 from abhimem.text import words
 
 Words = frozenset[str]
@@ -19,7 +20,11 @@ _LIGHT = parse(
 ).content
 _WHEREABOUTS = parse("live based located host").content  # here "in" gives the value, not a setting
 _PLACES = {"in", "on", "at", "to", "from", "with", "via", "through", "by"}
-_JOINS = set(parse("and or except unless only plus when if").sequence)
+# Words of degree, number and place that a claim keeps, and that turn one statement into its twin.
+_SMALL = parse(
+    "most many few several none only sometimes usually often rarely may shall need before after "
+    "until since or above below under over within inside outside during unless"
+).content
 # Nouns for a role, or for all of a project, as against one part of it.
 _WHOLE = parse(
     "database everything stack package manager test runner ci hosting queue framework editor shell "
@@ -64,10 +69,15 @@ class Pair:
 
     @property
     def same_text(self) -> bool:
-        """But for case, punctuation, articles and endings."""
-        if not self.old.sequence:
-            return self.earlier == self.later
-        return self.old.sequence == self.new.sequence
+        return not self.flipped and sameness.is_same_text(self.earlier, self.later)
+
+    @cached_property
+    def same_statement_recast(self) -> bool:
+        return not self.flipped and sameness.is_same_statement(self.earlier, self.later)
+
+    @cached_property
+    def is_reworded(self) -> bool:
+        return not self.flipped and sameness.is_reworded(self.earlier, self.later)
 
     @property
     def same_words(self) -> bool:
@@ -92,24 +102,24 @@ class Pair:
         return word_order.is_swapped(self.old.sequence, self.new.sequence)
 
     @property
-    def is_reordered(self) -> bool:
-        return word_order.is_reordered(self.old, self.new)
+    def is_near_twin(self) -> bool:
+        """So alike that one may be a slip for the other, or its correction, or the same again."""
+        if (self.lost | self.gained) <= _SMALL or words.words(self.earlier) == words.words(
+            self.later
+        ):
+            return True
+        # "Shard 7" and "shard 8" embed alike, but are plainly two things.
+        are_siblings = self.lost & self.old.names and self.gained & self.new.names
+        is_mostly_shared = len(self.shared) >= max(len(self.lost), len(self.gained))
+        return self.close and is_mostly_shared and not are_siblings
 
-    @property
-    def is_rephrased(self) -> bool:
-        """Whether the words that differ could be phrasing alone."""
-        old, new = self.old, self.new
-        lost, gained = self.lost - _LIGHT, self.gained - _LIGHT
-        if bool(old.denied) != bool(new.denied) and (gained or not lost <= old.denied):
-            return False
-        if gained & new.names or (gained and lost & old.names):
-            return False
-        adds_a_condition = (gained & new.setting and not old.setting) or gained & _JOINS
-        if (adds_a_condition and not lost) or word_order.follows(new, gained, _JOINS):
-            return False
-        # One word put for another in the same frame is a new value, however alike the two embed.
-        same_frame = word_order.only(old, self.shared) == word_order.only(new, self.shared)
-        return not (lost and gained and same_frame)
+    # A change from one thing to another, in a language other than English
+
+    @cached_property
+    def switch(self) -> Switch | None:
+        """The change that the later announces, if it is away from what the earlier has."""
+        found = switch_in(self.later)
+        return found if found and found.leaves(self.earlier) else None
 
     # What they are about
 

@@ -1,7 +1,8 @@
 """How a later fact stands to an earlier one: named rules in order. The first that applies wins.
 
 Cosine alone can't say: "tabs, not spaces" and its opposite score 0.98. So the words decide what
-differs, and a fact is replaced only on a clear sign. In doubt, both stay.
+differs, and a fact is replaced only on a clear sign. In doubt, both stay. It is a repeat only if
+every difference is known to be harmless, which sameness.py decides.
 
 To add a rule, put it above those that it should overrule, and name it to fit the sentence
 "Replaced by the rule: …". A test checks that its example is decided by it and by no earlier rule.
@@ -58,32 +59,50 @@ def _otherwise(_: Pair) -> bool:
 # A table: the name and the verdict, then when it applies, then an example.
 # fmt: off
 _PLAIN_CASES = [
-    Rule("words that only share a stem", APART,
-         lambda p: p.has_look_alikes,
-         Pair("Log internal orders.", "Log international orders.")),
     Rule("the same text", REPEAT,
          lambda p: p.same_text,
          Pair("Ana wrote the importer.", "ana wrote the importer")),
     Rule("nothing to compare", APART,
          lambda p: not p.old.content or not p.new.content,
          Pair("We use pnpm.", "That is it.")),
+    *_where(
+        lambda p: p.has_look_alikes and not p.is_reworded,
+        Rule("the same but for an ending", DOUBT,
+             lambda p: p.same_words,
+             Pair("Back up the product database.", "Back up the production database.")),
+        Rule("words that only share a stem", APART,
+             _otherwise,
+             Pair("Log internal orders.", "Never log international orders.")),
+    ),
     Rule("swapped roles", UPDATE,
          lambda p: p.is_swapped,
          Pair("Ana mentors Bo.", "Bo mentors Ana.")),
+    Rule("the same words", REPEAT,
+         lambda p: (p.close or p.loosely) and p.same_statement_recast,
+         Pair("Ana owns the importer.", "The importer is owned by Ana.")),
+    Rule("the same words, below a strict threshold", APART,
+         lambda p: p.same_statement_recast,
+         Pair("Ana owns the importer.", "The importer is owned by Ana.", loosely=False)),
+    Rule("a rewording", REPEAT,
+         lambda p: p.close and p.is_reworded,
+         Pair("Tag each release.", "Always tag the releases, please.", close=True)),
+    Rule("a rewording, below the threshold", APART,
+         lambda p: p.is_reworded,
+         Pair("Tag each release.", "Always tag the releases, please.")),
+    Rule("the same but for a small word or the order", DOUBT,
+         lambda p: p.same_words,
+         Pair("All endpoints need auth.", "Some endpoints need auth.")),
     *_where(
-        lambda p: p.same_words,
-        Rule("the same words in another order", DOUBT,
-             lambda p: p.is_reordered,
-             Pair("Copy the logs to the bucket.", "Copy the logs from the bucket.")),
-        Rule("a negation of nothing in particular", DOUBT,
-             lambda p: p.old.is_negative != p.new.is_negative,
-             Pair("Force pushes: ok.", "Force pushes: not ok.")),
-        Rule("the same words", REPEAT,
-             lambda p: p.close or p.loosely,
-             Pair("Ana owns the importer.", "The importer is owned by Ana.")),
-        Rule("the same words, below a strict threshold", APART,
+        lambda p: p.switch,
+        Rule("a switch that may be for something else", DOUBT,
+             lambda p: p.switch and not p.switch.is_about(p.earlier),
+             Pair("商店用的是 MySQL。", "博客已经从 MySQL 换成 PostgreSQL 了。")),
+        Rule("a switch from one thing to another", UPDATE,
+             lambda p: p.switch and p.switch.about,
+             Pair("缓存用的是 Redis。", "缓存已经从 Redis 换成 Valkey 了。")),
+        Rule("a switch away from it", LIKELY,
              _otherwise,
-             Pair("Ana owns the importer.", "The importer is owned by Ana.", loosely=False)),
+             Pair("Wir nutzen npm.", "Wir sind von npm auf pnpm umgestiegen.")),
     ),
     Rule("a new holder of a role", UPDATE,
          lambda p: p.has_new_holder,
@@ -271,11 +290,9 @@ _OTHER_WORDS = [
 RULES = [
     *_PLAIN_CASES,
     *_NEGATIONS,
-    # The cosine counts only where the words show no sign of a conflict.
-    Rule("a rewording", REPEAT,
-         lambda p: p.close and p.is_rephrased
-         and first_that_applies(_OTHER_WORDS, p).relation is APART,
-         Pair("Tag each release.", "Always tag each release properly.", close=True)),
+    Rule("near twins", DOUBT,
+         lambda p: p.is_near_twin and first_that_applies(_OTHER_WORDS, p).relation is APART,
+         Pair("Scan uploads over 5 MB.", "Scan uploads under 5 MB.")),
     *_OTHER_WORDS,
 ]
 # fmt: on

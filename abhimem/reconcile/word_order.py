@@ -8,7 +8,6 @@ from abhimem.reconcile.claims import Claim, is_value, parse
 _SYMMETRIC = set(parse("and or is are with").sequence)  # "A and B" says the same as "B and A"
 _MAX_SWAP_WORDS = 60
 _MAX_PARTY_WORDS = 3  # in each of the two that trade places
-_DIRECTED_WORDS = 3  # it takes a doer, a deed and an object for a direction to matter
 
 
 def is_swapped(old: Sequence[str], new: Sequence[str]) -> bool:
@@ -22,33 +21,6 @@ def is_swapped(old: Sequence[str], new: Sequence[str]) -> bool:
         if now == was[-b:] + between + was[:a] and not set(between) <= _SYMMETRIC:
             return True
     return False
-
-
-def is_reordered(old: Claim, new: Claim) -> bool:
-    """For claims with the same words: whether they may still be different statements."""
-    first, second = only(old, old.content), only(new, new.content)
-    if first == second:
-        return _is_turned(old, new) and len(first) >= _DIRECTED_WORDS
-    if _numbers(first) != _numbers(second):
-        return True
-    return is_swapped(first, second) and not _is_turned(old, new)
-
-
-def _is_turned(old: Claim, new: Claim) -> bool:
-    """Whether just one is passive, or one says "to" where the other says "from"."""
-    if ("by" in old.sequence) != ("by" in new.sequence):
-        return True
-    old_way, new_way = ({"to", "from"}.intersection(claim.sequence) for claim in (old, new))
-    return bool(old_way and new_way and old_way != new_way)
-
-
-def _numbers(words: list[str]) -> list[str]:
-    return [word for word in words if word[0].isdigit()]
-
-
-def only(claim: Claim, chosen: Set[str]) -> list[str]:
-    """The chosen words, in the order that the claim has them."""
-    return [word for word in claim.sequence if word in chosen]
 
 
 def follows(claim: Claim, chosen: Set[str], markers: Set[str]) -> bool:

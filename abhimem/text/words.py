@@ -11,6 +11,8 @@ from typing import Literal
 
 # Scripts without spaces between words, or with endings glued on: Thai, Japanese, Chinese, Korean.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+# Accents and vowel signs, which `\w` doesn't match: those of Latin, Hebrew, Arabic, Indic and Thai.
+MARKS = "".join(c for c in map(chr, range(0x300, 0x1800)) if unicodedata.category(c)[0] == "M")
 STOP_WORDS = frozenset(
     "a about after all also am an and any are as at be because been before being both but by can "
     "could d did do does doing for from had has have having he her here hers him his how i if in "
@@ -21,6 +23,9 @@ STOP_WORDS = frozenset(
 MAX_TERMS = 48
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
+_EXACT = re.compile(
+    rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{MARKS}])+|[-!](?=[=\d])|[#$%&+<=>@^|~€£¥≤≥≠]"
+)
 _IDENTIFIER = re.compile(r"(?<![\w./:-])[./-]*+[^\W_]++(?:[_./:-]++[^\W_]++)++", re.ASCII)
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|\d{1,2}|\n|\S")
 _MAX_IDENTIFIERS = MAX_TERMS // 3
@@ -46,6 +51,17 @@ def words(text: str) -> list[str]:
         else:
             found.append(re.sub("(?<=[a-z])[\u0300-\u036f]+", "", _normal(word, "NFD")))
     return [_normal(word, "NFC") for word in found]
+
+
+def exact(text: str) -> list[str]:
+    """Lower-case words with their accents and vowel signs, and each symbol.
+
+    Tombstones are hashes of this, so it must never change.
+
+    >>> exact("Use C++, sí!")
+    ['use', 'c', '+', '+', 'sí']
+    """
+    return _EXACT.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 def _normal(word: str, form: Literal["NFC", "NFD"]) -> str:

@@ -1,0 +1,135 @@
+"""A fact's words with none left out, for telling whether two facts say the same.
+
+A Claim keeps what a fact is about, and drops the small words and symbols that may be the point.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from abhimem.reconcile import forms
+from abhimem.reconcile.claims import DIGITS
+from abhimem.text import dates, words
+
+BE = frozenset("am is are be was were get gets".split())
+PAUSE = ","  # stands for any punctuation between clauses
+
+_APOSTROPHES = str.maketrans("’‘“”「」«»", '\'\'""""""')
+_CHUNK = re.compile(r"`([^`]+)`|[^\s`]+")
+_WRAPPED = re.compile(r"""["'(¿¡]*+(.*?[^"'),.;:!?।؟،…])(?:["')]|([,.;:!?।؟،…]))*+""")
+_CJK_PAUSE = re.compile(rf"[。、]|(?<=[{words.UNSPACED}])[,;:!?]|[,;:!?](?=[{words.UNSPACED}])")
+_SCRIPT_CHANGE = re.compile(rf"[{words.UNSPACED}]+")
+_JOINED = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)+|[^\W\d_]+-\d+\.[\d.]+|\d+-[^\W\d_]+")
+_CASE_MATTERS = re.compile(r"-\w{1,3}|%\w.*|[KMGT]b(?:ps)?")  # "-v" isn't "-V", nor "Mb" "MB"
+_NAME = re.compile(r"[A-Z][a-z]+|[A-Z]{1,2}")
+_NAME_IN_S = re.compile(r"[A-Z][a-z]+s [a-z]*[^\Wsy]s\b")  # "Roberts signs" can't be a plural
+# One way to write what has several.
+_SPELLINGS = [
+    (re.compile(pattern, re.IGNORECASE), spelling)
+    for pattern, spelling in (
+        (r"\b(?:can'?t|cannot)\b", "can not"),
+        (r"\bwon't\b", "will not"),
+        (r"\b(do|does|did|is|are|was|were|should|must|has|have|[cw]ould|need)n'?t\b", r"\1 not"),
+        (r"\b(?:do|does) not ever\b|\bnever ever\b", "never"),
+        (r"\b(?:do|does) not\b", "not"),
+        (r"\b(it|that|there|he|she)'s\b", r"\1 is"),
+        (r"\bI'm\b", "I am"),
+        (r"(?<=\w)'re\b", " are"),
+        (r"(?<=\w)'ve\b", " have"),
+        (r"(?<=\w)'ll\b", " will"),
+        (r"\b(\d\d?)(?::00)? ?([ap])\.?m\b", r"\1 \2m"),
+        (r"(?<![\w.-])(\d+)([kmgt]b|ms)\b", r"\1 \2"),
+        (r"\b(\d+)(?:st|nd|rd|th)\b(?= of\b|\W*$)", r"\1"),
+        (r"(?<=\d),(?=\d{3}\b)", ""),
+        (r"(?<=\d) ?(?:%|percent\b)", " %"),
+        (r" & ", " and "),
+        # Claude writes "the user" and "the project" where the person says "I" and "we".
+        (r"^(?:the )?user's", "my"),
+        (r"^(?:the )?user(?= (?:is|has|uses|prefers|likes|dislikes|wants|lives|works)\b)", "I"),
+        (r"^(?:the|this) project's", "our"),
+        (r"^(?:the|this|our) (?:repo|repository|project|codebase)(?= uses\b)", "we"),
+        (rf"\b(\d\d?)(?:st|nd|rd|th)? (?:of )?({dates.MONTH})\b(?! \d\d?\b)", r"\2 \1"),
+    )
+]
+_DAY_OF_MONTH = re.compile(rf"(?i)\b({dates.MONTH}) (\d\d?)(?:st|nd|rd|th)?\b")
+
+
+class Word(NamedTuple):
+    text: str
+    is_name: bool = False  # it has no other forms: "Roberts" isn't "Robert", nor `users` `user`
+    is_owner: bool = False  # it had an "'s"
+
+
+@lru_cache(2048)
+def read(text: str) -> tuple[Word, ...]:
+    """
+    >>> [word.text for word in read("Don't force-push if `x != 1`, or use -F.")]
+    ['not', 'force', 'push', 'if', 'x', '!=', '1', ',', 'or', 'use', '-F']
+    """
+    found: list[Word] = []
+    for chunk in _CHUNK.finditer(_spelled_alike(text)):
+        if chunk[1]:
+            found += [word for part in chunk[1].split() for word in _code(part)]
+        elif wrapped := _WRAPPED.fullmatch(chunk[0]):
+            starts = not found or found[-1].text == PAUSE
+            if starts and _NAME_IN_S.match(chunk.string, chunk.start()):
+                starts = False
+            found += _prose(wrapped[1], starts=starts)
+            found += [Word(PAUSE)] if wrapped[2] else []
+        elif chunk[0] in ",.;:!?" and _follows_a_word(chunk):
+            found.append(Word(PAUSE))
+        else:  # punctuation that stands alone is spoken of: "join with ;"
+            found.append(Word(f"`{chunk[0]}`", is_name=True))
+    return tuple(found[:-1] if found and found[-1].text == PAUSE else found)
+
+
+def _spelled_alike(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).translate(_APOSTROPHES)
+    for pattern, spelling in _SPELLINGS:
+        text = pattern.sub(spelling, text)
+    text = _DAY_OF_MONTH.sub(lambda date: f"{date[1][:3].lower()} {date[2]}", text)
+    text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", text)
+    text = re.sub(r"(?<=\D) [-–—] (?=\D)|—", ", ", text)
+    if not text.isascii():  # spaces mean nothing in a script that needs none
+        text = _SCRIPT_CHANGE.sub(lambda run: f" {' '.join(run[0])} ", _CJK_PAUSE.sub(", ", text))
+        text = re.sub(r"\s+(?=[,.!?](?:\s|$))", "", text)
+    return text
+
+
+def _follows_a_word(chunk: re.Match[str]) -> bool:
+    return not chunk.string[: chunk.start()][-1:].isspace()
+
+
+def _code(written: str) -> list[Word]:
+    return [Word(_folded(part), is_name=True) for part in _unjoined(written)]
+
+
+def _prose(written: str, *, starts: bool) -> list[Word]:
+    bare = re.sub(r"(?i)(?<=\w)'s$", "", written)
+    found = []
+    for part in _unjoined(bare):
+        text = _folded(part[:-1] if re.fullmatch("[A-Z]{2,}s", part) else part)
+        is_name = not starts and part != "I" and bool(_NAME.fullmatch(part))
+        found.append(Word(DIGITS.get(text, text), is_name, is_owner=bare != written))
+    return found
+
+
+def _unjoined(written: str) -> list[str]:
+    return written.split("-") if _JOINED.fullmatch(written) else [written]
+
+
+def _folded(written: str) -> str:
+    return written if _CASE_MATTERS.fullmatch(written) else written.lower()
+
+
+def in_active_voice(said: tuple[Word, ...]) -> tuple[Word, ...]:
+    """ "The importer is owned by Ana" as "Ana owned the importer", with its "is" for the tense."""
+    texts = [word.text for word in said]
+    for index in range(1, len(said) - 3):
+        be, verb, by, doer = texts[index : index + 4]
+        is_deadline = re.fullmatch(rf"\d.*|\w+day|{dates.MONTH}|default|hand", doer)
+        if be in BE and forms.is_past(verb) and by == "by" and not is_deadline:
+            start = index - 1 if be == "be" else index  # "must be owned"
+            return (*said[index + 3 :], *said[start : index + 2], *said[:start])
+    return said
