@@ -3,8 +3,9 @@
 import pytest
 
 from abhimem.reconcile.compare import Relation, relate
-from abhimem.store import pending
-from tests.helpers import texts
+from abhimem.records import digest, now_ms
+from abhimem.store import pending, tombstones
+from tests.helpers import say, texts
 
 REENA, RANI = "सर्वर की चाबी रीना के पास है।", "सर्वर की चाबी रानी के पास है।"
 MYSQL = "我们的数据库用的是 MySQL。"
@@ -87,3 +88,22 @@ def test_case_punctuation_and_form_make_a_repeat_at_any_cosine(old, new, close):
 def test_other_words_make_a_repeat_only_above_the_threshold(old, new):
     assert relate(old, new, close=True) is Relation.REPEAT
     assert relate(old, new, close=False) is not Relation.REPEAT
+
+
+def test_forgetting_a_fact_does_not_block_its_near_twin(offline, shop):
+    offline.ingest(say(shop, "Always write the drivers in C.", days_ago=1))
+    offline.forget(offline.list()[0].id)
+    offline.ingest(say(shop, "Always write the drivers in C++.", days_ago=2))
+    offline.ingest(say(shop, "always write the drivers in c", days_ago=3))
+    assert texts(offline.list()) == ["Always write the drivers in C++."]
+
+
+def test_a_tombstone_tells_vowel_signs_apart():
+    assert tombstones.of_words(REENA) != tombstones.of_words(RANI)
+
+
+def test_a_tombstone_from_an_earlier_release_still_holds(offline):
+    db = offline._context.db
+    with db.writing():
+        tombstones.add(db, [digest("words", "we", "use", "the", "cafe", "theme")])
+        assert tombstones.is_forgotten(db, now_ms() - 60_000, text="We use the Café theme.")

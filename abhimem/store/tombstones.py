@@ -10,6 +10,11 @@ from abhimem.text.redact import GAP
 
 
 def of_words(text: str) -> str:
+    return digest("exact words", *words.exact(text))
+
+
+def _of_bare_words(text: str) -> str:
+    """As earlier releases wrote it. It can't tell "C" from "C++", nor vowel signs apart."""
     return digest("words", *words.words(text))
 
 
@@ -61,12 +66,13 @@ def is_forgotten(
     text: str | None = None,
 ) -> bool:
     """Whether this was forgotten: by its key, or by what it says or where, if said before then."""
-    kinds = of_session(session), of_project(project), of_words(text) if text else None
-    sql = "SELECT 1 FROM marks WHERE key = ? OR (key IN (?, ?, ?) AND at >= ?)"
+    said = (of_words(text), _of_bare_words(text)) if text else (None, None)
+    kinds = of_session(session), of_project(project), *said
+    sql = "SELECT 1 FROM marks WHERE key = ? OR (key IN (?, ?, ?, ?) AND at >= ?)"
     if not db.value(sql, key, *kinds, said_at):
         return False
     # One that a clock set in the future would swallow all that is said until then.
     now = now_ms()
-    ahead = "UPDATE marks SET at = ? WHERE key IN (?, ?, ?) AND at > ?"
+    ahead = "UPDATE marks SET at = ? WHERE key IN (?, ?, ?, ?) AND at > ?"
     db.run(ahead, now - CLOCK_SLACK_MS, *kinds, now + CLOCK_SLACK_MS)
     return bool(db.value(sql, key, *kinds, said_at))
