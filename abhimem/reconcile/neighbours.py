@@ -68,11 +68,12 @@ def _relation(
     close = cosine is not None and cosine > settings.dedupe_threshold
     loosely = settings.dedupe_threshold <= Settings.dedupe_threshold
     earlier, later = (other, fact) if is_later(fact, other, just_said) else (fact, other)
-    rule = deciding_rule(earlier.text, later.text, close=close, loosely=loosely)
+    claims = reach.claim_of(earlier), reach.claim_of(later)
+    rule = deciding_rule(*claims, close=close, loosely=loosely)
     relation, name = rule.relation, rule.name
     if relation is Relation.REPEAT and later is other:
         # Of the two it is `fact` that would go, so it must add nothing.
-        back = deciding_rule(other.text, fact.text, close=close, loosely=loosely)
+        back = deciding_rule(claims[1], claims[0], close=close, loosely=loosely)
         if back.relation is not Relation.REPEAT:
             relation, name = Relation.APART, "an earlier wording that says more"
     if settings.keep_corrections:

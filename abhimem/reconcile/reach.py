@@ -1,5 +1,7 @@
 """How far a correction reaches: a package's stays in the package, and a branch's on the branch."""
 
+import re
+
 from abhimem.home.projects import inside
 from abhimem.records import Record
 from abhimem.store import facts, rows
@@ -22,6 +24,15 @@ def are_apart(first: str | None, second: str | None) -> bool:
     (True, False, False)
     """
     return bool(first and second and not inside(first, second) and not inside(second, first))
+
+
+def claim_of(fact: Record) -> str:
+    """Its text without the words that name its folder, which would pass for a difference."""
+    if not fact.folder:
+        return fact.text
+    name = re.escape(fact.folder.rpartition("/")[2])
+    named = rf"(?:the\ )?[`'\"]?[\w./-]*?\b{name}\b/?[`'\"]?(?:\ (?:package|app|service|crate))?"
+    return cue(rf"\b(?:in|inside|under|for)\ (?:this\ [\w-]+|{named}),?\ ?").sub("", fact.text, 1)
 
 
 def kept_to_packages(db: Database, old: Record, new: Record) -> bool:

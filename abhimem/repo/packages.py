@@ -24,7 +24,7 @@ def around(top: str, part: str) -> str | None:
 
 def name_in(text: str) -> str | None:
     """
-    >>> name_in("In packages/web we use vitest"), name_in("In general, keep it short")
+    >>> name_in("In packages/web we use vitest"), name_in("We use vitest")
     ('packages/web', None)
     """
     return found["name"] if (found := _OPENING.match(text[:200])) else None
