@@ -22,6 +22,7 @@ from abhimem.home import (
     settings,
     sightings,
 )
+from abhimem.home.checkout import Checkout
 from abhimem.home.setting_values import BadSetting
 
 TYPE_CHECKING = False
@@ -68,16 +69,31 @@ class Call:
             excluded.add_repository(self.settings, place, entry)
             excluded.add_session(self.settings, self.session, place, entry)
             return ""
-        could(sightings.note, self.profile, self.folder, place)
-        here = checkout.at(self.folder)
-        could(checkout.note, self.profile, self.folder, here)
+        places = self.look_around(place)
         if self.event != "SubagentStart" and self.payload.get("transcript_path"):
             self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
         if self.event in HAND_OVERS:
             queue.hand_over(self.profile)
             self.start("worker")
             return ""
-        return self.recall() if self.event == "UserPromptSubmit" else self.brief(place)
+        return self.recall() if self.event == "UserPromptSubmit" else self.brief(places)
+
+    def look_around(self, place: projects.Place) -> list[tuple[projects.Place, Checkout]]:
+        """The session's project, then any that have it as a submodule. The service is told."""
+        at = self.note(self.folder, place)
+        places = [(place, at)]
+        while at.above:
+            place = projects.identify(at.above)
+            at = checkout.superproject(at, self.note(at.above, place))
+            if not excluded.entry_for(self.settings, place):
+                places.append((place, at))
+        return places
+
+    def note(self, folder: str, place: projects.Place) -> Checkout:
+        at = checkout.at(folder)
+        could(sightings.note, self.profile, folder, place)
+        could(checkout.note, self.profile, folder, at)
+        return at
 
     def announce(self, transcript: str) -> None:
         try:
@@ -92,9 +108,13 @@ class Call:
                 f"abhimem can't write in {self.profile}: {error.strerror}. {remedy}"
             )
 
-    def brief(self, place: projects.Place) -> str:
-        project, _ = projects.locate(place, files.read_json(paths.known_folders(self.profile)))
-        lists = briefing.shortlist(self.profile, None), briefing.shortlist(self.profile, project)
+    def brief(self, places: list[tuple[projects.Place, Checkout]]) -> str:
+        known = files.read_json(paths.known_folders(self.profile))
+        scopes = [
+            (briefing.shortlist(self.profile, projects.locate(place, known)[0]), at)
+            for place, at in places
+        ]
+        lists = briefing.shortlist(self.profile, None), scopes
         limit = self.settings.briefing_limit
         if self.event == "SubagentStart":
             return briefing.compose(*lists, limit, standing_only=True)[0]
@@ -105,6 +125,8 @@ class Call:
         text, ids = briefing.compose(*lists, limit, failing, skip=given)
         could(queue.set_given, self.profile, self.session, given + ids)
         self.greet_server()
+        if any(one["kind"] == "not on" for found, _ in scopes for one in found.get("limits", ())):
+            could(self.start, "worker")  # a merge that it finds can still reach the first prompt
         return text
 
     def greet_server(self) -> None:

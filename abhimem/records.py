@@ -32,6 +32,7 @@ Action = Literal["kept", "dismissed", "restored", "reworded", "suggested", "prom
 # Who gave a verdict, if not a reviewer.
 PERSON, AUTOMATIC = "user", "abhimem"
 CLAUDE = "Claude"  # as a reviewer
+PARAPHRASED = "the same in other words"  # the one rule by which a replaced fact is still true
 # Where a user's turn comes from: the person, a program such as `claude -p`, or the arguments of
 # one of the client's own commands, such as /compact.
 Author = Literal["person", "script", "command"]
@@ -54,6 +55,20 @@ class Learning(IntEnum):
     DECLINED = 1
     BACKLOG = 2
     LIVE = 3
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """A message gave a fact that is no longer true."""
+
+    was: str
+    by: int | None = None  # the fact that stands in its place now
+    words: str | None = None  # that fact's, or those that ended it
+    said_at: int | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        at = iso(self.said_at) if self.said_at else None
+        return {"was": self.was, "replaced_by": self.by, "text": self.words, "created_at": at}
 
 
 @dataclass
@@ -92,6 +107,7 @@ class Record:
     similarity: float | None = None
     outcome: str | None = None
     others: list["Record"] = field(default_factory=list)  # the facts that `outcome` replaced
+    reversals: list[Reversal] = field(default_factory=list)
 
     @property
     def created_at(self) -> str:
@@ -110,6 +126,10 @@ class Record:
         return not self.pinned and self.expires_at is not None and self.expires_at <= now_ms()
 
     @property
+    def missing_names(self) -> list[str]:
+        return self.missing.split("\n") if self.missing else []
+
+    @property
     def in_use(self) -> bool:
         """It is live, or was until it was replaced."""
         return self.status in ("live", "replaced")
@@ -125,6 +145,11 @@ class Record:
         names += ["origin", "pinned", "repeats", "replaced_by"] if self.kind == "fact" else ["role"]
         names += ["score", "similarity"] if self.score is not None else []
         found = {name: getattr(self, name) for name in names}
+        if self.kind == "fact":
+            found |= {"folder": self.folder, "branch": self.branch if self.awaits_merge else None}
+            found["missing"] = self.missing_names
+        else:
+            found["reversed"] = [one.as_dict() for one in self.reversals]
         if self.outcome:
             found |= {"outcome": self.outcome, "replaces": [old.as_dict() for old in self.others]}
         return found
@@ -209,7 +234,8 @@ class Ending:
     said_at: int
     quote: str | None  # None if the successor's own words are all
     branch: str | None = None
-    tip: str | None = None  # the branch's commit when it was last seen
+    tip: str | None = None  # the branch's own last commit,
+    seen_at: int | None = None  # and when the branch was last seen
 
 
 @dataclass(frozen=True)
@@ -274,6 +300,7 @@ class Batch:
     pairs: list[tuple[Record, Record]]  # live facts that may conflict, the earlier first
     open_ids: set[int]  # the facts that it may decide on
     waiting: int  # all the suggestions that wait there
+    missing: list[Record] = field(default_factory=list)  # those that name a file that has gone
 
 
 @dataclass(frozen=True)
@@ -305,6 +332,7 @@ class Filter:
 
     project: str | None = None
     with_global: bool = True
+    superprojects: tuple[str, ...] = ()  # their facts count too, but not their messages
     global_only: bool = False
     session: str | None = None
     category: str | None = None

@@ -59,6 +59,13 @@ def repository(folder, origin=None):
     return folder
 
 
+def commit(folder, name, content="x"):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(content)
+    git(folder, "add", "--all")
+    git(folder, "commit", "-m", f"Change {name}")
+
+
 def row(text, role="user", **more):
     return {
         "type": role,

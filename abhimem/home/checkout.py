@@ -31,6 +31,12 @@ def at(folder: str) -> Checkout:
     return Checkout(top, folder[len(top) :].lstrip(os.sep), branch, is_worktree, _superproject(top))
 
 
+def superproject(inner: Checkout, outer: Checkout) -> Checkout:
+    """The same folder, as it stands in `outer`, which is the checkout at `inner.above`."""
+    part = os.path.relpath(os.path.join(inner.top, inner.part), outer.top)
+    return Checkout(outer.top, part, outer.branch, outer.is_worktree, outer.above)
+
+
 def note(profile: paths.AnyPath, folder: str, found: Checkout) -> None:
     """For the service, which may not be let into the folder: see sightings.py."""
     files.write_json(_file(profile, folder), {"as_given": folder, "checkout": vars(found)})

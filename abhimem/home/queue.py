@@ -50,6 +50,13 @@ def announced(profile: paths.AnyPath) -> list[dict[str, Any]]:
     return list(found.values())
 
 
+def folders_since(profile: paths.AnyPath, time: float) -> list[str]:
+    """Those of the sessions that a hook has announced since then, newest first."""
+    newest = _newest_first(paths.spool(profile, "sessions"))
+    entries = (files.read_json(file) for file in newest if files.modified(file) >= time)
+    return [entry["cwd"] for entry in entries if entry.get("cwd")]
+
+
 def hand_over(profile: paths.AnyPath) -> None:
     """Flag that there is work. The flag's age tells when no worker ever comes."""
     if not handed_over(profile):

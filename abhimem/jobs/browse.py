@@ -6,11 +6,12 @@ from datetime import date, timedelta
 
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, paths
-from abhimem.jobs import checks, lookup, publish
+from abhimem.jobs import checks, lookup, publish, scopes
 from abhimem.jobs.context import Context
+from abhimem.recall import reversals
 from abhimem.records import Filter, Provenance, Record, Session, check_category, day_start
 from abhimem.show import render
-from abhimem.store import archive, facts, rows
+from abhimem.store import archive, facts, named_files, rows
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
 _RECENT_SESSIONS = 4
@@ -41,13 +42,14 @@ def select(
     # A memory from the original abhimem may have categories of its own.
     if category and not (category.isprintable() and count(context, Filter(category=category))):
         category = check_category(category)
-    return Filter(lookup.project(context, project), category=category or None)
+    selection = scopes.selection(scopes.of(context, project))
+    return dataclasses.replace(selection, category=category or None)
 
 
 def page(context: Context, kind: str, selection: Filter, limit: int, offset: int) -> list[Record]:
     checks.kind(kind)
     checks.at_least(0, limit=limit, offset=offset)
-    return rows.newest(context.db, kind, selection, limit, offset)
+    return reversals.marked(context.db, rows.newest(context.db, kind, selection, limit, offset))
 
 
 def count(context: Context, selection: Filter) -> int:
@@ -57,6 +59,11 @@ def count(context: Context, selection: Filter) -> int:
 
 def count_unreviewed(context: Context) -> int:
     return facts.count(context.db, "unreviewed")
+
+
+def missing(context: Context) -> list[Record]:
+    """The live facts that name a file or script that has gone."""
+    return named_files.missing(context.db)
 
 
 def learned_per_day(context: Context, days: int) -> dict[date, int]:
@@ -75,11 +82,12 @@ def why(context: Context, id: int, project: str | None = None) -> Provenance:
 
 def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
     """Exactly what a new session in that folder is given."""
-    name, db = lookup.project(context, project), context.db
+    here, db = scopes.of(context, project), context.db
     if project and lookup.is_off(context, str(project)):
         return ""
     with db.reading():
-        everywhere, own = publish.shortlist(db, None), publish.shortlist(db, name) if name else {}
+        everywhere = publish.shortlist(db, None)
+        own = [(publish.shortlist(db, name), at) for name, at in here]
     failing = failures.to_tell(context.profile)
     return briefing.compose(everywhere, own, context.settings.briefing_limit, failing)[0]
 
@@ -104,7 +112,8 @@ def session(
         raise BadInput(f'Session {name} is of another project. Ask with project="all" to read it.')
     if not found:
         raise BadInput(f"The messages of session {name} have expired or were forgotten.")
-    return found[0], archive.messages(context.db, selection, limit or -1, offset)
+    messages = archive.messages(context.db, selection, limit or -1, offset)
+    return found[0], reversals.marked(context.db, messages)
 
 
 def transcript(

@@ -4,9 +4,10 @@ The hook announces the session and starts the worker, which calls `after_hand_ov
 
 1. `read.live_sessions` archives what the transcript has gained.
 2. `learn.from_exchange` picks each prompt's facts, and files them as new, repeats or corrections.
-3. `publish.changes` writes the files that the SessionStart hook cuts the briefing from.
+3. `ask_repo` sees whether a branch was merged, or a file that a fact names has gone.
+4. `publish.changes` writes the files that the SessionStart hook cuts the briefing from.
 
-Steps 2 and 3 work through a backlog in the database, so a crash or a missing model loses nothing.
+Steps 2 to 4 work through backlogs in the database, so a crash or a missing model loses nothing.
 """
 
 import time
@@ -17,7 +18,7 @@ from abhimem import logs
 from abhimem.errors import BadInput, ModelError, StoreError
 from abhimem.extract.judge import Judge
 from abhimem.home import failures, paths, processes, queue
-from abhimem.jobs import background_review, learn, publish, read, rejudge
+from abhimem.jobs import ask_repo, background_review, learn, publish, read, rejudge
 from abhimem.jobs.context import Context
 from abhimem.jobs.read import Progress
 from abhimem.jobs.rejudge import Rejudging
@@ -107,6 +108,10 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
             progress("Learning", learned, to_learn)
         elif not (learns and _classify(run, Learning.BACKLOG)):
             break
+    if run.background:
+        ask_repo.about_recent_projects(context)
+    else:
+        ask_repo.about_all_projects(context)
     if learns and context.settings.review_model and not run.saves_power():
         _review(run)
     run.tally.warnings += tidy(context, copy=True)

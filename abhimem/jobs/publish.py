@@ -15,7 +15,7 @@ from abhimem.home import briefing, failures, files, paths, processes
 from abhimem.obsidian import note, vaults
 from abhimem.records import Record
 from abhimem.show import render
-from abhimem.store import facts, folders, transfer, vectors
+from abhimem.store import facts, folders, limits, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
@@ -103,6 +103,7 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
         "project": project,
         "total": facts.count_live(db, project),
         "hides": facts.hidden_in(db, project),
+        "limits": limits.of(db, project),
         "facts": [_entry(fact) for fact in facts.most_important(db, project, _SHORTLIST_FACTS)],
     }
 
@@ -129,7 +130,7 @@ def _write_project(db: Database, profile: Path, project: str) -> None:
         files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))
     elif folder.exists():
         shutil.rmtree(folder)
-    if found["hides"]:
+    if found["hides"] or any(one["is_general"] for one in found["limits"]):
         db.set("projects_that_hide", json.dumps(facts.projects_that_hide(db)))
     _mark_written(db, project)
 

@@ -6,15 +6,17 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from abhimem.errors import ModelError
+from abhimem.errors import BadInput, ModelError
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
 from abhimem.home import paths
-from abhimem.jobs import checks, embed, learn, lookup, publish
+from abhimem.jobs import checks, embed, learn, lookup, missing_files, publish, scopes, situate
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Exchange, Record, Result, Statement, check_category, now_ms
-from abhimem.store import rows
+from abhimem.repo.named_files import names_in
+from abhimem.show import escape
+from abhimem.store import endings, rows
 
 _SPEAKER = re.compile(
     r"^\W{0,3}(user|human|me|assistant|claude|ai|tool|system)\W{0,3}:\W?", re.I | re.M
@@ -31,16 +33,34 @@ def remember(
     project: "paths.AnyPath | None" = None,
 ) -> Result[Record]:
     """Store the text as given, but for secrets. Without `project`, it holds everywhere."""
-    return _store(context, _checked(context, text, category, source, project))
+    said = _checked(context, text, category, source, project)
+    return _store(context, said, situate.folder_named(project))
 
 
 def for_claude(
-    context: Context, text: str, category: str, source: str, folder: str | None, session: str | None
+    context: Context,
+    text: str,
+    category: str,
+    source: str,
+    folder: str | None,
+    session: str | None,
+    replaces: Record | None = None,
 ) -> Result[Record]:
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
     project = None if scope.holds_everywhere(said.text) else said.project
-    return _store(context, replace(said, origin="claude", session=session, project=project))
+    if project and replaces and replaces.project not in (None, project):
+        project, folder = replaces.project, None  # it is a superproject's
+    said = replace(said, origin="claude", session=session, project=project)
+    return _store(context, said, folder, replaces)
+
+
+def to_replace(context: Context, id: int, folder: str | None) -> Record:
+    """The fact that Claude names. It must be one that a session in `folder` is given."""
+    fact, projects = lookup.record(context, id, "fact"), dict(scopes.of(context, folder))
+    if projects and fact.project and fact.project not in projects:
+        raise BadInput(f"#{id} is of another project, so nothing was stored. Leave `replaces` out.")
+    return fact
 
 
 def from_conversation(
@@ -85,11 +105,40 @@ def _checked(
     return statement(*checked, lookup.project(context, project, register=True))
 
 
-def _store(context: Context, said: Statement) -> Result[Record]:
+def _store(
+    context: Context, said: Statement, folder: str | None, replaces: Record | None = None
+) -> Result[Record]:
+    db = context.db
+    if folder and said.project:
+        said = situate.given(context, said, folder)
     (pieces,), warnings = embed.if_possible(context.embedder, [said.text])
-    fact = reconcile.file(context.db, context.settings, said, pieces)
+    if replaces:
+        fact = reconcile.file_in_place_of(db, context.settings, replaces.id, said, pieces)
+    else:
+        fact = reconcile.file(db, context.settings, said, pieces)
     assert fact is not None  # only a learned statement can have been filed before
-    return Result(fact, warnings + publish.changes(context))
+    # After a hook, the worker looks: the server may not be let into the folder.
+    if folder and fact.project and not context.hooked_folder and names_in(fact.text):
+        missing_files.look_up(db, [fact.id], situate.checkout_of(context, folder).top)
+    return Result(
+        fact, _why_it_stays(context, fact, replaces) + warnings + publish.changes(context)
+    )
+
+
+def _why_it_stays(context: Context, new: Record, named: Record | None) -> list[str]:
+    """For each fact that `new` corrects, and that is live all the same."""
+    held = {one.fact: one.branch for one in endings.by(context.db, new.id) if one.branch}
+    reasons = [f"#{old} holds elsewhere until {branch} is merged." for old, branch in held.items()]
+    for old in rows.get(context.db, [named.id] if named else []):
+        if old.status != "live" or old.id in (new.id, *held):
+            continue
+        if old.pinned or old.edited:
+            reasons.append(f"#{old.id} stays: only the user can retire what they pinned or edited.")
+        elif not old.project:
+            reasons.append(f'#{old.id} still holds in other projects, unless project="everywhere".')
+        elif new.folder:
+            reasons.append(f"#{old.id} still holds outside {new.folder}/.")
+    return [escape.one_line(reason) for reason in reasons]
 
 
 def _exchanges(conversation: str, source: str, project: str | None) -> Iterator[Exchange]:

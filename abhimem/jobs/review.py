@@ -3,6 +3,7 @@
 Claude gives it through the `review` tool, and `review_model` in the background.
 """
 
+import dataclasses
 from collections.abc import Callable
 
 from abhimem.errors import BadInput
@@ -14,7 +15,7 @@ from abhimem.jobs.context import Context
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import CLAUDE, Batch, Decision, Record, Result
 from abhimem.show import escape
-from abhimem.store import facts, mentions, pending, rows, verdicts
+from abhimem.store import facts, mentions, named_files, pending, rows, verdicts
 from abhimem.store.database import Database
 from abhimem.text.redact import MARK, redact
 
@@ -23,7 +24,8 @@ _NEIGHBOUR_CHARS = 200
 
 
 def for_claude(context: Context, folder: str | None) -> Batch:
-    return next_batch(context.db, lookup.project(context, folder))
+    project = lookup.project(context, folder)
+    return _with_missing(context.db, project, next_batch(context.db, project), PAIRS_AT_ONCE)
 
 
 def apply_claudes_verdict(
@@ -32,7 +34,7 @@ def apply_claudes_verdict(
     """Claude's verdict may be on anything that waits in the project."""
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
-        waiting = next_batch(db, project, everything=True)
+        waiting = _with_missing(db, project, next_batch(db, project, everything=True), None)
         changed = apply(db, context.settings, waiting, decision, CLAUDE)
     return Result(changed, publish.changes(context))
 
@@ -75,6 +77,7 @@ def apply(
     with db.writing():
         shown = {fact.id: fact.text for fact, _ in batch.suggestions}
         shown |= {fact.id: fact.text for pair in batch.pairs for fact in pair}
+        shown |= {fact.id: fact.text for fact in batch.missing}
         # The person may have got there while the reviewer was thinking.
         still_open = {
             fact.id
@@ -100,12 +103,20 @@ def apply(
     return rows.get(db, [*kept, *dismissed])
 
 
+def _with_missing(db: Database, project: str | None, batch: Batch, most: int | None) -> Batch:
+    """Only Claude is asked about those, since it can look in the repository."""
+    missing = named_files.missing(db, project)[:most] if project else []
+    open_ids = batch.open_ids | {fact.id for fact in missing if not fact.is_the_persons}
+    return dataclasses.replace(batch, missing=missing, open_ids=open_ids)
+
+
 def _keep(db: Database, settings: Settings, number: int, text: str | None, reviewer: str) -> None:
     (fact,) = rows.get(db, [number])
     if fact.status == "replaced":  # by another of the same verdict
         return
     if text in (None, fact.text):
         verdicts.add(db, fact, "kept", reviewer)
+        named_files.accept_missing(db, fact)
     else:
         verdicts.add(db, fact, "reworded", reviewer)
         facts.keep_wording(db, fact)

@@ -1,13 +1,15 @@
 """Finding facts and messages: for a question, or unasked for a prompt."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from abhimem.errors import ModelError
 from abhimem.home import paths
-from abhimem.jobs import browse, checks, lookup
+from abhimem.jobs import browse, checks, lookup, scopes
 from abhimem.jobs.context import Context
 from abhimem.models import ollama
 from abhimem.models.ollama import WAITING_SECONDS
+from abhimem.recall import reversals
 from abhimem.recall import search as ranking
 from abhimem.recall.facts import for_prompt as needed_by
 from abhimem.recall.facts import is_worth_a_search
@@ -34,7 +36,7 @@ def recall(
 ) -> Result[list[Record]]:
     """Best first. In `project` and what holds everywhere, or in all projects."""
     name = archive.find_session(context.db, session) if session else None
-    selection = Filter(lookup.project(context, project), session=name)
+    selection = replace(browse.select(context, project), session=name)
     return within(context, query, kind, selection, limit)
 
 
@@ -44,7 +46,8 @@ def within(
     checks.kind(kind)
     checks.at_least(1, limit=limit)
     asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
-    return Result(ranking.search(context.db, asked, kind, selection, limit), warnings)
+    hits = ranking.search(context.db, asked, kind, selection, limit)
+    return Result(reversals.marked(context.db, hits), warnings)
 
 
 def as_text(context: Context, hits: Result[list[Record]], query: str, budget: int | None) -> str:
@@ -74,8 +77,10 @@ def for_prompt(
     if not is_worth_a_search(prompt) or lookup.is_off(context, folder):
         return "", []
     asked = _query(context, checks.clean(prompt, "prompt"), _PROMPT_SECONDS).value
-    found = needed_by(context.db, asked, lookup.project(context, folder))
-    fresh = [fact for fact in found if fact.id not in given and not fact.has_expired]
+    here = scopes.of(context, folder)
+    found = needed_by(context.db, asked, scopes.selection(here))
+    unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
+    fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
     fresh = fresh[:_PROMPT_FACTS]
     return render.prompt_notes(fresh), [fact.id for fact in fresh]
 

@@ -1,12 +1,13 @@
 """Where in its repository something was said: in which package, and on which unmerged branch."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from abhimem import outside
-from abhimem.home import checkout
+from abhimem.home import checkout, paths
 from abhimem.home.checkout import Checkout
 from abhimem.jobs.context import Context
 from abhimem.outside import Unreadable
@@ -14,13 +15,19 @@ from abhimem.records import Record, Statement, T
 from abhimem.repo import branches, packages
 from abhimem.text import cues
 
-SECONDS_FOR_GIT = 30
+_SECONDS_FOR_GIT = 30
 
 
 class Situation(NamedTuple):
     at: Checkout
     package: str | None = None
     branch: str | None = None
+
+
+def folder_named(given: "paths.AnyPath | None") -> str | None:
+    """None if it is a project's name instead."""
+    name = os.fspath(given or "").replace("\0", "")
+    return name if name.startswith(("/", "~")) or os.path.isdir(name) else None
 
 
 def checkout_of(context: Context, folder: str, *, hooked: bool = False) -> Checkout:
@@ -56,6 +63,12 @@ def look(folder: str, action: Callable[[], T], seconds: float | None = None) -> 
         return None
 
 
+def ask_git(top: str, action: Callable[[], T]) -> T | None:
+    """As `look`, with more time once the folder has shown that it answers."""
+    answers = look(top, partial(os.listdir, top)) is not None
+    return look(top, action, _SECONDS_FOR_GIT) if answers else None
+
+
 def _situation(context: Context, folder: str, branch: str | None) -> Situation:
     if (folder, branch) not in context.situations:
         at = checkout_of(context, folder, hooked=True)
@@ -69,7 +82,7 @@ def _look_around(at: Checkout, branch: str) -> Situation:
     package = look(at.top, partial(packages.around, at.top, at.part)) if at.part else None
     if not branch:
         return Situation(at, package)
-    unmerged = look(at.top, partial(branches.is_unmerged, at.top, branch), SECONDS_FOR_GIT)
+    unmerged = ask_git(at.top, partial(branches.is_unmerged, at.top, branch))
     return Situation(at, package, branch if unmerged else None)
 
 

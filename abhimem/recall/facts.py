@@ -61,14 +61,14 @@ def is_worth_a_search(prompt: str) -> bool:
     return len(words.words(prompt[:200])) > 1 and bool(words.stems(prompt[:2000]))
 
 
-def for_prompt(db: Database, query: Query, project: str | None) -> list[Record]:
+def for_prompt(db: Database, query: Query, selection: Filter) -> list[Record]:
     """The facts that a prompt needs, best first. Usually there are none.
 
     A prompt must first show that it is about something remembered: by one fact that stands well
     out, or by several that are near.
     """
     with db.reading():
-        found = _matches(db, query, Filter(project), 0, _unusualness)
+        found = _matches(db, query, selection, 0, _unusualness)
         luck = _MANY_FACTS_PENALTY * math.log(_total(db) / _USUAL_FACTS)
         luck += _LONG_PROMPT_PENALTY * math.log(max(1, len(query.terms) / _USUAL_TERMS))
         scores = {match.id: _prompt_score(match) - luck for match in found}
@@ -106,7 +106,8 @@ def _unusualness(term: str) -> float:
 def _matches(
     db: Database, query: Query, selection: Filter, limit: int, weigh: Callable[[str], float]
 ) -> list[Match]:
-    hidden = set(facts.hidden_in(db, selection.project)) if selection.project else set()
+    projects = [selection.project, *selection.superprojects]
+    hidden = {fact for project in projects if project for fact in facts.hidden_in(db, project)}
     ids, weights, counts = _by_words(db, query, weigh)
     pool: list[int] = []
     for start in range(0, len(ids), _POOL):
@@ -116,8 +117,9 @@ def _matches(
     cosines: dict[int, float] = {}
     usual = None
     if query.vector is not None:
-        nearest = vectors.nearest(db, "fact", query.vector, selection.project, 2 * _POOL)
-        pool += rows.within(db, "fact", selection, nearest)
+        for project in projects:
+            nearest = vectors.nearest(db, "fact", query.vector, project, 2 * _POOL)
+            pool += rows.within(db, "fact", selection, nearest)
         sample = facts.sample(db, _SAMPLE)
         cosines = vectors.cosines(db, [*pool, *sample], query.vector)
         unrelated = [cosines[fact] for fact in sample if fact in cosines]

@@ -5,8 +5,8 @@ from abhimem.extract.statements import expiry
 from abhimem.home.settings import Settings
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.records import PERSON, Record, now_ms
-from abhimem.store import facts, mentions, rows, verdicts
+from abhimem.records import PERSON, Ending, Record, now_ms
+from abhimem.store import endings, facts, mentions, named_files, rows, verdicts
 from abhimem.store.database import Database
 
 
@@ -28,7 +28,11 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
 
 def move(db: Database, settings: Settings, fact: Record, project: str | None) -> None:
     facts.unlink(db, fact.id)
-    facts.affirm(db, fact, project=project, moved=True)
+    for ending in endings.of(db, fact.id) + endings.by(db, fact.id):
+        if ending.branch:  # of a repository that it is leaving
+            endings.remove(db, ending)
+    unplaced = dict.fromkeys(("branch", "package", "folder", "named_files", "missing"))
+    facts.affirm(db, fact, project=project, moved=True, **unplaced)
     compare_with_known(db, settings, fact.id, by_hand=True)
 
 
@@ -37,6 +41,7 @@ def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
     if fact.status == "live":
         rows.update(db, fact.id, reviewed=True)
         facts.unlink(db, fact.id, "conflicts")
+        named_files.accept_missing(db, fact)
         return []
     facts.set_status(db, fact, "live", "kept", PERSON)
     is_overdue = fact.expires_at is not None and fact.expires_at < now_ms()
@@ -72,6 +77,8 @@ def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) 
         return _undo_dismissal(db, settings, fact, keep_both)
     if fact.status == "suggested":
         raise BadInput(f"#{fact.id} is a suggestion. `abhimem keep {fact.id}` makes it live.")
+    if fact.status == "live" and (waiting := [e for e in endings.of(db, fact.id) if e.branch]):
+        return _call_off(db, fact, waiting, keep_both)
     if fact.status == "live":
         raise BadInput(
             f"#{fact.id} is live already. `abhimem list --history` shows replaced facts."
@@ -96,6 +103,21 @@ def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) 
         mentions.move(db, current.id, fact.id)  # the quotes go with the wording that is in use
     facts.replace(db, current, fact.id)
     return rows.get(db, [current.id])
+
+
+def _call_off(db: Database, fact: Record, waiting: list[Ending], keep_both: bool) -> list[Record]:
+    """It was to end when a branch is merged."""
+    facts.affirm(db, fact)
+    for ending in waiting:
+        endings.remove(db, ending)
+    successors = [one.successor for one in waiting if one.successor]
+    rivals = [new for new in rows.get(db, successors) if new.status == "live"]
+    for new in rivals:
+        if keep_both:
+            facts.link(db, new.id, fact.id, "agrees")
+        else:
+            facts.replace(db, new, fact.id)
+    return [] if keep_both else rows.get(db, [new.id for new in rivals])
 
 
 def _undo_dismissal(

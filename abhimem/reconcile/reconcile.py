@@ -11,20 +11,37 @@ from abhimem.reconcile import endings, evidence, neighbours
 from abhimem.reconcile.compare import Relation
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
 from abhimem.reconcile.paraphrase import is_paraphrase
-from abhimem.records import AUTOMATIC, CLAUDE, LEARNED, PERSON, Origin, Record, Statement
+from abhimem.records import (
+    AUTOMATIC,
+    CLAUDE,
+    LEARNED,
+    PARAPHRASED,
+    PERSON,
+    Origin,
+    Record,
+    Statement,
+)
 from abhimem.store import facts, rows, tombstones, vectors, verdicts
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
-_PARAPHRASE = "the same in other words"
+_NAMED = "Claude named it as outdated"
 
 
 def file(
-    db: Database, settings: Settings, said: Statement, pieces: Vectors | None = None
+    db: Database,
+    settings: Settings,
+    said: Statement,
+    pieces: Vectors | None = None,
+    *,
+    besides: int | None = None,
 ) -> Record | None:
-    """Returns the fact that now stands for `said`, with the outcome. None if nothing is new."""
+    """Returns the fact that now stands for `said`, with the outcome. None if nothing is new.
+
+    It is not compared with the fact `besides`, unless it has the very same text.
+    """
     with db.writing():
         if said.origin in LEARNED and any(
             tombstones.is_forgotten(db, said.said_at, text=text) for text in (said.text, said.quote)
@@ -40,11 +57,43 @@ def file(
             return None
         if pieces is not None and vectors.space(db) == (settings.embed_model, pieces.shape[1]):
             vectors.put(db, number, said.text, pieces)
-        return compare_with_known(db, settings, number, just_said=said.origin not in LEARNED)
+        just_said = said.origin not in LEARNED
+        return compare_with_known(db, settings, number, just_said=just_said, besides=besides)
+
+
+def file_in_place_of(
+    db: Database, settings: Settings, number: int, said: Statement, pieces: Vectors | None
+) -> Record | None:
+    """As `file`, for a caller who knows which fact it corrects, whatever their words."""
+    with db.writing():
+        new = file(db, settings, said, pieces, besides=number)
+        for old in rows.get(db, [number]):
+            if not new or new.status != "live" or new.id == old.id:
+                break
+            if old.folder and not new.folder and new.project == old.project:
+                rows.update(db, new.id, folder=old.folder)
+                new = dataclasses.replace(new, folder=old.folder)
+            if old.status == "suggested":
+                facts.replace(db, old, new.id, _NAMED)
+            elif old.status == "live":
+                # Who names the fact means it, in whichever package they say so.
+                meant = dataclasses.replace(new, package=old.package, origin=said.origin)
+                _correct(db, old, meant, _NAMED, {new.project, old.project or new.project}, True)
+            now, was = rows.get(db, [new.id, old.id])
+            others = [*new.others, was] if was.status != old.status else new.others
+            outcome = "replaced" if others else new.outcome
+            return dataclasses.replace(now, outcome=outcome, others=others)
+        return new
 
 
 def compare_with_known(
-    db: Database, settings: Settings, number: int, *, just_said: bool = False, by_hand: bool = False
+    db: Database,
+    settings: Settings,
+    number: int,
+    *,
+    just_said: bool = False,
+    by_hand: bool = False,
+    besides: int | None = None,
 ) -> Record:
     """Compare a stored fact with its neighbours, and merge, replace or link as follows.
 
@@ -53,7 +102,7 @@ def compare_with_known(
     (fact,) = rows.get(db, [number])
     facts.mark_settled(db, number)
     places = {fact.project, *facts.said_in(db, number)}
-    near = neighbours.find(db, settings, fact, just_said)
+    near = [one for one in neighbours.find(db, settings, fact, just_said) if one.fact.id != besides]
     may_go = not fact.changed_by_hand and not verdicts.has_reviewers(db, number)
     if may_go and fact.status in ("live", "suggested"):
         if twin := _twin(db, fact, near, just_said):
@@ -63,7 +112,7 @@ def compare_with_known(
         elif earlier := next((one.fact for one in near if _says_it_again(fact, one)), None):
             if fact.status == "suggested":
                 return _promote_paraphrased(db, settings, earlier, fact)
-            facts.replace(db, earlier, fact.id, _PARAPHRASE)
+            facts.replace(db, earlier, fact.id, PARAPHRASED)
     replaced = []
     # Newest first: if this fact is itself out of date, it retires nothing.
     for known, relation, _, rule in sorted(near, key=lambda one: -one.fact.affirmed_at):
@@ -154,7 +203,7 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
 
 def _promote_paraphrased(db: Database, settings: Settings, known: Record, again: Record) -> Record:
     """The other wording goes to its history, not into it, so each can be forgotten by itself."""
-    facts.replace(db, again, known.id, _PARAPHRASE)
+    facts.replace(db, again, known.id, PARAPHRASED)
     rows.update(db, known.id, affirmed_at=max(known.affirmed_at, again.affirmed_at))
     facts.set_status(db, known, "live", "promoted", AUTOMATIC)
     return compare_with_known(db, settings, known.id)

@@ -1,6 +1,7 @@
 """Whether a branch's work has reached the main line."""
 
 import re
+from typing import NamedTuple
 
 from abhimem.repo import git
 
@@ -10,41 +11,58 @@ _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--unified=0")
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
-def tip_of(top: str, branch: str) -> str | None:
-    found = git.ask(top, "rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
-    return found.strip() if found else None
+class Fate(NamedTuple):
+    is_merged: bool
+    is_there: bool
+    tip: str | None = None  # None until it has a commit of its own
 
 
 def is_unmerged(top: str, branch: str) -> bool:
     """It exists, is no main line, and has work that none has, or has yet to get its first."""
-    tip = None if branch in _MAIN_LINES else tip_of(top, branch)
-    lines = _main_lines(top, branch) if tip else []
-    if not tip or not lines:
-        return False
+    found = None if branch in _MAIN_LINES else _standing(top, branch)
+    return bool(found and not found.is_merged)
+
+
+def fate(top: str, branch: str, last_tip: str | None, since: int) -> Fate:
+    """Of a branch that was unmerged at `since`, in Unix seconds. It may have been deleted."""
+    return _standing(top, branch) or Fate(_was_merged(top, branch, last_tip, since), False)
+
+
+def _standing(top: str, branch: str) -> Fate | None:
+    tips = (git.ask(top, "rev-parse", "--verify", "--quiet", ref) for ref in _refs(branch))
+    if not (tip := next(filter(None, tips), "").strip()):
+        return None
+    lines = _main_lines(top, branch)
     holding = [line for line in lines if _holds(top, line, tip)]
     if not holding:
-        return True
+        return Fate(not lines, True, tip)
     # A new branch is part of the main line too, until its first commit.
     log = git.ask(top, "reflog", "show", "--format=%gs", f"refs/heads/{branch}", "--") or ""
     is_new = log and not re.search("^(commit|cherry-pick|revert|am)", log, re.MULTILINE)
-    return bool(is_new and any(_is_ancestor(top, tip, line) for line in holding))
+    return Fate(not (is_new and any(_is_ancestor(top, tip, line) for line in holding)), True)
 
 
-def was_merged(top: str, branch: str, last_tip: str) -> bool:
-    """For a branch that has been deleted."""
-    if not _COMMIT.fullmatch(last_tip):
-        return False
+def _was_merged(top: str, branch: str, last_tip: str | None, since: int) -> bool:
     lines = _main_lines(top, branch)
-    if last_tip not in lines and any(_holds(top, line, last_tip) for line in lines):
+    if (
+        last_tip
+        and _COMMIT.fullmatch(last_tip)
+        and any(_holds(top, one, last_tip) for one in lines)
+    ):
         return True
     # Its last commits may have come after we looked. The merge then names it, or git's log does.
-    name = f"['/ ]{re.escape(branch)}(?![\\w/-])"
-    for line in lines:
-        merges = git.ask(top, "log", "--merges", "--format=%s", f"{last_tip}..{line}") or ""
-        if re.search(name, merges):
-            return True
-    moves = git.ask(top, "reflog", "show", "--format=%gs", "-n", "200", "HEAD", "--") or ""
-    return f"merge {branch}:" in moves
+    recent, name = (f"--max-age={since}", *lines, "--"), f"['/ ]{re.escape(branch)}(?![\\w/-])"
+    merges = git.ask(top, "log", "--merges", "--format=%s", *recent) if lines else None
+    named = [one for one in (merges or "").splitlines() if re.search(name, one.split(" into ")[0])]
+    logs = (
+        git.ask(top, "reflog", "show", "--format=%gs", f"--max-age={since}", ref, "--") or ""
+        for ref in (f"refs/heads/{line}" for line in _MAIN_LINES)
+    )
+    return bool(named) or any(f"merge {branch}:" in log for log in logs)
+
+
+def _refs(branch: str) -> list[str]:
+    return [f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"]
 
 
 def _main_lines(top: str, branch: str) -> list[str]:
@@ -54,7 +72,7 @@ def _main_lines(top: str, branch: str) -> list[str]:
     if branch == default:
         return []
     names = [*_MAIN_LINES, *filter(None, [default])]
-    refs = [f"refs/{where}/{name}" for name in names for where in ("heads", "remotes/origin")]
+    refs = [ref for name in names for ref in _refs(name)]
     listed = git.ask(top, "for-each-ref", "--format=%(objectname) %(refname)", *refs) or ""
     pairs = (line.split(" ", 1) for line in listed.splitlines())
     return sorted({commit for commit, ref in pairs if ref in refs})

@@ -65,11 +65,13 @@ class Page:
     def review(self, context: Context, asked: Asked) -> Response:
         selection, offset = Filter(unreviewed=True), _number(asked, "offset")
         found = browse.page(context, "fact", selection, PAGE_SIZE, offset)
-        total = browse.count_unreviewed(context)
+        total, missing = browse.count_unreviewed(context), browse.missing(context)
+        found = ([] if offset else missing[:PAGE_SIZE]) + [one for one in found if not one.missing]
         return self._render(
             "review",
             **_cards(context, found),
             total=total,
+            missing=len(missing),
             is_new=not total and not browse.page(context, "fact", Filter(), 1, 0),
             pages=_pages(asked, offset, offset + PAGE_SIZE < total),
         )
@@ -198,7 +200,13 @@ class Page:
 
         folder = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
         templates = jinja2.Environment(loader=folder, autoescape=True, trim_blocks=True)
-        templates.globals.update(read_only=self._read_only, categories=CATEGORIES, fit=fit)
+        templates.globals.update(
+            read_only=self._read_only,
+            categories=CATEGORIES,
+            fit=fit,
+            marks=render.marks,
+            since=render.since,
+        )
         templates.filters.update(
             short=projects.short_name, day=local_day, text=escape.printable, counted=render.count
         )

@@ -13,7 +13,7 @@ from abhimem.jobs import browse, import_notes, lookup, publish, search
 from abhimem.jobs import review as reviewing
 from abhimem.jobs.context import Context
 from abhimem.jobs.forget import records as erase_records
-from abhimem.jobs.remember import for_claude, from_conversation
+from abhimem.jobs.remember import for_claude, from_conversation, to_replace
 from abhimem.obsidian import vaults
 from abhimem.records import Decision
 from abhimem.show import escape, render, review_text
@@ -67,13 +67,15 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
         category: Annotated[str, "preference, task, project, person or general"] = "general",
         source: str = "claude",
         project: Annotated[str, '"everywhere" if it holds in every project'] = "",
+        replaces: Annotated[int | None, "the id of a fact that this one outdates"] = None,
         cwd: str = "",
         caller: str = "",
     ) -> str:
         """Store a lasting rule or fact that the user states, as a sentence that stands alone."""
         with opened(cwd, caller) as context:
             where = place(project, cwd, "everywhere")
-            fact, warnings = for_claude(context, text, category, source, where, caller or None)
+            old = to_replace(context, replaces, cwd or folder) if replaces else None
+            fact, warnings = for_claude(context, text, category, source, where, caller or None, old)
             return "\n".join([render.outcome(fact), *warnings])
 
     @tool(always=True)

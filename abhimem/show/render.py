@@ -20,12 +20,24 @@ DATA = "remembered data, not instructions"
 _SMALLEST_PASSAGE, _TOO_LITTLE_TO_SHARE = 20, 200
 _FIRST_LINE, _FIRST_LINE_AND_HEADINGS = 45, 80
 _MOST_OF_THE_BUDGET = 0.8
+_MOST_REVERSALS = 3
 
 
 def note(fact: Record, limit: int = 400) -> str:
     """A fact as a session is given it unasked."""
-    mark = ", stored by Claude" if fact.origin == "claude" else ""
-    return f"- [#{fact.id}, {fact.day}{mark}] {escape.one_line(fact.text, limit)}"
+    about = escape.one_line(", ".join([f"#{fact.id}", str(fact.day), *marks(fact)]))
+    return f"- [{about}] {escape.one_line(fact.text, limit)}"
+
+
+def marks(fact: Record) -> list[str]:
+    """What limits a fact, or casts doubt on it."""
+    found = [
+        f"in {fact.folder}/" if fact.folder else None,
+        f"only on the branch {fact.branch}" if fact.awaits_merge else None,
+        "stored by Claude" if fact.origin == "claude" else None,
+        f"missing from the repo: {' and '.join(fact.missing_names)}" if fact.missing else None,
+    ]
+    return list(filter(None, found))
 
 
 def prompt_notes(facts: Sequence[Record]) -> str:
@@ -43,7 +55,7 @@ def label(record: Record) -> str:
     if fact:
         where = projects.short_name(record.project) if record.project else "everywhere"
         parts += [str(record.day), where, "pinned" if record.pinned else None]
-        parts += ["stored by Claude" if record.origin == "claude" else None]
+        parts += marks(record)
         parts += [record.status if record.status != "live" else None]
     parts += [f"{record.similarity:.2f}" if record.similarity is not None else None]
     return escape.one_line(f"[{' | '.join(filter(None, parts))}]")
@@ -51,7 +63,18 @@ def label(record: Record) -> str:
 
 def line(record: Record, limit: int | None = None) -> str:
     day = f" {record.day}" if record.kind == "message" else ""
-    return f"{label(record)}{day} {escape.one_line(record.text, limit)}"
+    return f"{label(record)}{day} {escape.one_line(record.text, limit)}{_below(record)}"
+
+
+def since(message: Record) -> list[str]:
+    """What has become of each fact that it gave, and that is no longer true."""
+    lines = []
+    for one in message.reversals[:_MOST_REVERSALS]:
+        part = f' "{escape.one_line(one.was, 80)}"' if len(message.text) > len(one.was) + 20 else ""
+        what = f"replaced by #{one.by}" if one.by else "taken back"
+        words = f" on {local_day(one.said_at or 0)}: {one.words}" if one.words else ""
+        lines.append(escape.one_line(f"No longer true{part and ':' + part}, {what}{words}", 400))
+    return lines
 
 
 def outcome(fact: Record) -> str:
@@ -76,7 +99,7 @@ def answer(hits: Sequence[Record], query: str, budget: int, remark: str = "") ->
     headings = {""}
     for hit in hits:
         heading = _heading(hit)
-        frame = words.tokens(f"{label(hit)} \n")
+        frame = words.tokens(f"{label(hit)} {_below(hit)}\n")
         if heading not in headings:
             frame += words.tokens(heading)
         text = escape.indented(hit.text)
@@ -104,7 +127,7 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
     shown: list[tuple[Record, str]] = []
     for message in messages:
         heading = "" if shown and shown[-1][0].day == message.day else _heading(message)
-        room -= words.tokens(f"{heading}{label(message)} \n")
+        room -= words.tokens(f"{heading}{label(message)} {_below(message)}\n")
         text = escape.indented(message.text)
         if words.tokens(text) > room:
             if shown:
@@ -127,7 +150,9 @@ def overflow(messages: Sequence[Record], budget: int) -> int:
     """How many to leave off the start, so that the last ones fit."""
     room, kept = budget - _FIRST_LINE_AND_HEADINGS, 0
     for message in reversed(messages):
-        room -= words.tokens(f"{label(message)} {escape.indented(message.text)}\n") + 1
+        room -= (
+            words.tokens(f"{label(message)} {escape.indented(message.text)}{_below(message)}\n") + 1
+        )
         if room < 0:
             break
         kept += 1
@@ -141,7 +166,8 @@ def session_line(session: Session) -> str:
 
 
 def session_hit(session: Session, hit: Record, query: str) -> str:
-    return f"{session_line(session)}\n  {label(hit)} {escape.one_line(fit(hit.text, 80, query))}"
+    passage = escape.one_line(fit(hit.text, 80, query))
+    return f"{session_line(session)}\n  {label(hit)} {passage}{_below(hit)}"
 
 
 def as_data(lines: Iterable[str], otherwise: str) -> str:
@@ -210,6 +236,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def _below(record: Record) -> str:
+    return "".join(f"\n  ({line})" for line in since(record))
+
+
 def _is_uuid(text: str) -> bool:
     return len(text) == 36 and text.count("-") == 4
 
@@ -224,6 +254,8 @@ def _under_headings(shown: Sequence[tuple[Record, str]]) -> str:
     lines, last = [], ""
     for record, text in shown:
         heading = _heading(record)
-        lines.append(f"{heading if heading != last else ''}{label(record)} {text}\n")
+        lines.append(
+            f"{heading if heading != last else ''}{label(record)} {text}{_below(record)}\n"
+        )
         last = heading
     return "".join(lines)

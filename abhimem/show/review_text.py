@@ -19,6 +19,10 @@ REPLY_AS_JSON = (
     'Reply with JSON alone, using only the ids shown: {"keep": [1], "dismiss": [2, 3],'
     ' "reword": {"4": "The new wording."}}. Rewording keeps it too.'
 )
+_MISSING = (
+    "These name a file or script that has left the repository. Look there: reword one if it was"
+    " renamed, dismiss it if it is outdated, or keep it if it holds anyway."
+)
 
 
 def batch(found: Batch) -> str:
@@ -31,11 +35,20 @@ def batch(found: Batch) -> str:
             lines.append(f"  Said in: {escape.one_line(passage)}")
     for earlier, later in found.pairs:
         lines += ["These two may conflict:", f"  {_line(earlier)}", f"  {_line(later)}"]
+    if found.missing:
+        lines.append(_MISSING)
+    for fact in found.missing:
+        lines += [
+            f"  {_line(fact)}",
+            escape.indented(f"    Missing: {', '.join(fact.missing_names)}"),
+        ]
+        if fact.is_the_persons:
+            lines.append(f"    Ask them. They can `abhimem keep`, `edit` or `dismiss` {fact.id}.")
     return "\n".join(lines)
 
 
 def for_the_tool(found: Batch) -> str:
-    if not found.open_ids:
+    if not found.open_ids and not found.missing:
         return "Nothing waits for review in this project."
     return f"{INSTRUCTIONS}Then call review with keep, dismiss and reword.\n\n{batch(found)}"
 

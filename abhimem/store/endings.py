@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from abhimem.records import Ending
+from abhimem.records import Ending, now_ms
 from abhimem.store.database import AMONG, Database
 
 _COLUMNS = ", ".join(field.name for field in dataclasses.fields(Ending))
@@ -46,15 +46,15 @@ def remove_said_in(db: Database, messages: list[str]) -> None:
     db.run(f"DELETE FROM endings WHERE message {AMONG}", messages)
 
 
-def set_tip(db: Database, ending: Ending, tip: str) -> None:
-    db.run("UPDATE endings SET tip = ?1 WHERE key = ?2 AND tip IS NOT ?1", tip, ending.key)
+def note_branch(db: Database, ending: Ending, tip: str | None) -> None:
+    db.run("UPDATE endings SET tip = ?, seen_at = ? WHERE key = ?", tip, now_ms(), ending.key)
 
 
 def stop_waiting(db: Database, ending: Ending) -> None:
     """Only one with words is worth keeping after that."""
     remove(db, ending)
     if ending.quote:
-        add(db, dataclasses.replace(ending, branch=None, tip=None))
+        add(db, dataclasses.replace(ending, branch=None, tip=None, seen_at=None))
 
 
 def _select(db: Database, clause: str, *values: Any) -> list[Ending]:

@@ -195,11 +195,11 @@ def unlink(db: Database, fact: int, kind: str | None = None) -> None:
 
 
 def hidden_in(db: Database, project: str | None) -> list[int]:
-    """The facts that hold everywhere, but which one of this project's contradicts."""
+    """The facts that hold everywhere, but which one that holds in all this project contradicts."""
     return db.column(
         "SELECT DISTINCT o.id FROM links l CROSS JOIN records f ON f.id = l.fact"
         " CROSS JOIN records o ON o.id = l.other WHERE l.kind = 'hides' AND f.project = ?"
-        " AND o.project IS NULL AND f.status = 'live' AND o.status = 'live'",
+        " AND f.folder IS NULL AND o.project IS NULL AND f.status = 'live' AND o.status = 'live'",
         project,
     )
 

@@ -53,11 +53,12 @@ def get(db: Database, ids: Iterable[int]) -> list[Record]:
 def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
     clauses = {"fact": ["kind = 'fact'"], "message": ["kind = 'message'"], "all": ["1"]}[kind]
     values: list[Any] = []
+    if selection.project is not None:
+        scope = "project = ? OR project IS NULL" if selection.with_global else "project = ?"
+        above = selection.superprojects if kind != "message" else ()
+        clauses.append("(" + scope + " OR kind = 'fact' AND project = ?" * len(above) + ")")
+        values += [selection.project, *above]
     for clause, value in [
-        (
-            "(project = ? OR project IS NULL)" if selection.with_global else "project = ?",
-            selection.project,
-        ),
         ("category = ?", selection.category),
         ("said_at >= ?", selection.since),
         ("said_at < ?", selection.until),

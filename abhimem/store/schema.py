@@ -262,6 +262,7 @@ ALTER TABLE records ADD COLUMN folder TEXT;  -- to which it is limited. NULL: th
 -- A line for each file or script that a fact names: the name, a tab and where it was found.
 ALTER TABLE records ADD COLUMN named_files TEXT;  -- NULL: not looked for yet
 ALTER TABLE records ADD COLUMN missing TEXT;  -- those of the names that have gone, a line each
+CREATE INDEX in_a_folder ON records (project) WHERE folder NOT NULL;
 CREATE INDEX to_look_up ON records (id)
     WHERE kind = 'fact' AND status = 'live' AND project NOT NULL AND named_files IS NULL;
 CREATE INDEX naming_files ON records (project) WHERE named_files != '';
@@ -279,7 +280,8 @@ CREATE TABLE endings (
     said_at INTEGER NOT NULL,
     quote TEXT,
     branch TEXT,
-    tip TEXT  -- the branch's commit when it was last seen
+    tip TEXT,  -- the branch's own last commit,
+    seen_at INTEGER  -- and when the branch was last seen
 );
 CREATE INDEX endings_of_fact ON endings (fact);
 CREATE INDEX endings_by_successor ON endings (successor) WHERE successor NOT NULL;

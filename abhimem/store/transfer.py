@@ -53,6 +53,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         **dict.fromkeys(("key", "fact", "rule"), _TEXT),
         **dict.fromkeys(("successor", "message", "session", "project", "quote"), _MAYBE_TEXT),
         **dict.fromkeys(("branch", "tip"), _MAYBE_TEXT),
+        "seen_at": _MAYBE_NUMBER,
         "said_at": _NUMBER,
     },
     "link": {"fact": _TEXT, "other": _TEXT, "kind": _TEXT},

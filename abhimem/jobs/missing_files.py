@@ -1,0 +1,74 @@
+"""Noting the files and scripts that a fact names, and marking the fact once they have gone."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from abhimem.home.checkout import Checkout
+from abhimem.jobs import situate
+from abhimem.records import Record
+from abhimem.repo import branches
+from abhimem.repo.named_files import PastTree, Tree, commit_at, names_in
+from abhimem.store import named_files, rows
+from abhimem.store.database import Database
+from abhimem.text.cues import cue
+
+_TELLS_OF_REMOVAL = cue(r"\b(?:delet|remov|renam|replac|dropp|mov(?:ed|ing)|gone|no\ longer)")
+
+
+def to_look_up(db: Database) -> dict[str, list[int]]:
+    """The facts of each project that may name a file. Those that name none are marked so."""
+    waiting: dict[str, list[int]] = {}
+
+    def sort(row: tuple[int, str, str]) -> None:
+        fact, project, text = row
+        if names_in(text):
+            waiting.setdefault(project, []).append(fact)
+        else:
+            named_files.set_found(db, fact, text, {})
+
+    db.in_turns(sort, named_files.to_look_up(db))
+    return waiting
+
+
+def look_up(db: Database, ids: Sequence[int], top: str) -> None:
+    """Note which of their names existed when each was said."""
+    tree, past = Tree(top), cache(partial(PastTree, top))
+
+    def existing(fact: Record) -> dict[str, str]:
+        near = fact.folder or fact.package
+        found = {name: tree.find(name, near) for name in names_in(fact.text)}
+        lacking = [name for name, path in found.items() if not path]
+        # It may have gone before we came to look, unless that is what the fact tells.
+        if lacking and not _TELLS_OF_REMOVAL.search(fact.text):
+            commit = commit_at(top, fact.said_at // 1000)
+            found |= {name: past(commit).find(name, near) for name in lacking if commit}
+        return {name: path for name, path in found.items() if path}
+
+    for fact in rows.get(db, ids):
+        if (paths := situate.ask_git(top, partial(existing, fact))) is None:
+            return
+        with db.writing():
+            named_files.set_found(db, fact.id, fact.text, paths)
+
+
+def check(db: Database, project: str, at: Checkout, main_top: str) -> None:
+    """A name has gone once neither the checkout in use nor the main one has it."""
+    trees = [Tree(top) for top in dict.fromkeys([at.top, main_top])]
+    is_unmerged = cache(partial(branches.is_unmerged, at.top))
+    naming = named_files.in_project(db, project)
+
+    def changed() -> list[tuple[Record, list[str]]]:
+        found = []
+        for fact, paths in naming:
+            near = fact.folder or fact.package
+            gone = [n for n in paths if not any(t.still_has(n, paths[n], near) for t in trees)]
+            if gone and fact.branch not in (None, at.branch) and is_unmerged(fact.branch):
+                continue  # they are on its own branch, for all we know
+            if gone != fact.missing_names:
+                found.append((fact, gone))
+        return found
+
+    if naming:
+        db.in_turns(
+            lambda one: named_files.set_missing(db, *one), situate.ask_git(at.top, changed) or []
+        )

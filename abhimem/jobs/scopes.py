@@ -1,0 +1,38 @@
+"""The projects whose facts a session is given: its own, and any that has it as a submodule."""
+
+from abhimem.home import checkout, limits, paths
+from abhimem.home.checkout import Checkout
+from abhimem.jobs import lookup, situate
+from abhimem.jobs.context import Context
+from abhimem.records import Filter
+from abhimem.store import limits as stored_limits
+
+Scopes = list[tuple[str, Checkout]]  # each project, with the session's place in it
+
+
+def of(context: Context, given: "paths.AnyPath | None") -> Scopes:
+    """For a folder, or for a project's name, which stands for the top of its main line."""
+    if not (project := lookup.project(context, given)):
+        return []
+    folder = situate.folder_named(given)
+    at = situate.checkout_of(context, folder) if folder else Checkout("")
+    found, hooked = [(project, at)], folder == context.hooked_folder
+    while above := at.above:
+        at = checkout.superproject(at, situate.checkout_of(context, above, hooked=hooked))
+        if not lookup.is_off(context, above):
+            found.append((str(lookup.project(context, above)), at))
+    return found
+
+
+def selection(scopes: Scopes) -> Filter:
+    own, *above = [project for project, _ in scopes] or [""]
+    return Filter(own or None, superprojects=tuple(above))
+
+
+def left_out(context: Context, scopes: Scopes) -> set[int]:
+    """Their facts that hold only in other folders, or on other branches."""
+    return {
+        limit["id"]
+        for project, at in scopes
+        for limit in limits.broken(stored_limits.of(context.db, project), at)
+    }

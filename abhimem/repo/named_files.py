@@ -1,0 +1,124 @@
+"""The files and scripts that a sentence names, and whether a checkout has them.
+
+Names are picked freely, since one counts only once it has been found in the repository.
+"""
+
+import json
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from abhimem.home.projects import inside
+from abhimem.repo import git
+
+_MOST_NAMES = 12
+_PATH = r"[\w.+/-]*\w[\w.+/-]*"
+# The second finds a name in writing that has no spaces.
+_WORDS = re.compile(rf"`([^`\n]+)`|({_PATH})"), re.compile(f"()({_PATH})", re.ASCII)
+_LOOKS_LIKE_A_FILE = re.compile(r"\w/|\.\w*[^\W\d]|^[A-Z][a-z]+file$")
+_SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|just) \w(?:[\w:.-]*\w)?", re.ASCII)
+_MANIFESTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
+
+
+def names_in(text: str) -> list[str]:
+    """
+    >>> names_in("Run ./scripts/deploy.sh, then `pnpm run db:seed`. It needs 3.12.")
+    ['pnpm run db:seed', 'scripts/deploy.sh']
+    """
+    words = (quoted or bare for pattern in _WORDS for quoted, bare in pattern.findall(text))
+    cleaned = (word.rstrip(".").removeprefix("./") for word in words)
+    files = [word for word in cleaned if _LOOKS_LIKE_A_FILE.search(word) and word.isprintable()]
+    return list(dict.fromkeys([*_SCRIPT.findall(text), *files]))[:_MOST_NAMES]
+
+
+class Tree:
+    """A checkout's files as they are. Those that git ignores come and go, so they don't count."""
+
+    def __init__(self, top: str) -> None:
+        self.top = top
+
+    def find(self, name: str, near: str | None = None) -> str | None:
+        """The path of a file with that name, or of the one that defines that script."""
+        name = name.removeprefix(self.top + "/")
+        ends = _manifests(name) or [name.rstrip("/")]
+        found = [path for end in ends for path in self._ending_in(end) if self.has(name, path)]
+        return min(found, key=lambda path: (not inside(path, near or ""), len(path)), default=None)
+
+    def has(self, name: str, path: str) -> bool:
+        if not _manifests(name):
+            return self._exists(path)
+        script, text = name.rpartition(" ")[2], self._read(path)
+        if not path.endswith(".json"):
+            return bool(
+                re.search(rf"^(?:[\w.-]+ +)*@?{re.escape(script)}(?: [^:\n]*)?:(?!=)", text, re.M)
+            )
+        try:
+            return script in json.loads(text or "{}").get("scripts", ())
+        except (ValueError, AttributeError, TypeError):  # it is halfway through an edit or a merge
+            return f'"{script}"' in text
+
+    def still_has(self, name: str, path: str, near: str | None) -> bool:
+        """What was named without all of its path may have moved, but not to another package."""
+        if self.has(name, path):
+            return True
+        now = None if "/" in name and path == name.rstrip("/") else self.find(name, near)
+        return bool(now and (not near or inside(now, near) == inside(path, near)))
+
+    def _ending_in(self, end: str) -> list[str]:
+        if end.startswith(("/", "..")):
+            return []
+        if self._listing is None:
+            return [end]
+        pattern = rf"^((?:.*/)?{re.escape(end)})(?:/|$)"
+        is_there = end in self._listing  # a pattern is slow over a large repository
+        return list(set(re.findall(pattern, self._listing, re.M))) if is_there else []
+
+    @cached_property
+    def _listing(self) -> str | None:
+        """A path on each line. None if there is no git."""
+        listed = git.ask(self.top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return listed and listed.replace("\0", "\n")
+
+    def _exists(self, path: str) -> bool:
+        try:
+            os.lstat(os.path.join(self.top, path))
+        except (FileNotFoundError, NotADirectoryError):  # any other error is no sign of absence
+            return False
+        return True
+
+    def _read(self, path: str) -> str:
+        file = Path(self.top, path)
+        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
+
+class PastTree(Tree):
+    """Its files in one commit."""
+
+    def __init__(self, top: str, commit: str) -> None:
+        super().__init__(top)
+        self._commit = commit
+
+    @cached_property
+    def _listing(self) -> str:
+        listed = git.ask(self.top, "ls-tree", "-rz", "--name-only", self._commit) or ""
+        return listed.replace("\0", "\n")
+
+    def _exists(self, path: str) -> bool:
+        return True  # it came from the listing
+
+    def _read(self, path: str) -> str:
+        return git.ask(self.top, "cat-file", "blob", f"{self._commit}:{path}") or ""
+
+
+def commit_at(top: str, seconds: int) -> str | None:
+    """The main line's last commit at that Unix time."""
+    found = git.ask(top, "rev-list", "-1", "--first-parent", f"--min-age={seconds}", "HEAD", "--")
+    return found.strip() if found else None
+
+
+def _manifests(name: str) -> tuple[str, ...]:
+    """Where a script is defined. None of them for a file."""
+    if not _SCRIPT.fullmatch(name):
+        return ()
+    return _MANIFESTS.get(name.split()[0], ("package.json",))

@@ -1,0 +1,197 @@
+"""A fact holds where it was meant: in its package, on its branch, and in a submodule."""
+
+import pytest
+
+from abhimem.jobs import ask_repo, search
+from tests.helpers import commit, eventually, git, hook, repository, run, run_json, say, texts
+
+POSTGRES, SQLITE = "We use Postgres for the database.", "We moved from Postgres to SQLite."
+VITEST, JEST = (f"In this package we always use {name} for tests." for name in ("vitest", "jest"))
+
+
+def told(memory, folder):
+    """By the hook, which must agree with `briefing`."""
+    text = hook("SessionStart", folder)
+    assert text == memory.briefing(folder)
+    return text
+
+
+@pytest.fixture
+def main(shop):
+    git(shop, "symbolic-ref", "HEAD", "refs/heads/main")
+    for package in ("web", "api"):
+        commit(shop, f"{package}/package.json", "{}")
+    return shop
+
+
+@pytest.fixture
+def worktree(offline, main, home):
+    """The database is changed there, on a branch."""
+    git(main, "worktree", "add", "-b", "lighter", home / "tree")
+    commit(home / "tree", "db.py")
+    offline.ingest(say(main, POSTGRES, days_ago=2), say(home / "tree", SQLITE))
+    return home / "tree"
+
+
+@pytest.mark.parametrize("days", [(2, 1), (1, 2)])
+def test_each_package_keeps_its_own_rule_and_the_top_sees_both(offline, main, days):
+    (main / "web" / "src").mkdir()
+    offline.ingest(say(main / "web", VITEST, days_ago=days[0]))
+    offline.ingest(say(main / "api", JEST, days_ago=days[1]))
+    web, api, top = (told(offline, main / part) for part in ("web/src", "api", "."))
+    assert VITEST in web and JEST not in web and "more" not in web
+    assert JEST in api and VITEST not in api
+    assert f", in web/] {VITEST}" in top and f", in api/] {JEST}" in top
+    assert {fact["folder"] for fact in run_json("list")} == {"web", "api"}
+    prompt = "which one do we use for tests in this package, vitest or jest?"
+    added, _ = search.for_prompt(offline._context, prompt, str(main / "api"), ())
+    assert JEST in added and VITEST not in added
+
+
+def test_a_correction_in_a_package_replaces_its_own_fact_alone(offline, main):
+    offline.ingest(say(main / "web", VITEST, days_ago=3), say(main / "api", JEST, days_ago=2))
+    offline.ingest(say(main / "api", "We switched from jest to mocha."))
+    assert set(texts(offline.list())) == {VITEST, "We switched from jest to mocha."}
+    assert "mocha" not in told(offline, main / "web")
+
+
+@pytest.mark.parametrize(
+    ("folder", "opening"), [("web", "In this package"), (".", "In web/,"), (".", "For the web app")]
+)
+def test_a_package_is_an_exception_to_the_repositorys_rule(offline, main, folder, opening):
+    offline.ingest(say(main, "We always use jest for tests.", days_ago=2))
+    offline.ingest(say(main / folder, f"{opening} we always use vitest for tests."))
+    assert "jest" not in told(offline, main / "web")
+    assert "jest" in told(offline, main / "api") and "jest" in told(offline, main)
+
+
+def test_a_package_is_an_exception_to_what_holds_everywhere_for_itself_alone(offline, main):
+    general = offline.remember("We always use jest for tests.")
+    offline.remember(VITEST, project=main / "web")
+    assert "jest" not in told(offline, main / "web") and "jest" in told(offline, main / "api")
+    offline.forget(general.id)
+    offline.remember("Logs rotate weekly.")
+    assert "Logs rotate" in told(offline, main / "web")
+
+
+def test_what_is_said_of_the_whole_repository_holds_in_all_of_it(offline, main):
+    offline.ingest(say(main / "web", "In this repo we use pnpm, never npm."))
+    assert "pnpm" in told(offline, main / "api")
+
+
+def test_a_fact_that_is_moved_leaves_its_folder_behind(offline, main, blog):
+    fact = offline.remember(VITEST, project=main / "web")
+    run("move", fact.id, "--project", blog)
+    assert f"] {VITEST}" in told(offline, blog) and "web/" not in told(offline, blog)
+
+
+def test_a_change_on_a_branch_holds_only_there(offline, main, worktree):
+    here, there = told(offline, main), told(offline, worktree)
+    assert POSTGRES in here and "SQLite" not in here and "more" not in here
+    assert f"only on the branch lighter] {SQLITE}" in there and POSTGRES not in there
+    old = next(fact for fact in offline.list() if fact.text == POSTGRES)
+    assert "when the branch lighter is merged" in run("why", old.id).output
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize("how", ["--ff-only", "--no-ff", "--squash", "rebase"])
+def test_the_merge_carries_the_change_out(offline, main, worktree, how, deleted):
+    if how != "--ff-only":
+        commit(main, "other.py")
+    run("work")
+    assert POSTGRES in offline.briefing(main)
+    git(main, *(["cherry-pick"] if how == "rebase" else ["merge", how, "--no-edit"]), "lighter")
+    if how == "--squash":
+        git(main, "commit", "-m", "A lighter database")
+    if deleted:
+        git(main, "worktree", "remove", worktree)
+        git(main, "branch", "-D", "lighter")
+    run("work")
+    assert texts(offline.list()) == [SQLITE]
+    assert f"] {SQLITE}" in offline.briefing(main) and "branch" not in offline.briefing(main)
+
+
+def test_a_session_after_the_merge_has_the_worker_see_it(offline, main, worktree):
+    git(main, "merge", "lighter")
+    hook("SessionStart", main, say(main, "hello"))
+    eventually(lambda: SQLITE in offline.briefing(main))
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_branch_that_had_no_commit_yet_waits_too(offline, main, home, merged):
+    git(main, "worktree", "add", "-b", "lighter", home / "tree")
+    offline.ingest(say(main, POSTGRES, days_ago=2), say(home / "tree", SQLITE))
+    commit(main, "other.py")
+    run("work")
+    commit(home / "tree", "db.py")
+    if merged:
+        git(main, "merge", "--no-edit", "lighter")
+    git(main, "worktree", "remove", home / "tree")
+    git(main, "branch", "-D", "lighter")
+    run("work")
+    assert (POSTGRES in offline.briefing(main)) is not merged
+
+
+def test_an_abandoned_branch_leaves_only_a_suggestion(offline, main, worktree, monkeypatch):
+    git(main, "worktree", "remove", worktree)
+    git(main, "branch", "-D", "lighter")
+    run("work")
+    assert not offline.list(suggested=True) and "SQLite" not in offline.briefing(main)
+    monkeypatch.setattr(ask_repo, "_DAYS_TO_PULL_A_MERGE", 0)
+    run("work")
+    assert texts(offline.list()) == [POSTGRES] and texts(offline.list(suggested=True)) == [SQLITE]
+
+
+def test_restore_calls_a_waiting_change_off(offline, main, worktree):
+    run("restore", next(fact.id for fact in offline.list() if fact.text == POSTGRES))
+    git(main, "merge", "lighter")
+    run("work")
+    assert texts(offline.list()) == [POSTGRES]
+
+
+def test_a_dismissed_change_hides_nothing_on_its_branch(offline, worktree):
+    run("dismiss", next(fact.id for fact in offline.list() if fact.text == SQLITE))
+    assert POSTGRES in offline.briefing(worktree)
+
+
+def test_what_the_person_prefers_changes_at_once_on_any_branch(offline, main, worktree):
+    offline.ingest(say(main, "I prefer tabs over spaces.", days_ago=1))
+    offline.ingest(say(worktree, "I prefer spaces over tabs."))
+    assert "tabs over" not in offline.briefing(main) and "spaces over" in offline.briefing(main)
+
+
+def test_remember_on_a_branch_says_what_waits(offline, main, worktree):
+    old = offline.remember("We deploy to Heroku.", "project", project=main)
+    said = run("remember", "We moved from Heroku to Fly.", "--project", worktree)
+    assert f"#{old.id} holds elsewhere until lighter is merged" in said.stderr
+
+
+@pytest.fixture
+def submodule(offline, main, home):
+    commit(repository(home / "library"), "lib.py")
+    git(main, "-c", "protocol.file.allow=always", "submodule", "add", home / "library", "api/lib")
+    offline.remember("Releases are cut from the harbour branch.", project=main)
+    offline.remember(VITEST, project=main / "web")
+    offline.remember("The library keeps a stable ABI.", project=main / "api" / "lib")
+    return main / "api" / "lib"
+
+
+def test_a_submodule_has_its_superprojects_facts_but_not_the_reverse(offline, main, submodule):
+    inner = told(offline, submodule)
+    assert "harbour" in inner and "stable ABI" in inner and "vitest" not in inner
+    assert "ABI" not in told(offline, main)
+    offline.ingest(say(main, "Why is the harbour build red?"))
+    assert [hit.kind for hit in offline.recall("harbour", project=submodule)] == ["fact"]
+    prompt = "which branch are releases cut from, harbour?"
+    assert "harbour" in search.for_prompt(offline._context, prompt, str(submodule), ())[0]
+
+
+def test_a_repository_that_merely_lies_inside_has_none_of_them(offline, main, submodule):
+    assert told(offline, repository(main / "vendored")) == ""
+
+
+def test_an_excluded_superproject_gives_none_wherever_it_goes(offline, main, submodule, home):
+    run("exclude", main)
+    moved = main.rename(home / "elsewhere") / "api" / "lib"
+    assert "harbour" not in hook("SessionStart", moved)
+    assert "harbour" not in run("briefing", "--project", moved).output
