@@ -62,13 +62,12 @@ class Reversal:
     """A message gave a fact that is no longer true."""
 
     was: str
-    by: int | None = None  # the fact that stands in its place now
-    words: str | None = None  # that fact's, or those that ended it
+    replaced_by: int | None = None  # the fact that stands in its place now
+    text: str | None = None  # that fact's, or those that ended it
     said_at: int | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        at = iso(self.said_at) if self.said_at else None
-        return {"was": self.was, "replaced_by": self.by, "text": self.words, "created_at": at}
+        return {"was": self.was, "replaced_by": self.replaced_by, "text": self.text}
 
 
 @dataclass
@@ -100,7 +99,7 @@ class Record:
     branch: str | None = None  # on which it was said; for a fact, only one that was unmerged
     package: str | None = None  # in which it was said, as a path from the checkout's top
     folder: str | None = None  # the part of the project to which a fact is limited
-    missing: str | None = None  # the files that a fact names and that have gone, a line each
+    missing: list[str] = field(default_factory=list)  # the files that it names and that have gone
     awaits_merge: bool = False  # it corrects another, but so far only on its branch
     quote: str | None = None
     score: float | None = None
@@ -126,8 +125,9 @@ class Record:
         return not self.pinned and self.expires_at is not None and self.expires_at <= now_ms()
 
     @property
-    def missing_names(self) -> list[str]:
-        return self.missing.split("\n") if self.missing else []
+    def only_on(self) -> str | None:
+        """The branch to which a fact is limited, until that is merged."""
+        return self.branch if self.awaits_merge else None
 
     @property
     def in_use(self) -> bool:
@@ -146,10 +146,9 @@ class Record:
         names += ["score", "similarity"] if self.score is not None else []
         found = {name: getattr(self, name) for name in names}
         if self.kind == "fact":
-            found |= {"folder": self.folder, "branch": self.branch if self.awaits_merge else None}
-            found["missing"] = self.missing_names
+            found |= {"folder": self.folder, "only_on": self.only_on, "missing": self.missing}
         else:
-            found["reversed"] = [one.as_dict() for one in self.reversals]
+            found["reversals"] = [one.as_dict() for one in self.reversals]
         if self.outcome:
             found |= {"outcome": self.outcome, "replaces": [old.as_dict() for old in self.others]}
         return found

@@ -178,7 +178,7 @@ def test_a_message_is_recalled_with_what_has_replaced_its_fact(offline, shop):
     mark = f"{YARN}\n  (No longer true, replaced by #{newest.id} on {newest.day}: {newest.text})"
     assert mark in run(*asked).output and mark in run("sessions", first.stem).output
     ((_, hit),) = search.sessions(offline._context, "install dependencies", 1, str(shop))
-    assert hit.as_dict()["reversed"][0]["text"] == newest.text
+    assert hit.as_dict()["reversals"][0]["text"] == newest.text
     run("restore", min(fact.id for fact in offline.list(history=True)))
     assert "No longer" not in run(*asked).output
 

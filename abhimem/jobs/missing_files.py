@@ -64,7 +64,7 @@ def check(db: Database, project: str, at: Checkout, main_top: str) -> None:
             gone = [n for n in paths if not any(t.still_has(n, paths[n], near) for t in trees)]
             if gone and fact.branch not in (None, at.branch) and is_unmerged(fact.branch):
                 continue  # they are on its own branch, for all we know
-            if gone != fact.missing_names:
+            if gone != fact.missing:
                 found.append((fact, gone))
         return found
 

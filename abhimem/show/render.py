@@ -33,9 +33,9 @@ def marks(fact: Record) -> list[str]:
     """What limits a fact, or casts doubt on it."""
     found = [
         f"in {fact.folder}/" if fact.folder else None,
-        f"only on the branch {fact.branch}" if fact.awaits_merge else None,
+        f"only on the branch {fact.only_on}" if fact.only_on else None,
         "stored by Claude" if fact.origin == "claude" else None,
-        f"missing from the repo: {' and '.join(fact.missing_names)}" if fact.missing else None,
+        f"missing from the repo: {' and '.join(fact.missing)}" if fact.missing else None,
     ]
     return list(filter(None, found))
 
@@ -71,8 +71,8 @@ def since(message: Record) -> list[str]:
     lines = []
     for one in message.reversals[:_MOST_REVERSALS]:
         part = f' "{escape.one_line(one.was, 80)}"' if len(message.text) > len(one.was) + 20 else ""
-        what = f"replaced by #{one.by}" if one.by else "taken back"
-        words = f" on {local_day(one.said_at or 0)}: {one.words}" if one.words else ""
+        what = f"replaced by #{one.replaced_by}" if one.replaced_by else "taken back"
+        words = f" on {local_day(one.said_at or 0)}: {one.text}" if one.text else ""
         lines.append(escape.one_line(f"No longer true{part and ':' + part}, {what}{words}", 400))
     return lines
 

@@ -40,7 +40,7 @@ def batch(found: Batch) -> str:
     for fact in found.missing:
         lines += [
             f"  {_line(fact)}",
-            escape.indented(f"    Missing: {', '.join(fact.missing_names)}"),
+            escape.indented(f"    Missing: {', '.join(fact.missing)}"),
         ]
         if fact.is_the_persons:
             lines.append(f"    Ask them. They can `abhimem keep`, `edit` or `dismiss` {fact.id}.")

@@ -41,7 +41,7 @@ def set_missing(db: Database, fact: Record, names: list[str]) -> None:
 def accept_missing(db: Database, fact: Record) -> None:
     """It is true all the same, so those names are watched no more."""
     if fact.missing:
-        gone, named = fact.missing_names, _of(db, fact)
+        gone, named = fact.missing, _of(db, fact)
         rows.update(db, fact.id, named_files=None, missing=None)
         set_found(db, fact.id, fact.text, {n: named[n] for n in named if n not in gone})
 

@@ -40,6 +40,7 @@ def select(db: Database, clause: str, *values: Any) -> list[Record]:
     found = [dict(zip(names, row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
         row.update({flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge")})
+        row["missing"] = row["missing"].split("\n") if row["missing"] else []
     return [Record(**row) for row in found]
 
 
