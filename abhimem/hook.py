@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    Places = list[tuple[projects.Place, Checkout]]
+
 HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 # Of a prompt's 300 ms, the rest is for starting the shell and Python.
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
@@ -78,7 +80,7 @@ class Call:
             return ""
         return self.recall() if self.event == "UserPromptSubmit" else self.brief(places)
 
-    def look_around(self, place: projects.Place) -> list[tuple[projects.Place, Checkout]]:
+    def look_around(self, place: projects.Place) -> Places:
         """The session's project, then any that have it as a submodule. The service is told."""
         at = self.note(self.folder, place)
         places = [(place, at)]
@@ -108,12 +110,8 @@ class Call:
                 f"abhimem can't write in {self.profile}: {error.strerror}. {remedy}"
             )
 
-    def brief(self, places: list[tuple[projects.Place, Checkout]]) -> str:
-        known = files.read_json(paths.known_folders(self.profile))
-        scopes = [
-            (briefing.shortlist(self.profile, projects.locate(place, known)[0]), at)
-            for place, at in places
-        ]
+    def brief(self, places: Places) -> str:
+        scopes = self.shortlists(places)
         lists = briefing.shortlist(self.profile, None), scopes
         limit = self.settings.briefing_limit
         if self.event == "SubagentStart":
@@ -128,6 +126,18 @@ class Call:
         if any(one["kind"] == "not on" for found, _ in scopes for one in found.get("limits", ())):
             could(self.start, "worker")  # a merge that it finds can still reach the first prompt
         return text
+
+    def shortlists(self, places: Places) -> list[tuple[dict[str, Any], Checkout]]:
+        known, found = files.read_json(paths.known_folders(self.profile)), []
+        for place, at in places:
+            project, change = projects.locate(place, known, self.settings.exclude)
+            found.append((briefing.shortlist(self.profile, project), at))
+            # A new repository has yet to take in the folders that were projects of their own.
+            for part, folder in change.parts.items() if change else ():
+                if part != project and (not at.part or projects.inside(folder, at.part)):
+                    shortlist = briefing.shortlist(self.profile, part) | {"folder": folder}
+                    found.append((shortlist, Checkout("")))
+        return found
 
     def greet_server(self) -> None:
         """Have it load the embedder before the first prompt, which states the task."""

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from abhimem.home import files, paths, projects
+from abhimem.home import projects
 from abhimem.records import Ending
 from abhimem.store import endings, folders, vectors
 from tests.helpers import (
@@ -14,7 +14,6 @@ from tests.helpers import (
     git,
     hook,
     killed_at,
-    memory_folder,
     repository,
     run,
     run_json,
@@ -191,9 +190,7 @@ def test_git_init_in_a_parent_keeps_the_facts_of_each_folder(offline, home):
     run("remember", BILLING, "--project", api)
     root = repository(home / "all")
     assert "pnpm" in told(web) and "Priya" not in told(web) and "Priya" in told(plain(api / "src"))
-    known = files.read_json(paths.known_folders(memory_folder()))
-    _, change = projects.locate(projects.identify(str(root)), known)
-    assert change.parts == {str(web): "web", str(api): "api"}
+    assert "## In 'web'" in told(root) and "pnpm" in told(root) and "Priya" in told(root)
     session(web)
     assert {fact.text: fact.folder for fact in offline.list()} == {PNPM: "web", BILLING: "api"}
     assert projects_stored() == {str(root)} and "pnpm" in told(web)
@@ -204,7 +201,8 @@ def test_a_command_at_a_new_root_sees_its_folders_but_no_excluded_one(home):
     for name, text in (("web", PNPM), ("private", BILLING)):
         run("remember", text, "--project", plain(home / "all" / name))
     run("exclude", home / "all" / "private")
-    assert listed(repository(home / "all")) == [PNPM]
+    assert "Priya" not in told(root := repository(home / "all")) and "pnpm" in told(root)
+    assert listed(root) == [PNPM]
 
 
 def test_a_folder_that_is_put_inside_a_repository_brings_its_facts(offline, home, shop, births):

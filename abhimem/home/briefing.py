@@ -56,6 +56,7 @@ def compose(
         broken = limits.broken(found.get("limits", ()), at)
         hidden |= {*found.get("hides", ()), *(one["id"] for one in broken if one["is_general"])}
         title = _ABOVE if sections else "This project"
+        title = f"In {found['folder']!r}" if "folder" in found else title
         sections.append((title, _as_it_holds(found, at)))
     sections.insert(0, ("Everywhere", _without(everywhere, hidden)))
     text, room = "", limit - _FRAME - len(warning)
