@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from abhimem.extract import prose
 from abhimem.reconcile.take_backs import topics
 from abhimem.reconcile.take_backs.forms import Kind, phrases
-from abhimem.reconcile.take_backs.read import TROUBLE, TakeBack, plain
+from abhimem.reconcile.take_backs.read import TROUBLE, TakeBack, plain, take_backs
 from abhimem.reconcile.take_backs.topics import Meeting
 from abhimem.records import Record
 from abhimem.text import dates, examples, words
@@ -23,7 +23,8 @@ _FORBIDDEN = phrases("""
 _NEEDS_LEAVE = phrases("without|unless|until|before|ask|asking|permission|approval")
 _PREPOSITION = phrases("in|on|to|for|from|with|at|about|into|inside|when|or|and|without|unless")
 _TO_DO = phrases(rf"""
-    (?:needs?|have|has|got|forget|remember|remind me|supposed|promised|going|plan(?:ning)?) to
+    (?<!no )(?<!nt )(?:needs?|have|has|got) to
+    |(?:forget|remember|remind me|supposed|promised|going|plan(?:ning)?) to
     |gotta|todo|^to do|due|deadline|owe|pending|expires|scheduled|planned
     |tomorrow|(?:next|this) (?:week|month)
     |(?:by|before|on|next|this|is) (?:the )?(?:{dates.WEEKDAY}|end of|eo[dwm]|next
@@ -38,6 +39,10 @@ _ROLE = phrases(r"""
     |responsible|review(?:s|er)|approves|contact|ask|ping|talk to|go to|on call
 """)
 _OF_THE_PAST = phrases("wrote|built|made|created|designed|founded|was|used to|left")
+_DROPS_THE_REQUEST = phrases("(?<!can )(?:forget|scrap|scratch) (?:about )?(?:it|that)$")
+_LIMIT = phrases("for|in|on (?:the|a|my|our)|during|while")
+# "We dropped Redis for sessions" names no successor.
+_FOR_A_PART = phrases(r"for (?:the|\w+(?:[^ie]s|ing))")
 _NOBODY = phrases(r"it|that|this|you|who|everything|nothing|what|which|the\w*")
 
 
@@ -57,6 +62,8 @@ def ended(said: TakeBack, heard: str, known: Sequence[Record]) -> list[Record]:
         return found
     if len(topics.telling(said.lead_up)) > 1:  # "that" is something else of the person's own
         return []
+    if _DROPS_THE_REQUEST.search(plain(said.clause)):
+        return []
     if found := _stated(said, heard, known):
         return found
     # "Changed my mind, tabs are fine."
@@ -66,7 +73,11 @@ def ended(said: TakeBack, heard: str, known: Sequence[Record]) -> list[Record]:
 
 def _named(said: TakeBack, topic: str, known: Sequence[Record]) -> list[Record]:
     meetings = [(fact, topics.meet(topic, fact.text)) for fact in known]
-    fits = [(f, met) for f, met in meetings if _is_about(f, met) and _ENDS[said.kind](said, f, met)]
+    fits = [
+        (fact, met)
+        for fact, met in meetings
+        if _is_about(fact, met) and _ends(said, fact, met) and not _is_limited(said, topic, fact)
+    ]
     if said.kind is Kind.LEFT:  # all that they do here is over
         return [fact for fact, _ in fits]
     return _unless_in_doubt([(fact, len(met.shared)) for fact, met in fits])
@@ -75,6 +86,22 @@ def _named(said: TakeBack, topic: str, known: Sequence[Record]) -> list[Record]:
 def _is_about(fact: Record, met: Meeting) -> bool:
     """Most suggestions are old requests, whose words come up again as the work goes on."""
     return met.coverage >= (_LEAST_OF_A_SUGGESTION if fact.status == "suggested" else _LEAST_NAMED)
+
+
+def _is_limited(said: TakeBack, topic: str, fact: Record) -> bool:
+    """Whether it is lifted only somewhere: "drop the emoji rule for the launch post"."""
+    if said.kind not in (Kind.RETRACTED, Kind.ALLOWED, Kind.GIVEN_UP):
+        return False
+    what, *places = _LIMIT.split(topic)
+    new_words = (topics.meet(place, fact.text).unknown for place in places)
+    return bool(topics.meet(what, fact.text).shared) and any(new_words)
+
+
+def _ends(said: TakeBack, fact: Record, met: Meeting) -> bool:
+    """A fact that itself tells of the change, such as "we dropped yarn", is only said again."""
+    its_own = [one for one in take_backs(fact.text) if one.kind is said.kind and not one.verb]
+    told = " ".join(one.topic for one in its_own)
+    return not met.shared <= topics.telling(told) and _ENDS[said.kind](said, fact, met)
 
 
 def _stated(said: TakeBack, heard: str, known: Sequence[Record]) -> list[Record]:
@@ -89,7 +116,7 @@ def _stated(said: TakeBack, heard: str, known: Sequence[Record]) -> list[Record]
         met = max(meetings, key=lambda one: one.coverage, default=None)
         if not met or not _is_stated(met, len(sentences)):
             continue
-        if _ENDS[said.kind](said, fact, met._replace(share=1, is_another_thing=False)):
+        if _ends(said, fact, met._replace(unknown=frozenset(), is_another_thing=False)):
             fits.append((fact, len(topics.meet(said.rest, fact.text).shared)))
     return _unless_in_doubt(fits)
 
@@ -143,6 +170,8 @@ def _is_given_up(said: TakeBack, fact: Record, met: Meeting) -> bool:
         return False
     if topics.meet(said.new or said.new_state, fact.text).share == 1:
         return False
+    if said.new and _FOR_A_PART.search(said.clause):
+        return False
     return met.is_telling or met.coverage > 0.5
 
 
@@ -150,7 +179,7 @@ def _has_ceased(said: TakeBack, fact: Record, met: Meeting) -> bool:
     # With a word of its own, as in "the blog doesn't build there anymore", it tells of a fault.
     if re.match(r"(?:it|this|that)s? +(?:is|of)\b", said.topic) and topics.telling(said.topic):
         return False
-    return met.share == 1 and not is_standing_rule(fact.text) and _is_given_up(said, fact, met)
+    return not met.unknown and not is_standing_rule(fact.text) and _is_given_up(said, fact, met)
 
 
 def _is_done(said: TakeBack, fact: Record, met: Meeting) -> bool:
@@ -161,7 +190,8 @@ def _is_done(said: TakeBack, fact: Record, met: Meeting) -> bool:
     if head and not topics.meet(head, fact.text).shared:
         return False
     if said.verb:  # "I looked at the report" does not send it
-        return topics.telling(said.verb) < met.shared & topics.telling(fact.text)
+        verb = topics.telling(said.verb)
+        return bool(verb) and verb < met.shared & topics.telling(fact.text)
     return met.is_telling or met.coverage >= 1 / 3
 
 

@@ -48,23 +48,26 @@ _FROM_NOW_ON = "from now on|from here on|going forward|these days|nowadays|after
 _ANYMORE = f"(?:any ?more|any longer|{_FROM_NOW_ON}|(?:for|in) (?:months|years|ages))"
 _NO_LONGER = f"(?:no longer|{_NOT}(?=.* {_ANYMORE}))"
 # Before anything else, a short word such as "off" or "left" is part of another thought.
-_END = r"""(?=$| (?:now|already|anyway|btw|fyi|lol|tho|though|too|yesterday|today|last|this|earlier
+_END = r"""(?=$| (?:now|already|too|yesterday|today|last|this|earlier
     |as of|for (?:good|real)|after all|at last|on \w+day|\w+ (?:\w+ ){1,3}ago|\w+ly|thank \w+
     |in (?:this (?:repo|project)|the end))\b(?<!early))"""
 I_SAID = r"(?:i|we|ive) (?:\w+ )?(?:said|told (?:you|u)|mentioned|asked(?: for)?)"
 NOTE = f"""(?:rules?|thing|note|ban|policy|convention|restriction|requirement|preference|limit
-    |instructions?|guideline|reminder|constraint|advice|habit|freeze|todo|info|{I_SAID})"""
+    |instructions?|guideline|reminder|constraint|advice|habit|freeze|todo|info
+    |(?:bit|part|stuff)(?= about)|{I_SAID})"""
 _SCRAP = """(?:forget|unremember|unlearn|scrap|scratch|drop|ditch|ignore|disregard|strike|retire
     |lift|cancel|kill|nix|bin|toss|axe|revoke|withdraw|get rid of|throw out|let go of
     |stop (?:following|applying|enforcing|remembering))"""
 _GIVEN_UP = """(?:(?:scrapp|ditch|retir|abandon|abolish|ax|shelv|decommission|discontinu|deprecat
-    |descop)ed|sunset(?:ted)?|(?:ripped|phased) out|(?:torn|tore|shut|wound) down)"""
+    |descop|archiv)ed|sunset(?:ted)?|(?:ripped|phased) out|(?:torn|tore|wound) down)"""
 _SCRAPPED = f"""(?:{_GIVEN_UP}|(?:scrapp|dropp|ditch|retir|lift|cancell?|kill|revok|retract|rescind
     |withdraw|relax)(?:ed|ing|n)|(?:got|getting) rid of)"""
 _TRUE = """(?:(?:been )?(?:true|the case|valid|accurate|correct|relevant|current|a thing|applicable
     |in (?:effect|force|place)|(?:a|the) (?:rule|plan)|how (?:we do|it works))|appl(?:y|ies)|holds?
     |stands?|matters?)"""
-_STALE = "outdated|out of date|obsolete|stale|old news|history|void|old(?=$| info)|changed"
+_STALE = (
+    "outdated|out of date|obsolete|stale|old news|history|void|old(?=$| info)|changed|wrong now"
+)
 _FINE = "(?:fine|ok|okay|allowed|permitted|acceptable|welcome|alright|fair game|cool|unbanned)"
 _PAST = r"\w+[^e ]ed|sent|paid|wrote|written|made|built|bought|gave|given|ran|told|met|set|cut|put"
 _WORKPLACE = r"(?:the|our|this) (?:\w+ )?(?:company|team|project|org|firm)"
@@ -78,12 +81,12 @@ FORMS = [
         (f"{_ORDER}{_SCRAP}|never ?mind|nvm|{_SCRAPPED}", NOTE),
         (f"{_ORDER}(?:forget|remove|delete|drop)", "(?:from|in) (?:your )?(?:memory|notes)"),
         (f"{_ORDER}(?:forget|never ?mind)", "altogether|entirely|for good|ever"),
-        f"{_ORDER}(?:forget(?= that [a-z])|unremember|unlearn|stop remembering)",
+        f"{_ORDER}(?:forget(?= (?:that|i|we) [a-z])|unremember|unlearn|stop remembering)",
         f"{_ORDER}(?:forget|scrap|scratch|bin) (?:about )?(?:that|it){_END}"),
     *_forms("a change of mind", Kind.RETRACTED, "changed my mind about tabs",
         f"""changed (?:my|our) minds?|change of heart|(?:i|we) (?:was|were) wrong (?:about|on)
         |c[ao]me (?:a)?round (?:on|to)|{_WE}(?:tak(?:e|ing) (?:that |it )?back|retract|over that)
-        |(?:going back|backtracking|reversing myself) on"""),
+        |(?:going back|backtracking|reversing myself) on|{_WE}{_NO_LONGER} care"""),
     *_forms("said to be no longer true", Kind.RETRACTED, "the heroku thing is no longer true",
         f"{_NO_LONGER} {_ADVERBS}{_TRUE}|{_NOT} {_TRUE} now|used to be {_TRUE}",
         "^(?:that|it) was (?:true|the case)",
@@ -120,32 +123,35 @@ FORMS = [
         r"^(?P<new>\w+) is (?:the|our|my) new"),
     *_forms("replaced by another", Kind.GIVEN_UP, "we switched from yarn to pnpm",
         (f"{_MOVED}(?=.* (?:from|off) )", "(?:to|onto) (?P<new>.+?)(?= from |$)"),
-        (f"replaced|swapped|traded|{_WE}(?:ditched|left)", "(?:with|by|for) (?P<new>.+)"),
+        (f"replaced|swapped|traded|{_WE}(?:ditched|dropped|left)", "(?:with|by|for) (?P<new>.+)"),
         (f"{_WE}(?:{_GIVEN_UP}|dropped)", "in favou?r of (?P<new>.+)"),
         rf"^we(?:ve)? {_ADVERBS}{_MOVED} (?:over )?to (?P<new>.+)",
         ("(?:换|改|迁移|切换)[成到为](?P<new>.+)了", "从")),
     *_forms("given up", Kind.GIVEN_UP, "we moved off heroku",
-        f"""{_GIVEN_UP}|{_MOVED}(?= .*(?:off|away))|{_WE}(?:dropped|killed|dumped|stopped|quit
-            |removed|cancell?ed|uninstalled|g[ai]ven? up|got(?:ten)? rid of|(?:did|done) away with
-            |ripped|tore|turned off|off|left|done with(?! (?:the|this|that|my) ))
-        |(?:^|(?:we|i|were|im|weve) )(?:are |am )?{_NO_LONGER}|nobody uses(?=.* {_ANYMORE})
-        |ya no|dejamos de|nicht mehr|nutilisons plus|больше не|不再"""),
+        f"""{_GIVEN_UP}|{_MOVED}(?= .*(?:off|away))|{_WE}(?:dropped|dumped|cancell?ed|ripped
+            |(?:stopped|quit)(?= [a-z]+ing)|g[ai]ven? up|got(?:ten)? rid of|(?:did|done) away with
+            |off|done with(?! (?:the|this|that|my) ))
+        |(?:^(?!nobody|no (?!longer))|(?:we|i|were|im|weve) )(?:are |am )?{_NO_LONGER}
+        |nobody uses(?=.* {_ANYMORE})|ya no|dejamos de|nicht mehr|nutilisons plus|больше не|不再""",
+        # What one person stops or removes is mostly a process or a file.
+        f"we(?:ve| have)? {_ADVERBS}(?:killed|stopped|removed|left|(?:turned|shut) (?:off|down))"),
     *_forms("no longer needed", Kind.GIVEN_UP, "no need to update the changelog anymore",
         f"""{_NO_LONGER} {_ADVERBS}(?:need(?:ed)?|ha(?:ve|s) to|required|necessary|mandatory|bother)
-        |now optional|optional now|(?:you|u|we) can stop"""),
+        |now optional|optional now|(?:you|u|we) can (?:stop|quit)"""),
     *_forms("no longer so", Kind.CEASED, "the blog is not on netlify anymore",
         rf"{_NO_LONGER}|^no more",
-        f"(?:gone|dead|{_IS}(?:history|out|dropped|removed)|no more|a thing of the past){_END}"),
+        f"(?:gone|dead|{_IS}(?:history|dropped|removed|shut down|a thing of the past)){_END}"),
     *_forms("called off", Kind.DONE, "the demo got cancelled",
         f"""cancell?ed|called(?= .*off)|canned|fell through|pulled the plug|{_IS}off{_END}
         |{_NOT} (?:be )?(?:happen(?:ing)?|going ahead)|{_WE}(?:not doing|decided (?:against|not to))
+        |^(?:theres )?no(?= .*(?:after all|[a-z]day|week)$)
         |off the table|{_ORDER}(?:forget about|never ?mind|nvm|scrap|scratch)
         |se cancelo|cancelaron|cancelad[oa]|annulee?|abgesagt|fallt aus|отмен(?:или|ен[аоы]?)
         |取消了|中止にな|キャンセルにな"""),
     *_forms("a task done", Kind.DONE, "the audit report is done",
         f"""done|finished|completed|sorted|handled|(?:took|taken) care of|dealt with|resolved
         |wrapped up|shipped|submitted|delivered|sent|filed|renewed|published|released|knocked out
-        |out the door|behind us|off my plate
+        |landed|merged|out the door|behind us|off my plate
         |{_IS}(?:complete|over|out|live|in|closed){_END}
         |happened{_END}|{_WE}(?:did|had)(?= (?:th|it|my|our))
         |(?:went|ran) {_ADVERBS}(?:out|well|fine|great|ok|live|through|smoothly)

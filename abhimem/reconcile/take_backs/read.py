@@ -18,14 +18,16 @@ _BETWEEN_CLAUSES = cue(r"""
     (?<!vergiss)[,;:](?:\ |$) | [，；、()] | \ [-–—]+\ | [—–] | \.{2,}
     | \ (?=(?:but|so|because|cause|cuz|since|btw|which|nobody|pero|aber)\ )
     | \ (?=and\ (?:i|we|it|its|that|now|you|they|(?:the\ )?\w+\ (?:is|was|got|has|took))\b)
-    | (?<!\bif)(?<!think)(?<!sure)(?<!when)(?<!once)\ (?=(?:that'?s|we'?re|(?:can|could)\ you)\ )
-    | (?:(?<=anymore)|(?<=longer\ true))\ (?!for|in|of|that|if|when)
+    | (?<!\bif)(?<!think)(?<!sure)(?<!when)(?<!once)
+        \ (?=that'?s\ | (?:can|could)\ you\ | we'?re\ (?:on|using)\ .*now)
+    | (?:(?<=anymore)|(?<=longer\ true))\ (?!for|in|of|that|if|when) | (?<=now)\ (?=that\ )
 """)
 _CHATTER = phrases("""^(?:(?:
     ok(?:ay)?|oh|ah|hey|hm+|so|and|but|also|btw|fyi|yeah|yep|yes|nah|nope|wait|actually|anyway|lol
-    |no(?! (?:longer|more|need|one))|honestly|alright|ugh|because|cause|cuz|since|heads up|sorry
+    |honestly|alright|ugh|because|cause|cuz|since|heads up|sorry
     |good news|by the way|turns out|just so you know|you know what|on second thoughts?|thanks
-)(?: |$))+""")
+    |no(?=$| (?:i|we|were|you|it|its|that|thats|the|he|she|they|not|wait|forget) )
+)(?: |$))+|(?: (?:btw|fyi|fwiw|lol|haha|tbh|tho|though|anyway|please|pls|thanks?(?: god)?))+$""")
 _ASKS = phrases("""^(?:
     what(?! i )|whats|who|whos|why|how|where|is|are|was|has|isnt|does|any (?:idea|chance)
     |(?:have|havent|do|did|didnt|can|could|would|should|shall|will|were) (?:i|we|you|u|they|it|s?he)
@@ -40,7 +42,7 @@ _UNREAL = phrases(r"""
     |hop(?:e|ing|efully)|wish|wonder\w*|think\w*|considering|thought|heard|claims?|says|pretend
     |(?:he|she|they|you|someone) said|not sure|doubt|seems?|looks like|apparently|guess|act(?:ing)?
     |how|make sure|ensure|verify|confirm|tell me|let me know|remind me|mark|be|being|gets?
-    |almost|nearly|half|halfway|partly|partially|mostly|far from|yet|still
+    |almost|nearly|half|halfway|partly|partially|mostly|far from|yet|still|i see|i noticed?|or not
     |si|wenn|falls|ob|quizas|vielleicht|если|когда|如果|要是|可能|打算|是否|吗|もし|たら|かも
 """)
 _NEGATION = phrases("""
@@ -52,9 +54,11 @@ _QUOTED = phrases(f"(?:the|that|my|our) .*(?={NOTE})|(?:about|that|{I_SAID}) .*?
 _OF_THE_ASSISTANT = phrases("(?:you|u|youre|youve|claude)(?! can| know)")
 _FOR_A_WHILE = phrases(r"""
     (?:for|right) now|for (?:the (?:moment|time being|day|week|weekend|night)|a (?:\w+ )?(?:sec
-    |second|moment|minute|bit))|this (?:once|one|time)|just once|temporar\w+|one off|exception
+    |second|moment|minute|bit))|this (?:once|one|time)|just (?:once|this)
+    |one time|temporar\w+|one off
     |(?:just|only) (?:for|today|here|in)|(?:for|in|on) (?:this|that|these)(?! repo| project| code)
-    |except|today only|for today|until|till|(?<!going )back (?:on|in|next|tomorrow)|vacation|holiday
+    |except(?:ion)?
+    |today only|for today|until|till|(?<!going )back (?:on|in|next|tomorrow)|vacation|holiday
     |on leave|por ahora|esta vez|vorerst|diesmal|cette fois|pour linstant|暂时|这次|今回
 """)
 _TODAY = phrases("today|tonight|here|this week")
@@ -65,8 +69,9 @@ _STILL_HOLDS = phrases("""
     |by (?:mistake|accident)|accidentally|(?:it|that|but) (?:failed|didnt work)|for now
 """)
 TROUBLE = phrases(r"""
-    broke\w*|fail\w*|errors?|bugs?|crash\w*|refus\w+|wrong|why|fix|debug|investigate|restart|down
-    |look into|again|somehow|suddenly|reason|missing|time[sd] out|[45]\d\ds?|(?:i|we) told you
+    broke\w*|fail\w*|errors?|bugs?|crash\w*|refus\w+|wrong|why|fix|debug|investigate|restart
+    |(?<!shut )down|look into|again|somehow|suddenly|reason|missing|time[sd] out
+    |[45]\d\ds?|(?:i|we) told you
 """)
 _HERE_ONLY = phrases("here|(?:in|for|on) this (?:repo|repository|project|codebase)")
 _NEW_STATE = phrases(r"""
@@ -158,6 +163,7 @@ def _clauses(sentence: str) -> Iterator[_Clause]:
     # "it's done, can you go on?" asks only in its last clause, but "it's done, right?" in all.
     is_in_doubt = bool(re.search(r"[?？]\W*$", sentence)) and not _ASKS.match(pieces[-1][1])
     is_in_doubt &= len(pieces) == 1 or len(pieces[-1][1].split()) <= 3
+    is_in_doubt |= bool(_ASKS.match(pieces[-1][1])) and len(pieces[-1][1].split()) <= 2
     is_in_doubt |= any(_CONDITION.match(said) for _, said in pieces[1:2])
     for text, said in pieces:
         is_in_doubt |= bool(_CONDITION.match(said) or _ASKS.match(said))
@@ -218,8 +224,8 @@ def _is_qualified(form: Form, clauses: list[_Clause], index: int) -> bool:
     near += [one.plain for one in clauses[:index][-1:] if one.sentence == clause.sentence]
     if form.kind is Kind.CEASED and any(map(TROUBLE.search, near)):
         return True
-    is_leave = form.kind is Kind.ALLOWED or form.name == "told to forget it"
-    if is_leave and _TODAY.search(clause.plain):
+    may_be_brief = form.kind in (Kind.ALLOWED, Kind.CEASED) or form.name == "told to forget it"
+    if may_be_brief and _TODAY.search(clause.plain):
         return True
     return any(map(_FOR_A_WHILE.search, near))
 

@@ -10,23 +10,21 @@ from abhimem.text import dates, examples, words
 _IRREGULAR = {
     "sent": "send", "paid": "pay", "wrote": "write", "written": "write", "made": "make",
     "built": "build", "bought": "buy", "gave": "give", "given": "give", "ran": "run",
-    "told": "tell", "met": "meet",
+    "told": "tell", "met": "meet", "db": "database",
 }  # fmt: skip
 # Words that say nothing of which fact is meant: talk about a note, time, and mere grammar.
 _FILLER = words.stems("""
     rule thing stuff note ban policy convention restriction requirement preference instruction
     guideline reminder memory fact advice habit todo task item list info bit part whole business
-    said say told mentioned earlier previously old regarding re against around use using used need
-    needed want like prefer keep get got go going longer anymore more again now already finally ago
-    last today yesterday morning afternoon evening night week weekend month year sprint while back
-    day days time couple few two three next forward onwards recently long ages good one always
-    never not no dont doesnt isnt arent wont cant must only every any everything everywhere thats
-    its im ive weve youre theyre hes shes theres u please pls btw fyi lol tho though anyway ok
-    really actually totally entirely completely altogether basically officially freely whenever
+    said say tell vs mentioned earlier previously old regarding re against around use using used
+    need needed want like prefer keep get got go going longer anymore more again now already
+    finally ago last today yesterday morning afternoon evening night week weekend month year sprint
+    while back day days time couple few two three next forward onwards recently long ages good one
+    always never not no dont doesnt isnt arent wont cant must only every any everything everywhere
+    thats its im ive weve youre theyre hes shes theres u please pls btw fyi lol tho though anyway
+    ok really actually totally entirely completely altogether basically officially freely whenever
     subscription account setup up out off over down repo project codebase stack team company handed
-    passed away plate mine limit exist live stick care fussed bother follow ever tbh haha
-    thank god least
-    turn all
+    passed away plate mine limit exist live stick care fussed bother follow ever least turn all
     el la los las lo de del que en un una y por para con sobre eso esto se es usamos usar siempre
     nunca le les du des ce ca cest jai dit sur je on nous et pour au est ne pas jamais toujours der
     die das den dem ein eine ich wir habe haben gesagt uber zu mit ist sind wurde und fur nie immer
@@ -43,9 +41,14 @@ _MOST_USES_IF_RARE = 8  # among the bundled ordinary prompts
 
 class Meeting(NamedTuple):
     shared: frozenset[str]  # the fact's stems that the topic has
-    share: float  # of the topic's stems, how many the fact has
+    unknown: frozenset[str]  # the topic's other stems
     coverage: float  # of the fact's stems, how many the topic has
     is_another_thing: bool  # "the demo script" is not the demo, nor "the GitHub key" the Stripe key
+
+    @property
+    def share(self) -> float:
+        """Of the topic's stems, how many the fact has."""
+        return len(self.shared) / (len(self.shared | self.unknown) or 1)
 
     @property
     def is_telling(self) -> bool:
@@ -80,8 +83,6 @@ def meet(topic: str, fact: str) -> Meeting:
     said = ["" if stem not in known and _WHEN.match(f"{stem}y") else stem for stem in said]
     ours, theirs = set(said) - {""}, set(known) - {""}
     shared = frozenset(ours & theirs)
-    if not shared:
-        return Meeting(shared, 0, 0, is_another_thing=False)
     qualified = {second for first, second in pairwise(known) if first}
     is_another_thing = any(
         (first in shared and second not in shared)
@@ -89,7 +90,8 @@ def meet(topic: str, fact: str) -> Meeting:
         for first, second in pairwise(said)
         if first.isascii() and first and second
     )
-    return Meeting(shared, len(shared) / len(ours), len(shared) / len(theirs), is_another_thing)
+    coverage = len(shared) / (len(theirs) or 1)
+    return Meeting(shared, frozenset(ours - theirs), coverage, is_another_thing)
 
 
 def _as_in(known: list[str], stem: str) -> str:
