@@ -68,9 +68,36 @@ def test_talk_ends_a_fact_and_leaves_only_its_successor(offline, shop, fact, tur
     assert [ending.successor] == ([new.id for new in offline.list()] or [None])
 
 
+@pytest.mark.parametrize(
+    ("fact", "said"),
+    [
+        (EXPORTS, "remember what I said about default exports"),
+        ("Always run the linter before committing.", "you dont run the linter anymore, why"),
+        ("Always sign commits with GPG.", "commits are no longer signed, something broke"),
+        ("We use Redis for caching.", "we never dropped redis"),
+    ],
+)
+def test_a_reminder_or_a_complaint_is_not_stored_as_a_correction(offline, shop, fact, said):
+    assert known(offline, shop, said, facts=[fact]) == [fact]
+
+
+def test_a_rule_that_is_recalled_to_take_it_back_is_not_learned_again(offline, shop):
+    said = "I know I told you to put tests next to the source files, but I've changed my mind."
+    assert known(offline, shop, said, facts=["Put tests next to the source files."]) == []
+
+
 def test_words_that_fit_two_facts_end_neither(offline, shop):
     facts = ["The client demo is on Thursday.", "The board demo is on Monday."]
     assert len(known(offline, shop, "demo got cancelled", facts=facts)) == 2
+
+
+def test_a_fact_that_the_person_restores_stays_when_older_sessions_are_read(offline, shop):
+    offline.ingest(say(shop, PNPM, days_ago=3))
+    (fact,) = offline.list()
+    offline.ingest(say(shop, "forget what i said about pnpm", days_ago=1))
+    run("restore", fact.id)
+    offline.ingest(say(shop, PNPM, days_ago=5))
+    assert texts(offline.list()) == [PNPM]
 
 
 def test_talk_in_one_project_ends_nothing_in_another(offline, shop, blog):

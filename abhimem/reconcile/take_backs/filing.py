@@ -8,7 +8,7 @@ from abhimem.extract import candidates
 from abhimem.home.settings import Settings
 from abhimem.reconcile import endings, evidence, reach, reconcile
 from abhimem.reconcile.take_backs import aim, read, topics
-from abhimem.reconcile.take_backs.forms import Kind
+from abhimem.reconcile.take_backs.forms import I_SAID, Kind, phrases
 from abhimem.reconcile.take_backs.read import TakeBack
 from abhimem.records import (
     AUTOMATIC,
@@ -28,6 +28,7 @@ from abhimem.store.database import Database
 _MOST_TERMS, _NEAREST_FACTS = 16, 24
 _MOST_TERMS_OF_A_FACT, _NEAREST_MESSAGES = 8, 16
 _MOST_CLAUSES = 8  # of one message
+_REMINDER = phrases(f"what {I_SAID} about")
 
 
 class Hit(NamedTuple):
@@ -86,11 +87,21 @@ def statements(
 ) -> list[Statement]:
     """What the message gives to store: the new states, and `found` less the bare take-backs."""
     kept = []
-    for said in found:
+    for said in (said for said in found if not _is_mere_mention(message, said)):
         if text := _beyond_take_backs(message, said.text, said.is_sure, ending):
             kept.append(dataclasses.replace(said, text=text))
     new_states = {hit.said.new_state: hit.facts[0] for hit in ending if _has_new_state(hit.said)}
     return kept + [_successor(message, text, old, origin) for text, old in new_states.items()]
+
+
+def _is_mere_mention(message: Record, said: Statement) -> bool:
+    """If it were stored, it would pass for a correction of the fact that it speaks of."""
+    if _REMINDER.match(said.text):
+        return True
+    quote = said.quote or said.text
+    if said.is_sure and not read.TROUBLE.search(read.plain(quote)):
+        return False
+    return any(clause in quote for clause in read.false_alarms(message.text))
 
 
 def _has_new_state(said: TakeBack) -> bool:
@@ -119,14 +130,17 @@ def _successor(message: Record, quote: str, old: Record, origin: Origin) -> Stat
 def _beyond_take_backs(message: Record, text: str, is_sure: bool, ending: Sequence[Hit]) -> str:
     """What a statement says besides. Words that speak of a note never last, even of one unknown."""
     cuts = [said.clause for said in read.take_backs(message.text) if said.kind is Kind.RETRACTED]
-    for said, _ in ending:
+    for said, ended in ending:
+        if not topics.telling(said.topic) and topics.meet(said.lead_up, ended[0].text).shared:
+            cuts.append(said.lead_up)  # "I said to use tabs, but I've changed my mind"
         if _has_new_state(said):
             cuts += [said.clause, said.new_state]
         elif not (said.kind is Kind.GIVEN_UP and is_sure):  # "we don't support IE" is a fact too
             cuts.append(said.clause)
     rest = text
     for cut in cuts:
-        rest = "" if rest in cut else rest.replace(candidates.without_lead_in(cut), "")
+        as_stored = cut if cut in rest else candidates.without_lead_in(cut)
+        rest = "" if rest in cut else rest.replace(as_stored, "")
     if rest == text:
         return text
     return next((one.text for one in candidates.find(rest.strip(" ,;:-"))), "")

@@ -52,14 +52,14 @@ _NEGATION = phrases("""
 # A rule that is quoted has its own "never" and "when".
 _QUOTED = phrases(f"(?:the|that|my|our) .*(?={NOTE})|(?:about|that|{I_SAID}) .*?(?= is | *[|]|$)")
 _OF_THE_ASSISTANT = phrases("(?:you|u|youre|youve|claude)(?! can| know)")
+_SPEAKER = phrases("^(?:you|youve|(?:we|i) never)")
 _FOR_A_WHILE = phrases(r"""
     (?:for|right) now|for (?:the (?:moment|time being|day|week|weekend|night)|a (?:\w+ )?(?:sec
-    |second|moment|minute|bit))|this (?:once|one|time)|just (?:once|this)
-    |one time|temporar\w+|one off
+    |second|moment|minute|bit))|this (?:once|one|time)|just (?:once|this)|one (?:time|off)
     |(?:just|only) (?:for|today|here|in)|(?:for|in|on) (?:this|that|these)(?! repo| project| code)
-    |except(?:ion)?
-    |today only|for today|until|till|(?<!going )back (?:on|in|next|tomorrow)|vacation|holiday
-    |on leave|por ahora|esta vez|vorerst|diesmal|cette fois|pour linstant|暂时|这次|今回
+    |temporar\w+|except(?:ion)?|today only|for today|until|till|vacation|holiday|on leave
+    |(?<!going )back (?:on|in|next|tomorrow)
+    |por ahora|esta vez|vorerst|diesmal|cette fois|pour linstant|暂时|这次|今回
 """)
 _TODAY = phrases("today|tonight|here|this week")
 _STILL_HOLDS = phrases("""
@@ -71,7 +71,7 @@ _STILL_HOLDS = phrases("""
 TROUBLE = phrases(r"""
     broke\w*|fail\w*|errors?|bugs?|crash\w*|refus\w+|wrong|why|fix|debug|investigate|restart
     |(?<!shut )down|look into|again|somehow|suddenly|reason|missing|time[sd] out
-    |[45]\d\ds?|(?:i|we) told you
+    |[45]\d\ds?|(?:i|we) told you|(?:did|have) you|youve|your (?:edit|change|commit)s?
 """)
 _HERE_ONLY = phrases("here|(?:in|for|on) this (?:repo|repository|project|codebase)")
 _NEW_STATE = phrases(r"""
@@ -118,11 +118,7 @@ class _Clause(NamedTuple):
 @lru_cache(256)  # an older fact has the later messages about it read again
 def take_backs(message: str) -> tuple[TakeBack, ...]:
     """A clause may have several: "done with Redis" gives it up, or ends a task."""
-    clauses = [
-        clause
-        for sentence in candidates.own_sentences(message[:_CHARS_READ])
-        for clause in _clauses(sentence)
-    ]
+    clauses = _all_clauses(message)
     return tuple(
         said
         for index, clause in enumerate(clauses)
@@ -130,6 +126,20 @@ def take_backs(message: str) -> tuple[TakeBack, ...]:
         for form in FORMS
         if (said := _reading(form, clauses, index))
     )
+
+
+def false_alarms(message: str) -> list[str]:
+    """The clauses that only sound as if something were given up, as a complaint or a doubt does."""
+    kinds = Kind.GIVEN_UP, Kind.CEASED
+    cues = [form.cues[0] for form in FORMS if form.kind in kinds and len(form.cues) == 1]
+    meant = {said.clause for said in take_backs(message) if said.kind is not Kind.DONE}
+    return [
+        clause.text
+        for clause in _all_clauses(message)
+        if clause.text not in meant
+        and len(clause.plain) <= _LONGEST_CLAUSE
+        and any(one.search(_SPEAKER.sub("we", clause.plain)) for one in cues)
+    ]
 
 
 def plain(text: str) -> str:
@@ -153,6 +163,11 @@ def _typos(word: str) -> Iterator[str]:
 
 _SPELLINGS = {typo: word for word in _OFTEN_MISTYPED.split() for typo in _typos(word)}
 _SPELLINGS |= {"abt": "about", "wat": "what", "teh": "the", "r": "are", "ur": "your"}
+
+
+def _all_clauses(message: str) -> list[_Clause]:
+    sentences = candidates.own_sentences(message[:_CHARS_READ])
+    return [clause for sentence in sentences for clause in _clauses(sentence)]
 
 
 def _clauses(sentence: str) -> Iterator[_Clause]:
@@ -189,7 +204,7 @@ def _reading(form: Form, clauses: list[_Clause], index: int) -> TakeBack | None:
         clause.sentence,
         clause.text,
         topic,
-        lead_up=clauses[index - 1].plain if index else "",
+        lead_up=clauses[index - 1].text if index else "",
         rest=following[0].plain if following else "",
         verb=parts.get("verb", ""),
         new=parts.get("new", ""),
