@@ -51,6 +51,7 @@ class Result(NamedTuple, Generic[T]):
 class Learning(IntEnum):
     """Where a message stands in the queue. The highest is served first."""
 
+    DONE_WITH_TAKE_BACK = -1  # so it may yet end an older fact that is read later
     DONE = 0
     DECLINED = 1
     BACKLOG = 2

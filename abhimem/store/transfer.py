@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from abhimem.errors import BadInput
-from abhimem.records import MAX_LINE_BYTES, STATUSES, Action
+from abhimem.records import MAX_LINE_BYTES, STATUSES, Action, Learning
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -149,7 +149,8 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
             raise BadInput(f"{name} must be {' or '.join(_CHOICES[name])}")
         if name in ("key", "text") and not str(value).strip():
             raise BadInput(f"{name} is empty")
-        if isinstance(value, int) and not 0 <= value < _LAST_TIME:
+        least = min(Learning) if name == "learning" else 0
+        if isinstance(value, int) and not least <= value < _LAST_TIME:
             raise BadInput(f"{name} is out of range")
         if name == "confidence" and isinstance(value, int | float) and not 0 <= value <= 1:
             raise BadInput("confidence must be from 0 to 1")
