@@ -14,9 +14,9 @@ from abhimem.jobs import checks, embed, learn, lookup, missing_files, publish, s
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Exchange, Record, Result, Statement, check_category, now_ms
-from abhimem.repo.named_files import names_in
 from abhimem.show import escape
 from abhimem.store import endings, rows
+from abhimem.text.file_names import names_in
 
 _SPEAKER = re.compile(
     r"^\W{0,3}(user|human|me|assistant|claude|ai|tool|system)\W{0,3}:\W?", re.I | re.M

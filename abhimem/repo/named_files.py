@@ -1,7 +1,4 @@
-"""The files and scripts that a sentence names, and whether a checkout has them.
-
-Names are picked freely, since one counts only once it has been found in the repository.
-"""
+"""Whether a checkout has the files and scripts that a fact names."""
 
 import json
 import os
@@ -11,25 +8,9 @@ from pathlib import Path
 
 from abhimem.home.projects import inside
 from abhimem.repo import git
+from abhimem.text.file_names import is_script
 
-_MOST_NAMES = 12
-_PATH = r"[\w.+/-]*\w[\w.+/-]*"
-# The second finds a name in writing that has no spaces.
-_WORDS = re.compile(rf"`([^`\n]+)`|({_PATH})"), re.compile(f"()({_PATH})", re.ASCII)
-_LOOKS_LIKE_A_FILE = re.compile(r"\w/|\.\w*[^\W\d]|^[A-Z][a-z]+file$")
-_SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|just) \w(?:[\w:.-]*\w)?", re.ASCII)
 _MANIFESTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
-
-
-def names_in(text: str) -> list[str]:
-    """
-    >>> names_in("Run ./scripts/deploy.sh, then `pnpm run db:seed`. It needs 3.12.")
-    ['pnpm run db:seed', 'scripts/deploy.sh']
-    """
-    words = (quoted or bare for pattern in _WORDS for quoted, bare in pattern.findall(text))
-    cleaned = (word.rstrip(".").removeprefix("./") for word in words)
-    files = [word for word in cleaned if _LOOKS_LIKE_A_FILE.search(word) and word.isprintable()]
-    return list(dict.fromkeys([*_SCRIPT.findall(text), *files]))[:_MOST_NAMES]
 
 
 class Tree:
@@ -119,6 +100,6 @@ def commit_at(top: str, seconds: int) -> str | None:
 
 def _manifests(name: str) -> tuple[str, ...]:
     """Where a script is defined. None of them for a file."""
-    if not _SCRIPT.fullmatch(name):
+    if not is_script(name):
         return ()
     return _MANIFESTS.get(name.split()[0], ("package.json",))

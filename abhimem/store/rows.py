@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from abhimem.records import Filter, Record, now_ms
+from abhimem.records import MAX_FACT_CHARS, Filter, Record, now_ms
 from abhimem.store import vectors
 from abhimem.store.database import AMONG, Database
-from abhimem.text import dates, words
+from abhimem.text import dates, file_names, words
 
 ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
 _OPENING_CHARS, _ENDING_CHARS = 1000, 300  # where those traits are looked for
@@ -107,13 +107,15 @@ def count(db: Database, kind: str, selection: Filter) -> int:
 
 def add(db: Database, **row: Any) -> int | None:
     """Returns the new id, or None if the key is known."""
+    if row["kind"] == "fact":
+        row.setdefault("named_files", _named_files(row["text"]))
     return db.insert("records", row | _derived(row["text"]))
 
 
 def update(db: Database, record: int, **changes: Any) -> None:
     if "text" in changes:
         changes |= _derived(changes["text"]) | {"embedded": 0}
-        changes = {"named_files": None, "missing": None} | changes
+        changes = {"named_files": _named_files(changes["text"]), "missing": None} | changes
         vectors.remove(db, [record])
     changes.setdefault("changed_at", now_ms())
     settings = ", ".join(f"{name} = ?" for name in changes)
@@ -136,6 +138,11 @@ def matching(db: Database, kind: str, term: str) -> str:
     """The ids of the records that hold a word or phrase, joined by commas."""
     sql = f"SELECT group_concat(rowid) FROM {kind}_words WHERE {kind}_words MATCH ?"
     return db.value(sql, words.phrase(term)) or ""
+
+
+def _named_files(text: str) -> str | None:
+    """None: the worker is to look them up."""
+    return None if file_names.names_in(text[:MAX_FACT_CHARS]) else ""
 
 
 def _derived(text: str) -> dict[str, Any]:
