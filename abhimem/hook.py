@@ -5,6 +5,7 @@ from __future__ import annotations
 # Not `signal` and `socket`: building their enums would add a tenth to a hook's time.
 import _signal as signal  # type: ignore[import-not-found]
 import _socket
+import contextlib
 import json
 import os
 import re
@@ -62,16 +63,8 @@ class Call:
 
     def context(self) -> str:
         """Do the event's work. Returns what the model is to be told."""
-        if settings.is_disabled():
-            if not could(excluded.disable_session, self.settings, self.session):
-                self.notices.append(_NOT_MARKED)
+        if not (places := self.look_around()):
             return ""
-        place = projects.identify(self.folder)
-        if entry := excluded.entry_for(self.settings, place):
-            excluded.add_repository(self.settings, place, entry)
-            excluded.add_session(self.settings, self.session, place, entry)
-            return ""
-        places = self.look_around(place)
         if self.event != "SubagentStart" and self.payload.get("transcript_path"):
             self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
         if self.event in HAND_OVERS:
@@ -80,8 +73,17 @@ class Call:
             return ""
         return self.recall() if self.event == "UserPromptSubmit" else self.brief(places)
 
-    def look_around(self, place: projects.Place) -> Places:
-        """The session's project, then any that have it as a submodule. The service is told."""
+    def look_around(self) -> Places:
+        """The session's project, then any that have it as a submodule. None, if it is kept out."""
+        if settings.is_disabled():
+            if not could(excluded.disable_session, self.settings, self.session):
+                self.notices.append(_NOT_MARKED)
+            return []
+        place = projects.identify(self.folder)
+        if entry := excluded.entry_for(self.settings, place):
+            excluded.add_repository(self.settings, place, entry)
+            excluded.add_session(self.settings, self.session, place, entry)
+            return []
         at = self.note(self.folder, place)
         places = [(place, at)]
         while at.above:
@@ -123,7 +125,7 @@ class Call:
         text, ids = briefing.compose(*lists, limit, failing, skip=given)
         could(queue.set_given, self.profile, self.session, given + ids)
         self.greet_server()
-        if any(one["kind"] == "not on" for found, _ in scopes for one in found.get("limits", ())):
+        if any(one["branches"] for found, _ in scopes for one in found.get("limits", ())):
             could(self.start, "worker")  # a merge that it finds can still reach the first prompt
         return text
 
@@ -208,6 +210,9 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
         if not str(payload.get("tool_name")).endswith("__fit_context"):
             caller = {"cwd": folder_of(payload), "caller": session_of(payload)}
             specific["updatedInput"] = {**payload["tool_input"], **caller}
+        if str(payload.get("tool_name")).endswith("remember"):
+            with contextlib.suppress(Exception):  # the branch may have changed during this turn
+                Call(event, payload).look_around()
     else:
         try:
             call = Call(event, payload)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from abhimem.jobs import ask_repo, search
+from abhimem.jobs import ask_repo, remember, search
 from tests.helpers import commit, eventually, git, hook, repository, run, run_json, say, texts
 
 POSTGRES, SQLITE = "We use Postgres for the database.", "We moved from Postgres to SQLite."
@@ -195,3 +195,121 @@ def test_an_excluded_superproject_gives_none_wherever_it_goes(offline, main, sub
     moved = main.rename(home / "elsewhere") / "api" / "lib"
     assert "harbour" not in hook("SessionStart", moved)
     assert "harbour" not in run("briefing", "--project", moved).output
+
+
+def test_a_second_change_on_the_branch_waits_in_the_firsts_place(offline, main, worktree):
+    offline.ingest(say(worktree, second := "We moved from SQLite to MySQL."))
+    assert POSTGRES in offline.briefing(main) and "MySQL" not in offline.briefing(main)
+    assert second in offline.briefing(worktree) and "Postgres" not in offline.briefing(worktree)
+    git(main, "merge", "lighter")
+    run("work")
+    assert texts(offline.list()) == [second]
+
+
+def test_the_same_change_on_a_second_branch_waits_for_either(offline, main, worktree, home):
+    git(worktree, "worktree", "add", "-b", "stacked", home / "second")
+    offline.ingest(say(home / "second", SQLITE))
+    assert "SQLite" not in offline.briefing(main)
+    assert all(POSTGRES not in offline.briefing(tree) for tree in (worktree, home / "second"))
+    git(main, "merge", "stacked")
+    run("work")
+    assert texts(offline.list()) == [SQLITE] and SQLITE in offline.briefing(main)
+
+
+@pytest.mark.parametrize(
+    ("known", "said"),
+    [
+        ("We deploy to Heroku.", "I migrated the deploy from Heroku to Fly."),
+        ("Always run tests with jest.", "Switched from jest to vitest."),
+    ],
+)
+def test_a_change_that_was_made_waits_whoever_made_it(offline, main, worktree, known, said):
+    offline.remember(known, project=main)
+    offline.remember(said, project=worktree)
+    assert known in offline.briefing(main) and known not in offline.briefing(worktree)
+
+
+def test_a_packages_exception_waits_for_its_branch_too(offline, main, worktree):
+    offline.remember(jest := "We always use jest for tests.", project=main)
+    offline.remember("In this package we switched from jest to vitest.", project=worktree / "web")
+
+    def has_jest(top):
+        return [jest in offline.briefing(top / part) for part in ("web", "api")]
+
+    assert (has_jest(main), has_jest(worktree)) == ([True, True], [False, True])
+    git(main, "merge", "lighter")
+    run("work")
+    assert has_jest(main) == [False, True]
+
+
+def test_a_worktree_on_no_branch_waits_too(offline, main, home):
+    git(main, "worktree", "add", "--detach", home / "tree")
+    commit(home / "tree", "db.py")
+    offline.ingest(say(main, POSTGRES, days_ago=2), say(home / "tree", SQLITE))
+    assert "SQLite" not in told(offline, main) and POSTGRES not in told(offline, home / "tree")
+
+
+def test_a_change_follows_its_branchs_new_name(offline, main, worktree):
+    git(worktree, "branch", "-m", "feat/db")
+    run("work")
+    assert f"only on the branch feat/db] {SQLITE}" in offline.briefing(worktree)
+
+
+@pytest.mark.parametrize("in_worktree", [False, True])
+def test_a_squash_is_seen_though_commits_came_after_the_last_turn(offline, main, home, in_worktree):
+    offline.remember(POSTGRES, project=main)
+    if in_worktree:
+        git(main, "worktree", "add", "-b", "lighter", tree := home / "tree")
+        commit(tree, "db.py")
+    else:
+        git(tree := main, "checkout", "-b", "lighter")
+    offline.remember(SQLITE, project=tree)
+    run("work")
+    commit(tree, "later.py")
+    git(main, *(["worktree", "remove", tree] if in_worktree else ["checkout", "main"]))
+    git(main, "merge", "--squash", "lighter")
+    git(main, "commit", "-m", "A lighter database")
+    git(main, "branch", "-D", "lighter")
+    run("work")
+    assert texts(offline.list()) == [SQLITE]
+
+
+def test_claudes_change_waits_on_a_branch_made_during_the_turn(offline, main):
+    old = offline.remember("Production is on Heroku.", project=main)
+    hook("SessionStart", main)
+    git(main, "checkout", "-b", "render")
+    hook("PreToolUse", main, tool_name="mcp__abhimem__remember", tool_input={})
+    offline._context.hooked_folder = str(main)
+    given = ("Production is on Render.", "project", "claude", str(main), None, old)
+    assert remember.for_claude(offline._context, *given).value.only_on == "render"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "We switched from vitest to jest in the api package.",
+        "In @acme/api we switched from vitest to jest.",
+        "The api package switched from vitest to jest.",
+    ],
+)
+def test_a_package_that_is_named_from_the_top_retires_nothing_beside_it(offline, main, said):
+    offline.remember(VITEST, project=main / "web")
+    offline.ingest(say(main, said))
+    assert VITEST in offline.briefing(main / "web")
+
+
+def test_a_renamed_package_is_not_left_without_its_facts(offline, main):
+    fact = offline.remember(VITEST, project=main / "web")
+    git(main, "mv", "web", "site")
+    run("work")
+    assert f"missing from the repo: web/] {VITEST}" in told(offline, main / "site")
+    run("move", fact.id, "--project", main / "site")
+    assert f"in site/] {VITEST}" in told(offline, main) and not told(offline, main / "api")
+
+
+def test_what_a_submodule_replaces_still_holds_in_its_superproject(offline, main, submodule):
+    old = next(fact for fact in offline.list() if "harbour" in fact.text)
+    remember.for_claude(
+        offline._context, "We tag main.", "project", "claude", str(submodule), None, old
+    )
+    assert "harbour" in told(offline, main) and "harbour" not in told(offline, submodule)

@@ -58,6 +58,8 @@ def test_the_worker_marks_a_fact_whose_file_has_gone_until_it_is_back(offline, s
             "Use pnpm e2e:ci.",
             "pnpm e2e:ci",
         ),
+        ("app/(a)/[id]/p.tsx", "", None, "See (app/(a)/[id]/p.tsx).", "app/(a)/[id]/p.tsx"),
+        ("package.json", '{"scripts": {"gen": ""}}', "{}", "Do npm run -s gen.", "npm run -s gen"),
         ("Makefile", "a seed: b\r\n\tx", "seed := 1", "Run make seed first.", "make seed"),
         ("justfile", "@ship env='a':\n x", "", "Release with `just ship`.", "just ship"),
     ],
@@ -188,3 +190,48 @@ def test_a_successor_in_another_project_is_not_shown(offline, shop, blog):
     run("move", offline.list()[0].id, "--project", blog)
     shown = run("recall", "install dependencies", "--project", shop).output
     assert "No longer true" in shown and "pnpm" not in shown
+
+
+def test_a_namesake_elsewhere_does_not_stand_in_for_the_file(offline, shop, script):
+    for name in ("config.yml", "examples/config.yml"):
+        commit(shop, name)
+    offline.remember("Ports are set in config.yml.", project=shop)
+    (shop / "config.yml").unlink()
+    assert missing() == ["config.yml"]
+
+
+def test_the_main_line_decides_whichever_checkout_was_used_last(offline, shop, script, home):
+    offline.remember(DEPLOY, project=shop)
+    git(shop, "worktree", "add", "-b", "older", home / "tree")
+    git(shop, "sparse-checkout", "set", "docs")
+    assert not script.exists() and not missing()
+    git(shop, "sparse-checkout", "disable")
+    git(shop, "checkout", "-b", "tidy")
+    script.unlink()
+    commit(shop, "other.py")
+    assert not missing()
+    git(shop, "checkout", "main")
+    git(shop, "merge", "tidy")
+    hook("SessionStart", home / "tree", say(home / "tree", "hello"))
+    assert missing()
+
+
+def test_naming_a_fact_that_was_replaced_already_tells_by_what(offline, shop):
+    old = offline.remember("Production is on Heroku.", project=shop)
+    claude_stores(offline, "The app runs at Render.", shop, old)
+    assert "Render" in claude_stores(offline, "Railway hosts us.", shop, old).warnings[0]
+
+
+def test_an_answer_that_echoes_a_reversed_fact_is_marked_too(offline, shop):
+    general = "In all my projects I use yarn to install dependencies."
+    offline.ingest(say(shop, general, "I will run yarn install.", days_ago=3))
+    offline.ingest(say(shop, "In this repo we switched from yarn to pnpm."))
+    hits = offline.recall("install", kind="message", project=shop)
+    assert sorted(hit.role for hit in hits if hit.reversals) == ["assistant", "user"]
+
+
+def test_going_back_replaces_the_correction(offline, shop):
+    offline.ingest(say(shop, YARN, days_ago=3), say(shop, PNPM, days_ago=2))
+    offline.ingest(say(shop, YARN))
+    assert texts(offline.list()) == [YARN]
+    assert [hit.text for hit in offline.recall("yarn", project=shop) if hit.reversals] == [PNPM]

@@ -50,15 +50,13 @@ def compose(
     `scopes` are the project's shortlist and any superprojects', with the session's place in each.
     """
     warning = _WARNING.format(failing) if failing else ""
-    sections: list[tuple[str, dict[str, Any]]] = []
-    hidden = set()
+    hidden: set[int] = set()
+    sections = [("Everywhere", everywhere)]
     for found, at in scopes:
-        broken = limits.broken(found.get("limits", ()), at)
-        hidden |= {*found.get("hides", ()), *(one["id"] for one in broken if one["is_general"])}
-        title = _ABOVE if sections else "This project"
-        title = f"In {found['folder']!r}" if "folder" in found else title
-        sections.append((title, _as_it_holds(found, at)))
-    sections.insert(0, ("Everywhere", _without(everywhere, hidden)))
+        hidden |= {*found.get("hides", ()), *limits.left_out(found.get("limits", ()), at)}
+        title = _ABOVE if len(sections) > 1 else "This project"
+        sections.append((f"In {found['folder']!r}" if "folder" in found else title, found))
+    sections = [(title, _without(found, hidden)) for title, found in sections]
     text, room = "", limit - _FRAME - len(warning)
     ids: list[int] = []
     for number, (title, found) in enumerate(sections):
@@ -84,7 +82,8 @@ def everywhere_file(shortlist: dict[str, Any], limit: int) -> tuple[str, int]:
 
 def project_file(shortlist: dict[str, Any], room: int) -> str:
     """As at the top of the main line."""
-    return FILE_NOTICE + _section("This project", _as_it_holds(shortlist, Checkout("")), room)[0]
+    here = _without(shortlist, limits.left_out(shortlist["limits"], Checkout("")))
+    return FILE_NOTICE + _section("This project", here, room)[0]
 
 
 def size(text: str) -> int:
@@ -97,16 +96,10 @@ def shortlist(profile: paths.AnyPath, project: str | None) -> dict[str, Any]:
     return found if found.get("project") == project else {}
 
 
-def _as_it_holds(shortlist: dict[str, Any], at: Checkout) -> dict[str, Any]:
-    broken = limits.broken(shortlist.get("limits", ()), at)
-    return _without(shortlist, {one["id"] for one in broken if not one["is_general"]})
-
-
 def _without(shortlist: dict[str, Any], ids: Collection[int]) -> dict[str, Any]:
-    return {
-        "facts": [fact for fact in shortlist.get("facts", ()) if fact["id"] not in ids],
-        "total": shortlist.get("total", 0) - len(ids),
-    }
+    facts = shortlist.get("facts", ())
+    kept = [fact for fact in facts if fact["id"] not in ids]
+    return {"facts": kept, "total": shortlist.get("total", 0) - len(facts) + len(kept)}
 
 
 def _section(

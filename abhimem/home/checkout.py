@@ -28,6 +28,8 @@ def at(folder: str) -> Checkout:
         git = os.path.join(top, _read(git).removeprefix("gitdir:").strip())
     branch = _read(os.path.join(git, "HEAD")).strip().partition("ref: refs/heads/")[2]
     is_worktree = os.path.exists(os.path.join(git, "commondir"))
+    if is_worktree and not branch:
+        branch = f"worktrees/{os.path.basename(git)}/HEAD"  # git's name for its detached head
     return Checkout(top, folder[len(top) :].lstrip(os.sep), branch, is_worktree, _superproject(top))
 
 

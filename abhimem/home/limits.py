@@ -12,22 +12,24 @@ if TYPE_CHECKING:
     from abhimem.home.checkout import Checkout
 
     class Limit(TypedDict):
-        """One bound on one fact."""
+        """A fact holds `only` in this folder and on these branches, or else anywhere but there."""
 
         id: int
-        kind: str  # "only in" or "not in" a folder; "only on" or "not on" a branch
-        name: str
-        is_general: bool  # the fact is of everywhere, and the project makes an exception
+        only: bool
+        folder: str | None
+        branches: list[str]
 
 
-def broken(limits: Iterable[Limit], at: Checkout) -> list[Limit]:
-    """Those by which a fact doesn't hold for a session there."""
-    return [limit for limit in limits if not _allows(limit["kind"], limit["name"], at)]
+def left_out(limits: Iterable[Limit], at: Checkout) -> set[int]:
+    """The facts that don't hold for a session there."""
+    return {limit["id"] for limit in limits if _is_there(limit, at) != limit["only"]}
 
 
-def _allows(kind: str, name: str, at: Checkout) -> bool:
-    if kind == "only in":  # a session above the folder may work in it too
-        return not at.part or inside(at.part, name) or inside(name, at.part)
-    if kind == "not in":
-        return not inside(at.part, name)
-    return (at.branch == name) == (kind == "only on")
+def _is_there(limit: Limit, at: Checkout) -> bool:
+    folder, branches = limit["folder"], limit["branches"]
+    if branches and at.branch not in branches:
+        return False
+    if not folder or inside(at.part, folder):
+        return True
+    # A session above the folder may work in it too.
+    return limit["only"] and (not at.part or inside(folder, at.part))

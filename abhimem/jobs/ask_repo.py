@@ -1,6 +1,7 @@
 """The worker asks each repository which branches were merged, and which files have gone."""
 
 import os
+from dataclasses import replace
 from functools import partial
 
 from abhimem.capture import places
@@ -17,7 +18,7 @@ from abhimem.store import endings as stored_endings
 from abhimem.store import folders, named_files
 from abhimem.store.database import Database
 
-_DAYS_TO_PULL_A_MERGE = 7  # after its branch was deleted
+_DAYS_TO_PULL_A_MERGE = 7  # after its branch was deleted, or if that never gets a commit
 
 
 def about_recent_projects(context: Context) -> None:
@@ -49,23 +50,23 @@ def _ask(context: Context, candidates: list[str]) -> None:
             continue
         if not (checkouts := situate.look(folder, partial(_checkouts, found.place))):
             continue
-        at, main_top = checkouts
+        at, main = checkouts
         unasked.remove(found.project)
         for ending in stored_endings.waiting(db, found.project):
             _follow_branch(db, at.top, ending)
         missing_files.look_up(db, new_facts.get(found.project, ()), at.top)
-        missing_files.check(db, found.project, at, main_top)
+        missing_files.check(db, found.project, main)
 
 
-def _checkouts(place: Place) -> tuple[Checkout, str] | None:
-    """The folder's own, and the top of the main one. A bare repository has no main one."""
+def _checkouts(place: Place) -> tuple[Checkout, Checkout] | None:
+    """The folder's own, and the main one. A bare repository has no main one."""
     if not place.exists:
         return None
     at = checkout.at(place.folder)
-    return at, place.root if os.path.isdir(os.path.join(place.root, ".git")) else at.top
+    return at, checkout.at(place.root) if os.path.isdir(os.path.join(place.root, ".git")) else at
 
 
-def _follow_branch(db: Database, top: str, ending: Ending) -> None:
+def _follow_branch(db: Database, top: str, ending: Ending, tried: tuple[str, ...] = ()) -> None:
     since = (ending.said_at - CLOCK_SLACK_MS) // 1000
     fate = situate.ask_git(top, partial(branches.fate, top, str(ending.branch), ending.tip, since))
     with db.writing():
@@ -73,7 +74,11 @@ def _follow_branch(db: Database, top: str, ending: Ending) -> None:
             return
         if fate.is_merged:
             endings.carry_out(db, ending)
-        elif fate.is_there:
+        elif fate.new_name:
+            stored_endings.rename_branch(db, ending, fate.new_name)
+        elif fate.tip:
             stored_endings.note_branch(db, ending, fate.tip)
         elif now_ms() - (ending.seen_at or ending.said_at) > _DAYS_TO_PULL_A_MERGE * DAY_MS:
             endings.give_up(db, ending)
+    if fate.new_name and fate.new_name not in tried:
+        _follow_branch(db, top, replace(ending, branch=fate.new_name), (*tried, fate.new_name))

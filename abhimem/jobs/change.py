@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from abhimem.errors import BadInput
 from abhimem.home import paths
-from abhimem.jobs import checks, lookup, publish
+from abhimem.jobs import checks, lookup, publish, situate
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
 from abhimem.records import Record, Result, T, check_category
@@ -31,8 +31,11 @@ def pin(context: Context, id: int, *, pinned: bool = True) -> Result[Record]:
 def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[Record]:
     """`project=None`: everywhere."""
     name = lookup.project(context, project, register=True)
+    folder = situate.folder_named(project)
+    part = situate.checkout_of(context, folder).part if folder else None
     with context.db.writing():
-        edits.move(context.db, context.settings, _kept(context, id), name)
+        fact = _kept(context, id)  # one that is of a package goes to the package that is named
+        edits.move(context.db, context.settings, fact, name, part if part and fact.folder else None)
     return _published(context, lookup.record(context, id))
 
 

@@ -20,9 +20,9 @@ def to_look_up(db: Database) -> dict[str, list[int]]:
     """The facts of each project that may name a file. Those that name none are marked so."""
     waiting: dict[str, list[int]] = {}
 
-    def sort(row: tuple[int, str, str]) -> None:
-        fact, project, text = row
-        if names_in(text):
+    def sort(row: tuple[int, str, str, str | None]) -> None:
+        fact, project, text, folder = row
+        if folder or names_in(text):
             waiting.setdefault(project, []).append(fact)
         else:
             named_files.set_found(db, fact, text, {})
@@ -43,6 +43,7 @@ def look_up(db: Database, ids: Sequence[int], top: str) -> None:
         if lacking and not _TELLS_OF_REMOVAL.search(fact.text):
             commit = commit_at(top, fact.said_at // 1000)
             found |= {name: past(commit).find(name, near) for name in lacking if commit}
+        found |= {f"{fact.folder}/": f"./{fact.folder}"} if fact.folder else {}
         return {name: path for name, path in found.items() if path}
 
     for fact in rows.get(db, ids):
@@ -52,24 +53,29 @@ def look_up(db: Database, ids: Sequence[int], top: str) -> None:
             named_files.set_found(db, fact.id, fact.text, paths)
 
 
-def check(db: Database, project: str, at: Checkout, main_top: str) -> None:
-    """A name has gone once neither the checkout in use nor the main one has it."""
-    trees = [Tree(top) for top in dict.fromkeys([at.top, main_top])]
-    is_unmerged = cache(partial(branches.is_unmerged, at.top))
+def check(db: Database, project: str, main: Checkout) -> None:
+    """The main checkout decides: what a branch adds or deletes counts once it is merged."""
     naming = named_files.in_project(db, project)
+    tree, is_unmerged = Tree(main.top), cache(partial(branches.is_unmerged, main.top))
+
+    @cache
+    def main_line() -> list[PastTree]:
+        return [PastTree(main.top, one) for one in branches.main_line(main.top, main.branch)]
+
+    def has_gone(name: str, path: str) -> bool:
+        return not tree.still_has(name, path) and not any(
+            one.still_has(name, path) for one in main_line()
+        )
 
     def changed() -> list[tuple[Record, list[str]]]:
         found = []
         for fact, paths in naming:
-            near = fact.folder or fact.package
-            gone = [n for n in paths if not any(t.still_has(n, paths[n], near) for t in trees)]
-            if gone and fact.branch not in (None, at.branch) and is_unmerged(fact.branch):
+            gone = [name for name, path in paths.items() if has_gone(name, path)]
+            if gone and fact.branch not in (None, main.branch) and is_unmerged(fact.branch):
                 continue  # they are on its own branch, for all we know
             if gone != fact.missing:
                 found.append((fact, gone))
         return found
 
-    if naming:
-        db.in_turns(
-            lambda one: named_files.set_missing(db, *one), situate.ask_git(at.top, changed) or []
-        )
+    if naming and (news := situate.ask_git(main.top, changed)):
+        db.in_turns(lambda one: named_files.set_missing(db, *one), news)

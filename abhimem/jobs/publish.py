@@ -130,7 +130,7 @@ def _write_project(db: Database, profile: Path, project: str) -> None:
         files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))
     elif folder.exists():
         shutil.rmtree(folder)
-    if found["hides"] or any(one["is_general"] for one in found["limits"]):
+    if found["hides"]:
         db.set("projects_that_hide", json.dumps(facts.projects_that_hide(db)))
     _mark_written(db, project)
 

@@ -14,7 +14,7 @@ from abhimem.jobs import checks, embed, learn, lookup, missing_files, publish, s
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Exchange, Record, Result, Statement, check_category, now_ms
-from abhimem.show import escape
+from abhimem.show import escape, render
 from abhimem.store import endings, rows
 from abhimem.text.file_names import names_in
 
@@ -49,8 +49,6 @@ def for_claude(
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
     project = None if scope.holds_everywhere(said.text) else said.project
-    if project and replaces and replaces.project not in (None, project):
-        project, folder = replaces.project, None  # it is a superproject's
     said = replace(said, origin="claude", session=session, project=project)
     return _store(context, said, folder, replaces)
 
@@ -118,7 +116,12 @@ def _store(
         fact = reconcile.file(db, context.settings, said, pieces)
     assert fact is not None  # only a learned statement can have been filed before
     # After a hook, the worker looks: the server may not be let into the folder.
-    if folder and fact.project and not context.hooked_folder and names_in(fact.text):
+    if (
+        folder
+        and fact.project
+        and not context.hooked_folder
+        and (fact.folder or names_in(fact.text))
+    ):
         missing_files.look_up(db, [fact.id], situate.checkout_of(context, folder).top)
     return Result(
         fact, _why_it_stays(context, fact, replaces) + warnings + publish.changes(context)
@@ -130,12 +133,23 @@ def _why_it_stays(context: Context, new: Record, named: Record | None) -> list[s
     held = {one.fact: one.branch for one in endings.by(context.db, new.id) if one.branch}
     reasons = [f"#{old} holds elsewhere until {branch} is merged." for old, branch in held.items()]
     for old in rows.get(context.db, [named.id] if named else []):
+        for later in rows.get(context.db, [old.replaced_by or 0]):
+            if (
+                later.status == "live"
+                and later.id != new.id
+                and later.project in (None, new.project)
+            ):
+                reasons.append(
+                    f"#{old.id} had been replaced by this, which stays: {render.line(later, 300)}"
+                )
         if old.status != "live" or old.id in (new.id, *held):
             continue
         if old.pinned or old.edited:
             reasons.append(f"#{old.id} stays: only the user can retire what they pinned or edited.")
         elif not old.project:
             reasons.append(f'#{old.id} still holds in other projects, unless project="everywhere".')
+        elif old.project != new.project:
+            reasons.append(f"#{old.id} still holds outside this submodule.")
         elif new.folder:
             reasons.append(f"#{old.id} still holds outside {new.folder}/.")
     return [escape.one_line(reason) for reason in reasons]

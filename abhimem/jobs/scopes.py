@@ -31,8 +31,5 @@ def selection(scopes: Scopes) -> Filter:
 
 def left_out(context: Context, scopes: Scopes) -> set[int]:
     """Their facts that hold only in other folders, or on other branches."""
-    return {
-        limit["id"]
-        for project, at in scopes
-        for limit in limits.broken(stored_limits.of(context.db, project), at)
-    }
+    each = (limits.left_out(stored_limits.of(context.db, project), at) for project, at in scopes)
+    return set().union(*each)

@@ -47,7 +47,7 @@ def within(
     checks.at_least(1, limit=limit)
     asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
     hits = ranking.search(context.db, asked, kind, selection, limit)
-    return Result(reversals.marked(context.db, hits), warnings)
+    return Result(reversals.marked_with_echoes(context.db, hits), warnings)
 
 
 def as_text(context: Context, hits: Result[list[Record]], query: str, budget: int | None) -> str:

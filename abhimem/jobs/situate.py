@@ -42,7 +42,7 @@ def message(context: Context, said: Record) -> Record:
     if not said.cwd:
         return said
     found = _situation(context, said.cwd, said.branch)
-    return replace(said, package=found.package, branch=found.branch)
+    return replace(said, package=_package_meant(said.text, found), branch=found.branch)
 
 
 def learned(context: Context, said: Statement, source: Record) -> Statement:
@@ -73,7 +73,7 @@ def _situation(context: Context, folder: str, branch: str | None) -> Situation:
     if (folder, branch) not in context.situations:
         at = checkout_of(context, folder, hooked=True)
         # Not every source tells the branch, but a worktree mostly stays on one.
-        name = branch or (at.branch if at.is_worktree else "")
+        name = branch if branch and branch != "HEAD" else at.branch if at.is_worktree else ""
         context.situations[folder, branch] = _look_around(at, name)
     return context.situations[folder, branch]
 
@@ -95,4 +95,12 @@ def _placed(said: Statement, found: Situation) -> Statement:
         folder = look(top, partial(packages.named, top, name))
     if not folder and cues.points_at_package(said.quote or said.text):
         folder = found.package or found.at.part or None
-    return replace(said, branch=found.branch, package=found.package, folder=folder)
+    package = folder or _package_meant(said.text, found)
+    return replace(said, branch=found.branch, package=package, folder=folder)
+
+
+def _package_meant(text: str, found: Situation) -> str | None:
+    """The one that the words name, else the one in which they were said."""
+    top, names = found.at.top, {packages.name_in(text), *packages.mentioned_in(text)}
+    named = {look(top, partial(packages.named, top, name)) for name in names if name} - {None}
+    return named.pop() if len(named) == 1 else found.package

@@ -26,13 +26,15 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
     compare_with_known(db, settings, fact.id, by_hand=True)
 
 
-def move(db: Database, settings: Settings, fact: Record, project: str | None) -> None:
+def move(
+    db: Database, settings: Settings, fact: Record, project: str | None, folder: str | None = None
+) -> None:
     facts.unlink(db, fact.id)
     for ending in endings.of(db, fact.id) + endings.by(db, fact.id):
         if ending.branch:  # of a repository that it is leaving
             endings.remove(db, ending)
-    unplaced = dict.fromkeys(("branch", "package", "folder", "named_files", "missing"))
-    facts.affirm(db, fact, project=project, moved=True, **unplaced)
+    unplaced = dict.fromkeys(("branch", "package", "named_files", "missing"))
+    facts.affirm(db, fact, project=project, folder=folder, moved=True, **unplaced)
     compare_with_known(db, settings, fact.id, by_hand=True)
 
 

@@ -10,6 +10,7 @@ from abhimem.text.cues import cue, is_standing_rule
 
 _OF_ONESELF = cue(r"\b(?:i|im|my|me)\b(?![./])")
 _OF_THE_TEAM = cue(r"\b(?:we|our)\b")
+_CHANGE_MADE = cue(r"\b(?:switched|migrated|moved|ported|replaced|upgraded|rewrote|renamed)\b")
 _WHOLE_PROJECT = cue(r"""\b(?:
     (?:this|the|whole|entire)\ (?:mono)?(?:repo|repository|project|codebase)
     | (?:all|every|each|both)\ (?:the\ |our\ )?(?:package|workspace|app|service)s?
@@ -28,11 +29,12 @@ def are_apart(first: str | None, second: str | None) -> bool:
 
 def claim_of(fact: Record) -> str:
     """Its text without the words that name its folder, which would pass for a difference."""
-    if not fact.folder:
+    if not (folder := fact.folder or fact.package):
         return fact.text
-    name = re.escape(fact.folder.rpartition("/")[2])
-    named = rf"(?:the\ )?[`'\"]?[\w./-]*?\b{name}\b/?[`'\"]?(?:\ (?:package|app|service|crate))?"
-    return cue(rf"\b(?:in|inside|under|for)\ (?:this\ [\w-]+|{named}),?\ ?").sub("", fact.text, 1)
+    name = re.escape(folder.rpartition("/")[2])
+    place = rf"(?:the\ )?[`'\"]?[\w@./-]*?\b{name}\b/?[`'\"]?(?:\ (?:package|app|service|crate))?"
+    place += r"|this\ [\w-]+" if fact.folder else ""
+    return cue(rf"\ ?\b(?:in|inside|under|for)\ (?:{place}),?").sub("", fact.text, 1).strip()
 
 
 def kept_to_packages(db: Database, old: Record, new: Record) -> bool:
@@ -63,13 +65,17 @@ def is_of_another_package(fact: Record, message: Record) -> bool:
     return are_apart(_package_meant(fact), _package_meant(message))
 
 
-def waits_for_merge(old: Record, words: str, branch: str | None) -> bool:
+def waits_for_merge(
+    old: Record, words: str, branch: str | None, *, tells_of_code: bool = False
+) -> bool:
     """Whether words that end `old` tell of the code on their branch, which the rest lacks so far.
 
     What the person wants or has decided is true at once, on whatever branch they say it.
     """
     if not branch or not old.project or old.branch == branch or not _is_of_code(old):
         return False
+    if tells_of_code or _CHANGE_MADE.search(words):
+        return True
     is_wish = old.category == "preference" or is_standing_rule(old.text)
     return not _OF_ONESELF.search(words) and (not is_wish or bool(_OF_THE_TEAM.search(words)))
 
@@ -86,4 +92,4 @@ def _is_of_code(said: Record) -> bool:
 
 def _limit(db: Database, fact: Record, folder: str | None) -> None:
     if folder and not fact.folder:
-        rows.update(db, fact.id, folder=folder)
+        rows.update(db, fact.id, folder=folder, named_files=None)

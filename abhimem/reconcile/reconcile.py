@@ -27,6 +27,7 @@ from abhimem.store.database import Database
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
+_CHANGED_BACK = "what it had replaced was said again"
 _NAMED = "Claude named it as outdated"
 
 
@@ -78,7 +79,7 @@ def file_in_place_of(
             elif old.status == "live":
                 # Who names the fact means it, in whichever package they say so.
                 meant = dataclasses.replace(new, package=old.package, origin=said.origin)
-                _correct(db, old, meant, _NAMED, {new.project, old.project or new.project}, True)
+                _correct(db, old, meant, _NAMED, {new.project or old.project, new.project}, True)
             now, was = rows.get(db, [new.id, old.id])
             others = [*new.others, was] if was.status != old.status else new.others
             outcome = "replaced" if others else new.outcome
@@ -113,6 +114,7 @@ def compare_with_known(
             if fact.status == "suggested":
                 return _promote_paraphrased(db, settings, earlier, fact)
             facts.replace(db, earlier, fact.id, PARAPHRASED)
+    near = _with_changes_back(db, fact, near, just_said)
     replaced = []
     # Newest first: if this fact is itself out of date, it retires nothing.
     for known, relation, _, rule in sorted(near, key=lambda one: -one.fact.affirmed_at):
@@ -160,6 +162,22 @@ def reconsider(db: Database, settings: Settings, number: int) -> None:
         elif fact.status == "live" and not convincing:
             facts.step_aside(db, fact)
             facts.set_status(db, fact, "suggested", "suggested", AUTOMATIC)
+
+
+def _with_changes_back(
+    db: Database, fact: Record, near: list[Neighbour], just_said: bool
+) -> list[Neighbour]:
+    """To say again what was corrected is to correct the correction, whatever its words."""
+    repeated = [one.fact for one in near if one.relation is Relation.REPEAT]
+    corrected = [
+        old for old in repeated if old.status == "replaced" and old.rule not in (None, PARAPHRASED)
+    ]
+    back = {
+        new.id: Neighbour(new, Relation.UPDATE, None, _CHANGED_BACK)
+        for new in rows.get(db, [old.replaced_by or fact.id for old in corrected])
+        if new.id != fact.id and new.project == fact.project and is_later(fact, new, just_said)
+    }
+    return [*(one for one in near if one.fact.id not in back), *back.values()]
 
 
 def _twin(db: Database, fact: Record, near: list[Neighbour], just_said: bool) -> Record | None:

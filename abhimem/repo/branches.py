@@ -1,5 +1,6 @@
 """Whether a branch's work has reached the main line."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -8,13 +9,14 @@ from abhimem.repo import git
 _MAIN_LINES = ("main", "master", "trunk", "develop", "dev")
 _COMMITS_SEARCHED = 300  # for one that is a branch squashed
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--unified=0")
+_MOST_OF_ITS_LINES = 0.8
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
 class Fate(NamedTuple):
     is_merged: bool
-    is_there: bool
-    tip: str | None = None  # None until it has a commit of its own
+    tip: str | None = None  # None if it has no commit of its own, or has gone
+    new_name: str | None = None
 
 
 def is_unmerged(top: str, branch: str) -> bool:
@@ -25,7 +27,24 @@ def is_unmerged(top: str, branch: str) -> bool:
 
 def fate(top: str, branch: str, last_tip: str | None, since: int) -> Fate:
     """Of a branch that was unmerged at `since`, in Unix seconds. It may have been deleted."""
-    return _standing(top, branch) or Fate(_was_merged(top, branch, last_tip, since), False)
+    if found := _standing(top, branch):
+        return found
+    renaming = f"Branch: renamed refs/heads/{branch} to refs/heads/"
+    for line in _reflog(top, "--branches", since):
+        if renaming in line:
+            return Fate(False, last_tip, line.partition(renaming)[2])
+    return Fate(_was_merged(top, branch, last_tip, since))
+
+
+def main_line(top: str, branch: str) -> list[str]:
+    """The commits whose files count beside those of a checkout that is on `branch`.
+
+    They are the main line's, if it is on an unmerged branch, or those that it has yet to pull.
+    """
+    if is_unmerged(top, branch):
+        return _main_lines(top, branch)
+    upstream = (git.ask(top, "rev-parse", "--verify", "--quiet", "@{upstream}") or "").strip()
+    return [upstream] if upstream and not _is_ancestor(top, upstream, "HEAD") else []
 
 
 def _standing(top: str, branch: str) -> Fate | None:
@@ -35,33 +54,72 @@ def _standing(top: str, branch: str) -> Fate | None:
     lines = _main_lines(top, branch)
     holding = [line for line in lines if _holds(top, line, tip)]
     if not holding:
-        return Fate(not lines, True, tip)
+        return Fate(not lines, tip)
     # A new branch is part of the main line too, until its first commit.
-    log = git.ask(top, "reflog", "show", "--format=%gs", f"refs/heads/{branch}", "--") or ""
+    log = git.ask(top, "reflog", "show", "--format=%gs", _refs(branch)[0], "--") or ""
     is_new = log and not re.search("^(commit|cherry-pick|revert|am)", log, re.MULTILINE)
-    return Fate(not (is_new and any(_is_ancestor(top, tip, line) for line in holding)), True)
+    return Fate(not (is_new and any(_is_ancestor(top, tip, line) for line in holding)))
 
 
 def _was_merged(top: str, branch: str, last_tip: str | None, since: int) -> bool:
-    lines = _main_lines(top, branch)
-    if (
-        last_tip
-        and _COMMIT.fullmatch(last_tip)
-        and any(_holds(top, one, last_tip) for one in lines)
-    ):
-        return True
-    # Its last commits may have come after we looked. The merge then names it, or git's log does.
+    """Its last commits may have come after we looked."""
+    lines, moves = _main_lines(top, branch), _reflog(top, "HEAD", since)
+    tips = [last_tip] if last_tip and _COMMIT.fullmatch(last_tip) else []
+    for later, earlier in itertools.pairwise(moves):
+        if f" checkout: moving from {branch} to " in later and earlier.split()[1].startswith(
+            "commit"
+        ):
+            tips.append(earlier.split()[0])
+    for tip, line in itertools.product(tips, lines):
+        if _holds(top, line, tip) or _has_most_of(top, line, tip):
+            return True
     recent, name = (f"--max-age={since}", *lines, "--"), f"['/ ]{re.escape(branch)}(?![\\w/-])"
     merges = git.ask(top, "log", "--merges", "--format=%s", *recent) if lines else None
-    named = [one for one in (merges or "").splitlines() if re.search(name, one.split(" into ")[0])]
-    logs = (
-        git.ask(top, "reflog", "show", "--format=%gs", f"--max-age={since}", ref, "--") or ""
-        for ref in (f"refs/heads/{line}" for line in _MAIN_LINES)
+    if any(re.search(name, one.split(" into ")[0]) for one in (merges or "").splitlines()):
+        return True
+    logs = (_reflog(top, f"refs/heads/{line}", since) for line in _MAIN_LINES)
+    return any(f" merge {branch}:" in entry for log in logs for entry in log)
+
+
+def _has_most_of(top: str, line: str, tip: str) -> bool:
+    """Whether the main line has made the branch's changes, as a squash with later ones does."""
+    base = (git.ask(top, "merge-base", line, tip) or "").strip()
+    changes = _changed_lines(top, base, tip) if base else set()
+    files = sorted({file for file, _ in changes})[:_COMMITS_SEARCHED]
+    made = changes & _changed_lines(top, base, line, *files) if changes else set()
+    return bool(made) and len(made) >= _MOST_OF_ITS_LINES * len(changes)
+
+
+def _changed_lines(top: str, base: str, commit: str, *files: str) -> set[tuple[str, str]]:
+    found, file = set(), ""
+    command = (
+        "--literal-pathspecs",
+        "diff",
+        *_PLAIN_DIFF,
+        "--no-prefix",
+        base,
+        commit,
+        "--",
+        *files,
     )
-    return bool(named) or any(f"merge {branch}:" in log for log in logs)
+    for line in (git.ask(top, *command) or "").splitlines():
+        if line.startswith(("+++ ", "--- ")):
+            file = file if line.endswith("/dev/null") else line[4:].rstrip()
+        elif line.startswith(("+", "-")):
+            found.add((file, line))
+    return found
+
+
+def _reflog(top: str, ref: str, since: int) -> list[str]:
+    """Newest first: the commit, and how the ref came to it."""
+    command = ("log", "--walk-reflogs", "--date=unix", "--format=%gd %H %gs", ref, "--")
+    entries = re.findall(r"^\S+@\{(\d+)\} (.*)", git.ask(top, *command) or "", re.MULTILINE)
+    return [entry for at, entry in entries if int(at) >= since]
 
 
 def _refs(branch: str) -> list[str]:
+    if branch.endswith("/HEAD"):  # a worktree that is on none
+        return [branch]
     return [f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"]
 
 

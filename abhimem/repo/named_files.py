@@ -6,7 +6,6 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from abhimem.home.projects import inside
 from abhimem.repo import git
 from abhimem.text.file_names import is_script
 
@@ -20,11 +19,17 @@ class Tree:
         self.top = top
 
     def find(self, name: str, near: str | None = None) -> str | None:
-        """The path of a file with that name, or of the one that defines that script."""
+        """The path of a file with that name, or of the one that defines that script.
+
+        It starts with "./" if that very one is meant, so that no other can stand in for it.
+        """
         name = name.removeprefix(self.top + "/")
         ends = _manifests(name) or [name.rstrip("/")]
         found = [path for end in ends for path in self._ending_in(end) if self.has(name, path)]
-        return min(found, key=lambda path: (not inside(path, near or ""), len(path)), default=None)
+        for path in (os.path.join(start, end) for start in (near or "", "") for end in ends):
+            if path in found and (len(found) > 1 or "/" in name):
+                return f"./{path}"
+        return min(found, key=len, default=None)
 
     def has(self, name: str, path: str) -> bool:
         if not _manifests(name):
@@ -39,12 +44,9 @@ class Tree:
         except (ValueError, AttributeError, TypeError):  # it is halfway through an edit or a merge
             return f'"{script}"' in text
 
-    def still_has(self, name: str, path: str, near: str | None) -> bool:
-        """What was named without all of its path may have moved, but not to another package."""
-        if self.has(name, path):
-            return True
-        now = None if "/" in name and path == name.rstrip("/") else self.find(name, near)
-        return bool(now and (not near or inside(now, near) == inside(path, near)))
+    def still_has(self, name: str, path: str) -> bool:
+        """What was named without its folder may have moved."""
+        return self.has(name, path) or (not path.startswith("./") and bool(self.find(name)))
 
     def _ending_in(self, end: str) -> list[str]:
         if end.startswith(("/", "..")):
@@ -65,8 +67,13 @@ class Tree:
         try:
             os.lstat(os.path.join(self.top, path))
         except (FileNotFoundError, NotADirectoryError):  # any other error is no sign of absence
-            return False
+            return self._is_left_out(path)
         return True
+
+    def _is_left_out(self, path: str) -> bool:
+        """By a sparse checkout."""
+        listed = git.ask(self.top, "--literal-pathspecs", "ls-files", "-t", "--", path) or ""
+        return listed.startswith("S ")
 
     def _read(self, path: str) -> str:
         file = Path(self.top, path)
@@ -86,7 +93,7 @@ class PastTree(Tree):
         return listed.replace("\0", "\n")
 
     def _exists(self, path: str) -> bool:
-        return True  # it came from the listing
+        return git.ask(self.top, "cat-file", "-e", f"{self._commit}:{path}") is not None
 
     def _read(self, path: str) -> str:
         return git.ask(self.top, "cat-file", "blob", f"{self._commit}:{path}") or ""

@@ -9,11 +9,18 @@ _MANIFESTS = (
     " build.gradle build.gradle.kts Gemfile composer.json mix.exs pubspec.yaml Package.swift"
     " project.json *.csproj"
 ).split()
+_NOT_OURS = {"node_modules", ".claude", ".worktrees"}
+_KIND = r"\s+(?:package|app|service|crate)\b"
+_NAME = r"""(?:the\s+)? [`'"]? (?:\./|@)? (?P<name> \w[\w.-]*\w (?:/\w(?:[\w.-]*\w)?)* )"""
+_IN = r"\b(?:in|inside|under|for) \s+"
 # How a sentence opens that is about one: "In packages/web…", "for the api service…".
-_OPENING = cue(r"""
-    \W* (?:in|inside|under|for) \s+ (?:the\s+)? [`'"]? (?:\./)?
-    (?P<name> \w[\w.-]* (?:/\w[\w.-]*)* ) (?= [/`'",] | \s+(?:package|app|service|crate|we)\b )
+_OPENING = cue(rf"""
+    \W* {_IN} {_NAME} (?= [/`'",] | {_KIND} | \s+(?:we|always|never|use|don.?t)\b )
 """)
+_MENTION = cue(rf"(?: ^\W* | {_IN} ) {_NAME} (?P<kind> [/`] | {_KIND} )?")
+# Not "the types live in packages/shared", which is for every package to know.
+_TELLS_OF_A_CHOICE = cue(r"\b(?:us(?:e[sd]?|ing)|switch|migrat|prefer)")
+_LOOKED_AT, _DEPTHS = 400, ("", "*/", "*/*/")
 
 
 def around(top: str, part: str) -> str | None:
@@ -27,14 +34,30 @@ def name_in(text: str) -> str | None:
     >>> name_in("In packages/web we use vitest"), name_in("We use vitest")
     ('packages/web', None)
     """
-    return found["name"] if (found := _OPENING.match(text[:200])) else None
+    return found["name"] if (found := _OPENING.match(text[:_LOOKED_AT])) else None
+
+
+def mentioned_in(text: str) -> list[str]:
+    """Other names of what a sentence may be about.
+
+    >>> mentioned_in("We switched to jest in apps/api."), mentioned_in("The api package uses jest")
+    (['apps/api'], ['api'])
+    """
+    found = (
+        _MENTION.finditer(text[:_LOOKED_AT]) if _TELLS_OF_A_CHOICE.search(text[:_LOOKED_AT]) else ()
+    )
+    return [one["name"] for one in found if one["kind"] or "/" in one["name"]]
 
 
 def named(top: str, name: str) -> str | None:
-    """The one package with that path or name."""
-    found = [one for one in (Path(top, name), *Path(top).glob(f"*/{name}")) if _is_package(one)]
+    """The folder with that path, or the one package with that name."""
+    if "/" in name and Path(top, name).is_dir():
+        return name
+    last = name.rpartition("/")[2]  # as in @acme/api
+    found = [one for depth in _DEPTHS for one in Path(top).glob(depth + last) if _is_package(one)]
+    found = [one for one in found if not _NOT_OURS & set(one.relative_to(top).parts)]
     return str(found[0].relative_to(top)) if len(found) == 1 else None
 
 
 def _is_package(folder: Path) -> bool:
-    return "node_modules" not in folder.parts and any(any(folder.glob(n)) for n in _MANIFESTS)
+    return any(any(folder.glob(n)) for n in _MANIFESTS)

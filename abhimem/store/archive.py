@@ -33,20 +33,20 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
 
 
 def exchange(db: Database, message: Record) -> Exchange:
-    before = _before(db, message)
+    last = before(db, message)
     following = "kind = 'message' AND session = ? AND (said_at, id) > (?, ?) ORDER BY said_at, id"
     place = message.session, message.said_at, message.id
     turns = db.each(f"SELECT id, role FROM records WHERE {following} LIMIT {_LONGEST_TURN}", *place)
     replies = list(itertools.takewhile(lambda turn: turn[1] == "assistant", list(turns)))
     return Exchange(
         message,
-        before=before if before and before.role == "assistant" else None,
+        before=last if last and last.role == "assistant" else None,
         answer=rows.get(db, [replies[-1][0]])[0].text if replies else "",
-        earlier=_before(db, message, "user"),
+        earlier=before(db, message, "user"),
     )
 
 
-def _before(db: Database, message: Record, role: str | None = None) -> Record | None:
+def before(db: Database, message: Record, role: str | None = None) -> Record | None:
     clause = (
         "kind = 'message' AND session = ? AND (said_at, id) < (?, ?) AND role = coalesce(?, role)"
         " ORDER BY said_at DESC, id DESC LIMIT 1"

@@ -50,6 +50,12 @@ def note_branch(db: Database, ending: Ending, tip: str | None) -> None:
     db.run("UPDATE endings SET tip = ?, seen_at = ? WHERE key = ?", tip, now_ms(), ending.key)
 
 
+def rename_branch(db: Database, ending: Ending, name: str) -> None:
+    db.run("UPDATE endings SET branch = ? WHERE key = ?", name, ending.key)
+    db.run("UPDATE records SET branch = ? WHERE id = ?", name, ending.successor)
+    _republish(db, ending)
+
+
 def stop_waiting(db: Database, ending: Ending) -> None:
     """Only one with words is worth keeping after that."""
     remove(db, ending)

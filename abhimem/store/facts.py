@@ -195,13 +195,20 @@ def unlink(db: Database, fact: int, kind: str | None = None) -> None:
 
 
 def hidden_in(db: Database, project: str | None) -> list[int]:
-    """The facts that hold everywhere, but which one that holds in all this project contradicts."""
+    """The facts of everywhere or a superproject that one of this whole project contradicts."""
     return db.column(
         "SELECT DISTINCT o.id FROM links l CROSS JOIN records f ON f.id = l.fact"
         " CROSS JOIN records o ON o.id = l.other WHERE l.kind = 'hides' AND f.project = ?"
-        " AND f.folder IS NULL AND o.project IS NULL AND f.status = 'live' AND o.status = 'live'",
+        " AND f.folder IS NULL AND o.project IS NOT f.project"
+        " AND f.status = 'live' AND o.status = 'live'",
         project,
     )
+
+
+def hiding(db: Database, fact: int) -> list[Record]:
+    """The live facts that are exceptions to this one."""
+    among = "SELECT fact FROM links WHERE other = ? AND links.kind = 'hides'"
+    return rows.select(db, f"id IN ({among}) AND status = 'live'", fact)
 
 
 def projects_that_hide(db: Database) -> list[str]:

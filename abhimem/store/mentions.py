@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from abhimem.records import Mention, Record, Statement
 from abhimem.store import endings, facts, rows
-from abhimem.store.database import Database
+from abhimem.store.database import AMONG, Database
 
 _LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
 _NOT_JUDGED = f"witnesses INDEXED BY witnesses_to_judge WHERE confidence IS NULL AND {_LEARNED}"
@@ -23,6 +23,10 @@ def of(db: Database, fact: int) -> list[Mention]:
 
 def facts_in(db: Database, message: str) -> list[Record]:
     return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
+
+
+def messages_with_facts(db: Database, keys: list[str]) -> set[str]:
+    return set(db.column(f"SELECT message FROM witnesses WHERE message {AMONG}", keys))
 
 
 def learned_from(db: Database, message: str) -> list[Quote]:

@@ -8,10 +8,10 @@ _TO_LOOK_UP = "kind = 'fact' AND status = 'live' AND project NOT NULL AND named_
 _NAMING = "named_files != '' AND status = 'live'"
 
 
-def to_look_up(db: Database) -> list[tuple[int, str, str]]:
-    """The id, project and text of each live fact whose names are yet to be looked for."""
+def to_look_up(db: Database) -> list[tuple[int, str, str, str | None]]:
+    """The id, project, text and folder of each live fact whose names are yet to be looked for."""
     return db.rows(
-        f"SELECT id, project, text FROM records INDEXED BY to_look_up WHERE {_TO_LOOK_UP}"
+        f"SELECT id, project, text, folder FROM records INDEXED BY to_look_up WHERE {_TO_LOOK_UP}"
     )
 
 
@@ -42,7 +42,8 @@ def accept_missing(db: Database, fact: Record) -> None:
     """It is true all the same, so those names are watched no more."""
     if fact.missing:
         gone, named = fact.missing, _of(db, fact)
-        rows.update(db, fact.id, named_files=None, missing=None)
+        folder = None if f"{fact.folder}/" in gone else fact.folder
+        rows.update(db, fact.id, named_files=None, missing=None, folder=folder)
         set_found(db, fact.id, fact.text, {n: named[n] for n in named if n not in gone})
 
 

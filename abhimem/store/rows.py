@@ -108,7 +108,7 @@ def count(db: Database, kind: str, selection: Filter) -> int:
 def add(db: Database, **row: Any) -> int | None:
     """Returns the new id, or None if the key is known."""
     if row["kind"] == "fact":
-        row.setdefault("named_files", _named_files(row["text"]))
+        row.setdefault("named_files", None if row.get("folder") else _named_files(row["text"]))
     return db.insert("records", row | _derived(row["text"]))
 
 

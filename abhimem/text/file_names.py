@@ -9,8 +9,12 @@ _MOST_NAMES = 12
 _PATH = r"[\w.+/-]+"
 # The second finds a name in writing that has no spaces.
 _WORDS = re.compile(rf"`([^`\n]+)`|({_PATH})"), re.compile(f"()({_PATH})", re.ASCII)
+_ROUTE = re.compile(
+    r"(?<![\w./-])\w[\w.-]*(?:/[\w.@$()\[\]+-]+)*/[\w.@$\[\]+-]*\w"
+)  # app/(shop)/[id].tsx
 _LOOKS_LIKE_A_FILE = re.compile(r"\w/|\.\w*[^\W\d]|^[A-Z][a-z]+file$")
-_SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|just) \w(?:[\w:.-]*\w)?", re.ASCII)
+_OPTIONS = r"(?: (?:--filter|-F|-w|--workspace|--prefix|-C) \S+| -\S+| run)*"
+_SCRIPT = re.compile(rf"\b(?:npm|pnpm|yarn|bun|make|just){_OPTIONS} \w(?:[\w:.-]*\w)?", re.ASCII)
 
 
 def names_in(text: str) -> list[str]:
@@ -19,7 +23,7 @@ def names_in(text: str) -> list[str]:
     ['pnpm run db:seed', 'scripts/deploy.sh']
     """
     words = (quoted or bare for pattern in _WORDS for quoted, bare in pattern.findall(text))
-    cleaned = (word.rstrip(".").removeprefix("./") for word in words)
+    cleaned = (word.rstrip(".").removeprefix("./") for word in [*words, *_ROUTE.findall(text)])
     files = [word for word in cleaned if _LOOKS_LIKE_A_FILE.search(word) and word.isprintable()]
     return list(dict.fromkeys([*_SCRIPT.findall(text), *files]))[:_MOST_NAMES]
 
