@@ -40,7 +40,7 @@ def test_floors_on_the_model_labelled_cases():
         fact = Record(1, "key", "fact", case["fact"], "shop", "cli", None, 0)
         readings = read.take_backs(case["said"])
         ended[case["ends"]] += any(aim.ended(said, case["before"], [fact]) for said in readings)
-    assert ended[True] >= 228
+    assert ended[True] >= 285
     assert ended[False] <= 1
 
 

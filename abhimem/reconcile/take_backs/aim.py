@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from abhimem.extract import prose
 from abhimem.reconcile.take_backs import topics
 from abhimem.reconcile.take_backs.forms import Kind, phrases
-from abhimem.reconcile.take_backs.read import TROUBLE, TakeBack, plain, take_backs
+from abhimem.reconcile.take_backs.read import FAULT, TakeBack, plain, take_backs
 from abhimem.reconcile.take_backs.topics import Meeting
 from abhimem.records import Record
 from abhimem.text import dates, examples, words
@@ -19,6 +19,10 @@ _FORBIDDEN = phrases("""
     (?:never|not|no|dont|doesnt|avoid|stop|cant|mustnt|shouldnt|hate|dislike|instead of|rather than
         |ban|over|nunca|jamais|nie|keine?) (?P<after>.+?)(?= (?:but|always|use|prefer|only) |$)
     |^(?P<before>.+?) (?:is|are) (?:banned|forbidden|off limits|frozen|not allowed|a no)
+""")
+_WISH = phrases("""
+    ^(?:keep|use|put|write|run|add|make|prefer|avoid|only|reply|answer)
+    |i (?:want|like|prefer)|should
 """)
 _NEEDS_LEAVE = phrases("without|unless|until|before|ask|asking|permission|approval")
 _PREPOSITION = phrases("in|on|to|for|from|with|at|about|into|inside|when|or|and|without|unless")
@@ -109,7 +113,7 @@ def _stated(said: TakeBack, heard: str, known: Sequence[Record]) -> list[Record]
     sentences = [one for line in heard[-_CHARS_HEARD:].splitlines() for one in prose.split(line)]
     # "Not anymore", of a fault, says that it is mended.
     is_weak = said.kind is not Kind.RETRACTED or said.topic.split() == ["of"]
-    sentences = [one for one in sentences if not (is_weak and TROUBLE.search(plain(one)))]
+    sentences = [one for one in sentences if not (is_weak and FAULT.search(plain(one)))]
     fits = []
     for fact in known:
         meetings = (topics.meet(sentence, fact.text) for sentence in sentences)
@@ -179,7 +183,8 @@ def _has_ceased(said: TakeBack, fact: Record, met: Meeting) -> bool:
     # With a word of its own, as in "the blog doesn't build there anymore", it tells of a fault.
     if re.match(r"(?:it|this|that)s? +(?:is|of)\b", said.topic) and topics.telling(said.topic):
         return False
-    return not met.unknown and not is_standing_rule(fact.text) and _is_given_up(said, fact, met)
+    is_rule = is_standing_rule(fact.text) or _WISH.search(fact.text)
+    return not met.unknown and not is_rule and _is_given_up(said, fact, met)
 
 
 def _is_done(said: TakeBack, fact: Record, met: Meeting) -> bool:

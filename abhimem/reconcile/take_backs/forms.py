@@ -54,7 +54,7 @@ _END = r"""(?=$| (?:now|already|too|yesterday|today|last|this|earlier
 I_SAID = r"(?:i|we|ive) (?:\w+ )?(?:said|told (?:you|u)|mentioned|asked(?: for)?)"
 NOTE = f"""(?:rules?|thing|note|ban|policy|convention|restriction|requirement|preference|limit
     |instructions?|guideline|reminder|constraint|advice|habit|freeze|todo|info
-    |(?:bit|part|stuff)(?= about)|{I_SAID})"""
+    |cap|(?:bit|part|stuff)(?= about)|{I_SAID})"""
 _SCRAP = """(?:forget|unremember|unlearn|scrap|scratch|drop|ditch|ignore|disregard|strike|retire
     |lift|cancel|kill|nix|bin|toss|axe|revoke|withdraw|get rid of|throw out|let go of
     |stop (?:following|applying|enforcing|remembering))"""
@@ -62,9 +62,9 @@ _GIVEN_UP = """(?:(?:scrapp|ditch|retir|abandon|abolish|ax|shelv|decommission|di
     |descop|archiv)ed|sunset(?:ted)?|(?:ripped|phased) out|(?:torn|tore|wound) down)"""
 _SCRAPPED = f"""(?:{_GIVEN_UP}|(?:scrapp|dropp|ditch|retir|lift|cancell?|kill|revok|retract|rescind
     |withdraw|relax)(?:ed|ing|n)|(?:got|getting) rid of)"""
-_TRUE = """(?:(?:been )?(?:true|the case|valid|accurate|correct|relevant|current|a thing|applicable
-    |in (?:effect|force|place)|(?:a|the) (?:rule|plan)|how (?:we do|it works))|appl(?:y|ies)|holds?
-    |stands?|matters?)"""
+_TRUE = """(?:(?:been )?(?:true|the case|valid|accurate|correct|right|relevant|current|a thing
+    |applicable|in (?:effect|force|place)|(?:a|the) (?:rule|plan)|how (?:we do|it works))
+    |appl(?:y|ies)|holds?|stands?|matters?)"""
 _STALE = (
     "outdated|out of date|obsolete|stale|old news|history|void|old(?=$| info)|changed|wrong now"
 )
@@ -90,9 +90,9 @@ FORMS = [
     *_forms("said to be no longer true", Kind.RETRACTED, "the heroku thing is no longer true",
         f"{_NO_LONGER} {_ADVERBS}{_TRUE}|{_NOT} {_TRUE} now|used to be {_TRUE}",
         "^(?:that|it) was (?:true|the case)",
-        (f"(?:{_STALE}|wrong|a mistake|a bad idea|gone|dead|over|off|can go){_END}", NOTE),
+        (f"(?:{_STALE}|wrong|a mistake|a bad idea|gone|dead|over|off){_END}|can go", NOTE),
         f"^(?:that|thats|this|things) (?:is |has |have )?(?:way |a bit )?{_ADVERBS}(?:{_STALE})",
-        rf"^(?:(?:we|i|it|he|she|they) )?(?:{_NOT} {_ANYMORE}|no longer$|used to$)",
+        rf"^(?:(?:we|i|it|he|she|they) )?(?:{_NOT} {_ANYMORE}|no longer$|used to$|not since.*)",
         """olvida(?:te de)? (?:lo que (?:te )?dije|lo de|la regla)|cambie de (?:opinion|idea)
         |ya no (?:es (?:cierto|verdad|asi|valid[oa])|aplica|vale)
         |oublie (?:ce que|la regle)|change davis|nest plus (?:vrai|le cas|valable|dactualite)
@@ -110,7 +110,8 @@ FORMS = [
     *_forms("a person who left", Kind.LEFT, "priya left the company",
         rf"""(?:left|quit|resigned|retired|moved on|let go|laid off|fired|gone)
             (?:{_END}| {_WORKPLACE}| us| in \w+$| (?:for|to join) (?:a|an|another) (?!\w+$).*)
-        |{_NO_LONGER} (?:works? )?(?:here|around|(?:with|for) us|(?:with|at|on|in) {_WORKPLACE})
+        |{_NO_LONGER} (?:here|around|with us|(?:with|at|on|in) {_WORKPLACE}
+            |works? (?:here|(?:at|for) \w+))
         |(?:moved|switched|transferred|changed) (?:teams|jobs|to (?:\w+ ){{1,3}}(?:team|company))
         |off the (?:team|project)|stepped down|last day was
         |se fue de la empresa|dejo (?:la empresa|el equipo)|a quitte (?:lequipe|lentreprise)
@@ -134,7 +135,8 @@ FORMS = [
         |(?:^(?!nobody|no (?!longer))|(?:we|i|were|im|weve) )(?:are |am )?{_NO_LONGER}
         |nobody uses(?=.* {_ANYMORE})|ya no|dejamos de|nicht mehr|nutilisons plus|больше не|不再""",
         # What one person stops or removes is mostly a process or a file.
-        f"we(?:ve| have)? {_ADVERBS}(?:killed|stopped|removed|left|(?:turned|shut) (?:off|down))"),
+        f"we(?:ve| have)? {_ADVERBS}(?:killed|stopped|removed|left|(?:turned|shut) (?:off|down))",
+        f"we(?:ve| have)? {_ADVERBS}(?:pulled|took|taken|tore|cut)(?= .*out)"),
     *_forms("no longer needed", Kind.GIVEN_UP, "no need to update the changelog anymore",
         f"""{_NO_LONGER} {_ADVERBS}(?:need(?:ed)?|ha(?:ve|s) to|required|necessary|mandatory|bother)
         |now optional|optional now|(?:you|u|we) can (?:stop|quit)"""),
@@ -143,18 +145,20 @@ FORMS = [
         f"(?:gone|dead|{_IS}(?:history|dropped|removed|shut down|a thing of the past)){_END}"),
     *_forms("called off", Kind.DONE, "the demo got cancelled",
         f"""cancell?ed|called(?= .*off)|canned|fell through|pulled the plug|{_IS}off{_END}
-        |{_NOT} (?:be )?(?:happen(?:ing)?|going ahead)|{_WE}(?:not doing|decided (?:against|not to))
+        |(?:{_NOT}|no longer) (?:be )?(?:happen(?:ing)?|going ahead)
+        |{_WE}(?:not doing|decided (?:against|not to|to (?:skip|drop|cancel|scrap)))
         |^(?:theres )?no(?= .*(?:after all|[a-z]day|week)$)
-        |off the table|{_ORDER}(?:forget about|never ?mind|nvm|scrap|scratch)
+        |{_WE}not [a-z]+ing(?= .*after all)|off the table
+        |{_ORDER}(?:forget about|never ?mind|nvm|scrap|scratch)
         |se cancelo|cancelaron|cancelad[oa]|annulee?|abgesagt|fallt aus|отмен(?:или|ен[аоы]?)
         |取消了|中止にな|キャンセルにな"""),
     *_forms("a task done", Kind.DONE, "the audit report is done",
         f"""done|finished|completed|sorted|handled|(?:took|taken) care of|dealt with|resolved
         |wrapped up|shipped|submitted|delivered|sent|filed|renewed|published|released|knocked out
-        |landed|merged|out the door|behind us|off my plate
+        |landed|merged|handed in|got a?round to|out the door|behind us|off my plate
         |{_IS}(?:complete|over|out|live|in|closed){_END}
-        |happened{_END}|{_WE}(?:did|had)(?= (?:th|it|my|our))
-        |(?:went|ran) {_ADVERBS}(?:out|well|fine|great|ok|live|through|smoothly)
+        |happened{_END}|{_WE}(?:did|had|took)(?= (?:th|it|my|our))
+        |(?:went|ran) {_ADVERBS}(?:out|in|well|fine|great|ok|live|through|smoothly)
         |(?:cross|tick|check)(?:ed)?(?= .*off)
         |ya esta (?:hech|list)[oa]|ya termine|erledigt|ist fertig|cest fait|est (?:fait|termine)e?
         |сделано|готов[оа]?|[做弄写]完了|完成了|搞定了|(?:完了し|終わり)ました""",

@@ -16,7 +16,7 @@ _CHARS_READ = 20_000
 _LONGEST_CLAUSE = 200  # the forms backtrack, and a longer clause is no plain take-back
 _BETWEEN_CLAUSES = cue(r"""
     (?<!vergiss)[,;:](?:\ |$) | [，；、()] | \ [-–—]+\ | [—–] | \.{2,}
-    | \ (?=(?:but|so|because|cause|cuz|since|btw|which|nobody|pero|aber)\ )
+    | (?<!not)\ (?=(?:but|so|because|cause|cuz|since|btw|which|nobody|pero|aber)\ )
     | \ (?=and\ (?:i|we|it|its|that|now|you|they|(?:the\ )?\w+\ (?:is|was|got|has|took))\b)
     | (?<!\bif)(?<!think)(?<!sure)(?<!when)(?<!once)
         \ (?=that'?s\ | (?:can|could)\ you\ | we'?re\ (?:on|using)\ .*now)
@@ -43,6 +43,7 @@ _UNREAL = phrases(r"""
     |(?:he|she|they|you|someone) said|not sure|doubt|seems?|looks like|apparently|guess|act(?:ing)?
     |how|make sure|ensure|verify|confirm|tell me|let me know|remind me|mark|be|being|gets?
     |almost|nearly|half|halfway|partly|partially|mostly|far from|yet|still|i see|i noticed?|or not
+    |(?:old|last|previous|other|another) (?:company|job|team|employer|project|client|years)|their
     |si|wenn|falls|ob|quizas|vielleicht|если|когда|如果|要是|可能|打算|是否|吗|もし|たら|かも
 """)
 _NEGATION = phrases("""
@@ -68,10 +69,12 @@ _STILL_HOLDS = phrases("""
     |rescheduled|postponed|pushed (?:back|to)|(?:put|bring|add|change) (?:it|them|that) back
     |by (?:mistake|accident)|accidentally|(?:it|that|but) (?:failed|didnt work)|for now
 """)
-TROUBLE = phrases(r"""
-    broke\w*|fail\w*|errors?|bugs?|crash\w*|refus\w+|wrong|why|fix|debug|investigate|restart
-    |(?<!shut )down|look into|again|somehow|suddenly|reason|missing|time[sd] out
-    |[45]\d\ds?|(?:i|we) told you|(?:did|have) you|youve|your (?:edit|change|commit)s?
+FAULT = phrases(r"broke\w*|fail\w*|errors?|bugs?|crash\w*|refus\w+|(?<!shut )down|time[sd] out")
+TROUBLE = phrases(rf"""
+    {FAULT.pattern}|wrong|missing|why|fix|debug|investigate|restart|look into|check|again|somehow
+    |suddenly|reason|(?:i|we) told you|(?:did|have) you|youve|your (?:edit|change|commit)s?
+    |(?:^|because |since |after )you(?! (?:can|could|should|may|might|must|dont|need|know)\b)
+    |[45]\d\ds?
 """)
 _HERE_ONLY = phrases("here|(?:in|for|on) this (?:repo|repository|project|codebase)")
 _NEW_STATE = phrases(r"""
@@ -232,6 +235,8 @@ def _is_qualified(form: Form, clauses: list[_Clause], index: int) -> bool:
     """Whether the words around it make it an exception, a joke or a mishap."""
     clause = clauses[index]
     near = [one.plain for one in clauses[index : index + 3]]
+    if form.kind is Kind.LEFT:  # someone may stand in for now, but they have gone for good
+        near[1:] = [said.replace("for now", "") for said in near[1:]]
     if any(map(_STILL_HOLDS.search, near)):
         return True
     if form.kind is Kind.DONE:  # "I did it, but…" leaves something to do

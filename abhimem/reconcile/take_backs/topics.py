@@ -7,24 +7,27 @@ from typing import NamedTuple
 from abhimem.reconcile.take_backs.read import plain
 from abhimem.text import dates, examples, words
 
-_IRREGULAR = {
+_OTHER_FORMS = {
     "sent": "send", "paid": "pay", "wrote": "write", "written": "write", "made": "make",
     "built": "build", "bought": "buy", "gave": "give", "given": "give", "ran": "run",
-    "told": "tell", "met": "meet", "db": "database",
+    "told": "tell", "met": "meet",
+    "db": "database", "dev": "developer", "docs": "documentation", "doc": "documentation",
+    "deps": "dependency", "env": "environment", "app": "application", "apps": "application",
 }  # fmt: skip
 # Words that say nothing of which fact is meant: talk about a note, time, and mere grammar.
 _FILLER = words.stems("""
     rule thing stuff note ban policy convention restriction requirement preference instruction
     guideline reminder memory fact advice habit todo task item list info bit part whole business
-    said say tell vs mentioned earlier previously old regarding re against around use using used
-    need needed want like prefer keep get got go going longer anymore more again now already
-    finally ago last today yesterday morning afternoon evening night week weekend month year sprint
-    while back day days time couple few two three next forward onwards recently long ages good one
-    always never not no dont doesnt isnt arent wont cant must only every any everything everywhere
-    thats its im ive weve youre theyre hes shes theres u please pls btw fyi lol tho though anyway
-    ok really actually totally entirely completely altogether basically officially freely whenever
-    subscription account setup up out off over down repo project codebase stack team company handed
-    passed away plate mine limit exist live stick care fussed bother follow ever least turn all
+    cap first said say tell vs mentioned earlier previously old regarding re against around use
+    using used need needed want like prefer keep get got go going longer anymore more again now
+    already finally ago last today yesterday morning afternoon evening night week weekend month
+    year sprint while back day days time couple few two three next forward onwards recently long
+    ages good one always never not no dont doesnt isnt arent wont cant must only every any
+    everything everywhere thats its im ive weve youre theyre hes shes theres u please pls btw fyi
+    lol tho though anyway ok really actually totally entirely completely altogether basically
+    officially freely whenever subscription account setup up out off over down repo project
+    codebase stack team company handed passed away plate mine limit exist live stick care fussed
+    bother follow ever least turn all
     el la los las lo de del que en un una y por para con sobre eso esto se es usamos usar siempre
     nunca le les du des ce ca cest jai dit sur je on nous et pour au est ne pas jamais toujours der
     die das den dem ein eine ich wir habe haben gesagt uber zu mit ist sind wurde und fur nie immer
@@ -58,7 +61,7 @@ class Meeting(NamedTuple):
 def sequence(text: str) -> list[str]:
     """Its stems in order, with an empty one for each word that tells nothing."""
     spoken = words.words(_PARTICLES.sub(" ", plain(re.sub(r"['’]s\b", "", text))))
-    stems = [(word, words.stem(_IRREGULAR.get(word, word))) for word in spoken]
+    stems = [(word, words.stem(_OTHER_FORMS.get(word, word))) for word in spoken]
     return ["" if word in words.STOP_WORDS or stem in _FILLER else stem for word, stem in stems]
 
 
