@@ -105,6 +105,26 @@ def test_talk_in_one_project_ends_nothing_in_another(offline, shop, blog):
     assert known(offline, shop, FORGET, facts=[]) == [EXPORTS]
 
 
+@pytest.mark.parametrize(
+    ("said", "ends"),
+    [
+        ("we got rid of prettier", False),
+        ("forget the prettier rule in this repo", False),
+        ("i got rid of prettier", True),
+        ("forget what i said about prettier", True),
+    ],
+)
+def test_what_one_project_drops_still_holds_in_the_others(offline, shop, said, ends):
+    fact = offline.remember("Always format with prettier.")
+    offline.ingest(say(shop, said))
+    assert (fact.text not in texts(offline.list())) == ends
+
+
+def test_a_fact_that_was_given_with_no_project_can_be_ended_in_one(offline, shop):
+    offline.remember("CI runs on Jenkins.")
+    assert known(offline, shop, "jenkins is gone", facts=[]) == []
+
+
 def test_nothing_ends_while_corrections_are_off(offline, shop):
     os.environ["ABHIMEM_KEEP_CORRECTIONS"] = "false"
     with Memory() as memory:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from abhimem.extract import candidates
+from abhimem.extract import candidates, scope
 from abhimem.home.settings import Settings
 from abhimem.reconcile import endings, evidence, reach, reconcile
 from abhimem.reconcile.take_backs import aim, read, topics
@@ -24,10 +24,12 @@ from abhimem.store import archive, facts, mentions, rows
 from abhimem.store import endings as stored_endings
 from abhimem.store import take_backs as later_messages
 from abhimem.store.database import Database
+from abhimem.text.cues import is_standing_rule
 
 _MOST_TERMS, _NEAREST_FACTS = 16, 24
 _MOST_TERMS_OF_A_FACT, _NEAREST_MESSAGES = 8, 16
 _MOST_CLAUSES = 8  # of one message
+_OF_ONESELF = phrases("i|im|ive")
 _REMINDER = phrases(f"what {I_SAID} about")
 
 
@@ -79,7 +81,20 @@ def _may_end(said: TakeBack, message: Record, fact: Record, from_claude: bool) -
         return False
     if from_claude and (fact.pinned or fact.edited):
         return False
-    return not (said.is_for_here and fact.project != message.project)
+    if fact.project != message.project:
+        # "CI runs on Jenkins" is about one thing, even if it was given with no project.
+        is_habit = fact.category == "preference" or is_standing_rule(fact.text)
+        is_general = is_habit or scope.holds_everywhere(fact.text)
+        return not said.is_for_here and (not is_general or _reaches_further(said))
+    is_said_of_a_part = message.package and not (fact.folder or fact.package)
+    return not is_said_of_a_part or said.is_for_here or _reaches_further(said)
+
+
+def _reaches_further(said: TakeBack) -> bool:
+    """What one project or package drops, the others may keep. A note or a task is just one."""
+    if said.kind not in (Kind.ALLOWED, Kind.GIVEN_UP, Kind.CEASED):
+        return True
+    return bool(_OF_ONESELF.search(said.clause)) or scope.holds_everywhere(said.quote)
 
 
 def statements(
@@ -113,7 +128,7 @@ def _successor(message: Record, quote: str, old: Record, origin: Origin) -> Stat
     return Statement(
         candidates.without_lead_in(quote),
         old.category if old.category in ("person", "preference") else "project",
-        message.project,
+        None if scope.holds_everywhere(quote) else message.project,
         origin,
         message.source,
         message.said_at,
@@ -124,6 +139,7 @@ def _successor(message: Record, quote: str, old: Record, origin: Origin) -> Stat
         confidence=SURE,
         branch=message.branch,
         package=message.package,
+        folder=old.folder,
     )
 
 
