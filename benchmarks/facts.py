@@ -102,15 +102,19 @@ def day(lines: list[Case], settings: dict[str, str]) -> None:
         )
 
 
+def outcome(case: Case, settings: dict[str, str], *, keep_corrections: bool) -> str | None:
+    with common.new_memory(**settings, keep_corrections=keep_corrections) as memory:
+        memory.remember(case["old"])
+        return common.whole(remember.remember(memory._context, case["new"])).outcome
+
+
 def pairs(cases: list[Case], settings: dict[str, str]) -> None:
-    of = Counter(case["relation"] for case in cases)
-    for name, careful in (("abhimem", True), ("bare threshold", False)):
-        seen: Counter[tuple[str, str | None]] = Counter()
-        for case in cases:
-            with common.new_memory(**settings, keep_corrections=careful) as memory:
-                memory.remember(case["old"])
-                fact = common.whole(remember.remember(memory._context, case["new"]))
-                seen[case["relation"], fact.outcome] += 1
+    labels = [case["relation"] for case in cases]
+    of = Counter(labels)
+    ours = [outcome(case, settings, keep_corrections=True) for case in cases]
+    bare = [outcome(case, settings, keep_corrections=False) for case in cases]
+    for name, outcomes in (("abhimem", ours), ("bare threshold", bare)):
+        seen = Counter(zip(labels, outcomes, strict=True))
         lost = seen["update", "duplicate"] + seen["distinct", "duplicate"]
         print(
             f"{name:16}new facts lost {lost}/{of['update'] + of['distinct']},"
@@ -118,6 +122,10 @@ def pairs(cases: list[Case], settings: dict[str, str]) -> None:
             f" stale facts retired {seen['update', 'replaced']}/{of['update']},"
             f" repeats merged {seen['duplicate', 'duplicate']}/{of['duplicate']}"
         )
+    if settings["embed_model"] != "none":
+        # The bare threshold merges just those that are above it.
+        above = [o for o, b, label in zip(ours, bare, labels, strict=True) if b == label]
+        print(f"abhimem merged {above.count('duplicate')}/{len(above)} repeats above the threshold")
 
 
 def main() -> None:
