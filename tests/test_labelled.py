@@ -32,10 +32,10 @@ def verdicts(cases, *, close):
     ("name", "stale_retired", "repeats_merged", "true_retired"),
     [
         ("pairs-dev", 15, 4, 0),
-        ("pairs-tuning", 82, 19, 0),
+        ("pairs-tuning", 82, 20, 0),
         ("pairs-hard", 30, 3, 4),
         ("pairs-holdout", 24, 8, 0),
-        ("pairs-twins", 14, 12, 0),
+        ("pairs-twins", 14, 19, 0),
     ],
 )
 def test_corrections_and_repeats_are_found_and_no_new_fact_is_lost(
@@ -48,10 +48,14 @@ def test_corrections_and_repeats_are_found_and_no_new_fact_is_lost(
     assert seen["duplicate", Relation.REPEAT] >= repeats_merged
 
 
-@pytest.mark.parametrize("name", ["dev", "tuning", "hard", "holdout", "twins"])
-def test_no_new_fact_is_lost_however_alike_the_two_embed(name):
+@pytest.mark.parametrize(
+    ("name", "repeats_merged"),
+    [("dev", 9), ("tuning", 42), ("hard", 6), ("holdout", 15), ("twins", 75)],
+)
+def test_rewordings_merge_and_no_new_fact_is_lost_however_alike_the_two_embed(name, repeats_merged):
     seen = verdicts(cases_of(f"pairs-{name}"), close=True)
     assert seen["update", Relation.REPEAT] == seen["distinct", Relation.REPEAT] == 0
+    assert seen["duplicate", Relation.REPEAT] >= repeats_merged
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ def roots(word: str) -> frozenset[str]:
     return frozenset(found)
 
 
+@lru_cache(4096)
 def is_past(word: str) -> bool:
     return word in _PAST_OF or (word.endswith("ed") and bool(_ENDING.fullmatch(word)))
 

@@ -13,7 +13,8 @@ from abhimem.text import words
 
 Words = frozenset[str]
 
-# Verbs that a rewording swaps freely.
+_MOST_REWORDED = 4  # words that one has and the other lacks
+# Verbs that say little.
 _LIGHT = parse(
     "need come keep kept store held make made built build written write based run handle manage "
     "prefer due live located done called named set put follow happen take place scheduled"
@@ -68,22 +69,27 @@ class Pair:
         return self.old.content & self.new.content
 
     @property
+    def _may_be_the_same(self) -> bool:
+        """A cheap test, which spares most pairs the costly ones."""
+        return not self.flipped and max(len(self.lost), len(self.gained)) <= _MOST_REWORDED
+
+    @property
     def same_text(self) -> bool:
-        return not self.flipped and sameness.is_same_text(self.earlier, self.later)
+        return self._may_be_the_same and sameness.is_same_text(self.earlier, self.later)
 
     @cached_property
     def same_statement_recast(self) -> bool:
-        return not self.flipped and sameness.is_same_statement(self.earlier, self.later)
+        return self._may_be_the_same and sameness.is_same_statement(self.earlier, self.later)
 
     @cached_property
     def is_reworded(self) -> bool:
-        return not self.flipped and sameness.is_reworded(self.earlier, self.later)
+        return self._may_be_the_same and sameness.is_reworded(self.earlier, self.later)
 
     @property
     def same_words(self) -> bool:
         return not (self.lost or self.gained or self.flipped)
 
-    @property
+    @cached_property
     def has_look_alikes(self) -> bool:
         """Whether two of their words share a stem, but differ by more than grammar.
 

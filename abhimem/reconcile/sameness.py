@@ -6,6 +6,7 @@ So the lists here name what may differ, and a word that is on none of them keeps
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from abhimem.reconcile import forms, wording
@@ -14,50 +15,59 @@ from abhimem.reconcile.claims import is_value, parse
 from abhimem.reconcile.wording import BE, PAUSE, Word
 from abhimem.text import dates
 
-_MAX_WORDS = 120  # matching is quadratic, and a longer text is seldom said again in other words
-_ARTICLES = frozenset("the a an".split())
+
+def _set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_PERIOD = "(?:second|minute|hour|day|night|week|month|year|other)"
+_MAX_CHARS = 600  # matching is quadratic, and a longer text is seldom said again in other words
+_ARTICLES = _set("the a an")
 _GRAMMAR = _ARTICLES | BE | {PAUSE}
-_EMPTY = frozenset(
-    "please pls btw fyi ok okay ever really simply basically actually "
-    "what where which that who there".split()
+_EMPTY = _set("please pls btw fyi ok okay ever really simply basically actually currently there")
+_SLIGHT_PREPOSITIONS = _set("of in on at for as with via through over")
+_PREPOSITIONS = _SLIGHT_PREPOSITIONS | _set("to into from by")
+_LIKE_PREPOSITIONS = [_set("with via through over"), _set("in with through"), _set("to into")]
+_OURS = _set("our my your this")
+_SELF = _set("i me my")
+_PRONOUNS = _OURS | _SELF | _set("we us you")
+_ALL = _set("all every each any always")
+_MODALS = _set("must should")
+_LIGHTEST_VERBS = _set("use have do go get")
+_LIGHT_VERBS = _set("come run keep store hold live sit locate base write put take set happen")
+_KIND_NOUNS = _set(
+    "branch code command date day directory file folder format framework language library "
+    "number package place protocol server service system time tool version"
 )
-_PREPOSITIONS = frozenset("of in on at for to into from by with via through over as".split())
-_SLIGHT_PREPOSITIONS = frozenset("of in on at for as".split())
-_LIKE_PREPOSITIONS = [{"with", "via", "through", "over"}, {"in", "with", "through"}, {"to", "into"}]
+_MEASURES = _set("amount value")
 # One of two facts may have words of a kind that the other lacks. If both have, they are opposed.
-_SPARE_IN_GRAMMAR = [frozenset("our my this".split())]
-_SPARE_IN_REWORDING = [
-    frozenset(kind.split())
-    for kind in (
-        "we our us i my me you your this",
-        "all every each any always",
-        "must should",  # only against an order
-        "use have do go come run keep store hold live sit locate base write make put take set "
-        "happen call name",
-        "amount branch command date day directory file folder format framework language library "
-        "number package place protocol server service system time tool value version",
-    )
-]
-# Phrases that count as one word in a rewording.
+_SPARE = [_LIGHTEST_VERBS, _LIGHT_VERBS, _KIND_NOUNS, _MEASURES, _PRONOUNS, _ALL, _MODALS]
+# One way to put what a rewording may put in several.
 _PHRASES = [
-    (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE), word)
-    for pattern, word in (
-        (r"(?:do|does) ?n[o']?t (?:have|need) to|need ?n[o']t", "needless"),
-        (r"(?:not|(?:do|does)n'?t) (?:always|all|every)", "partly"),
-        (r"every (?=\d|two|three|four|five|six|ten|other)", "recurring "),
-        (r"(?:have|has|needs?) to|(?:is|are) required to", "must"),
-        (r"(?:make|be) sure(?: to| that| you)?|remember to", ""),
-        (r"instead of|rather than", "instead"),
-        (r"(?:ahead of|prior to)", "before"),
-        (r"(?:is|are) (?:responsible for|in charge of|the owner of)", "owns"),
-        (r"(?<=go) out|(?<=goes) out|(?<=take) place|(?<=takes) place", ""),
-        (r"pull requests?", "PRs"),
-        (r"times? out", "timeout"),
-        (r"(?:in|for) this (?:repo|repository|project|codebase)", ""),
-        (rf"(?:on )?({dates.WEEKDAY})s|(?:every|each) ({dates.WEEKDAY})", r"recurring \1\2"),
-        (r"(hour|week|month|night|year)ly", r"every \1"),
-        (r"daily", "every day"),
-        (r"(prefers? .{1,60}?) (?:over|to)(?= \w+(?: \w+)?\W*$)", r"\1 instead"),
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        (r"^(.+?) (?:is|are) (?:what|where) (.+ (?:from|to|in|on|at|with))\W*$", r"\2 \1"),
+        (r"^(.+?) is when (.+?)\W*$", r"\2 on \1"),
+        (r"^(always |we |)use (\S+) to (.+?)\W*$", r"\1\3 with \2"),
+        (r"^((?:before|after|when|if) [^,]+), ([^,]+?)\W*$", r"\2 \1"),
+        (r"\b(?:(?:do|does) ?n[o']?t (?:have|need) to|need ?n[o']t)\b", "needless"),
+        (r"\b(?:have|has|needs?|(?:is|are) required) to\b", "must"),
+        (r"\b(?:(?:make|be) sure(?: to| that| you)?|remember to)\b", ""),
+        (r"\b(?:instead of|rather than)\b", "instead"),
+        (r"\b(prefers? .{1,60}?) (?:over|to)(?= \w+(?: \w+)?\W*$)", r"\1 instead"),
+        (r"\b(?:ahead of|prior to)\b", "before"),
+        (r"\bby hand\b", "manually"),
+        (r"\b(?:is|are) (?:responsible for|in charge of)\b", "owns"),
+        (r"\b(is|are) (?:set to|(?:called|named)(?= \S+$))", r"\1"),
+        (r"\b(go|goes) out\b|\b(takes?) place\b", r"\1\2"),
+        (r"\bpull requests?\b", "PRs"),
+        (r"\btimes? out after\b", "timeout is"),
+        (r"\b(?:in|for) this (?:repo|repository|project|codebase)\b", ""),
+        # "Every Friday" is a schedule, which "on Friday" is not.
+        (rf"\b(?:on )?({dates.WEEKDAY})s\b", r"every \1"),
+        (r"\b(hour|week|month|night|year)ly\b", r"every \1"),
+        (r"\bdaily\b", "every day"),
+        (rf"\b(?:once )?(?:every|each|per|(?<=s )an?) (?=\d|{dates.WEEKDAY}|{_PERIOD}\b)", "per "),
     )
 ]
 
@@ -74,6 +84,8 @@ class _Side(NamedTuple):
     terms: list[_Term]
     pasts: int  # how many of its verbs are in the past tense
     is_order: bool
+    was_passive: bool  # and has been turned round
+    names: frozenset[str]
 
 
 def is_same_text(earlier: str, later: str) -> bool:
@@ -95,36 +107,36 @@ def is_same_statement(earlier: str, later: str) -> bool:
 
 def is_reworded(earlier: str, later: str) -> bool:
     """Besides the grammar, they differ only in synonyms and in words that add nothing."""
-    return _say_the_same(_with_phrases(earlier), _with_phrases(later), reworded=True)
-
-
-def _with_phrases(text: str) -> str:
-    for pattern, word in _PHRASES:
-        text = pattern.sub(word, text)
-    return text
+    return _say_the_same(earlier, later, reworded=True)
 
 
 def _say_the_same(earlier: str, later: str, *, reworded: bool) -> bool:
-    if max(len(wording.read(text)) for text in (earlier, later)) > _MAX_WORDS:
+    if max(len(earlier), len(later)) > _MAX_CHARS:
         return False
     old, new = _side(earlier, reworded), _side(later, reworded)
     matches = _match(old.terms, new.terms, reworded)
-    lost = [term for n, term in enumerate(old.terms) if n not in matches]
-    gained = [term for n, term in enumerate(new.terms) if n not in matches.values()]
-    if not matches or old.pasts != new.pasts or not _are_spare(lost, gained, reworded):
+    if not matches or old.pasts != new.pasts or not _is_order_harmless(old, new, matches):
         return False
-    if (_obliges(lost) and not new.is_order) or (_obliges(gained) and not old.is_order):
+    pairs = [(old.terms[a], new.terms[b]) for a, b in matches.items()]
+    has_moved = bool(_moved_runs(matches))
+    lost = _spare_kinds(old, set(matches), new, reworded, has_moved)
+    gained = _spare_kinds(new, set(matches.values()), old, reworded, has_moved)
+    if None in lost | gained or lost & gained:
         return False
-    pairs = [(old.terms[a], new.terms[b]) for a, b in sorted(matches.items())]
-    if not _is_order_harmless(old.terms, new.terms, matches):
+    verbs = (lost | gained) & {_LIGHTEST_VERBS, _LIGHT_VERBS}
+    is_same_frame = not has_moved and all(a.link == b.link for a, b in pairs)
+    if is_same_frame and lost & verbs and gained & verbs:  # "reads" for "writes", however light
         return False
-    is_recast = bool(lost or gained) or _places(matches) != sorted(matches.values())
-    return all(_are_linked_alike(a, b, reworded, is_recast) for a, b in pairs) and all(
-        is_recast or _is_same_in_place(a, b) for a, b in pairs
+    is_recast = has_moved or bool(verbs) or old.was_passive != new.was_passive
+    return all(_are_linked_alike(a, b, reworded, is_recast) for a, b in pairs) and (
+        is_recast or all(_is_same_in_place(a, b, bool(lost or gained)) for a, b in pairs)
     )
 
 
+@lru_cache(2048)
 def _side(text: str, reworded: bool) -> _Side:
+    for pattern, replacement in _PHRASES if reworded else ():
+        text = pattern.sub(replacement, text)
     said = wording.in_active_voice(wording.read(text))
     grammar = _GRAMMAR | _EMPTY if reworded else _GRAMMAR
     terms: list[_Term] = []
@@ -133,7 +145,8 @@ def _side(text: str, reworded: bool) -> _Side:
         following = said[index + 1].text if index + 1 < len(said) else PAUSE
         is_passive = not BE.isdisjoint(one.text for one in said[max(0, index - 3) : index])
         pasts += word.text in ("was", "were") or (forms.is_past(word.text) and not is_passive)
-        if _is_among(word, grammar) and not (word.text.startswith("get") and _is_verb(following)):
+        # "Get" is a verb of its own, but for in "gets cached".
+        if _is_among(word, grammar) and (word.text[:3] != "get" or forms.is_past(following)):
             between.append(word.text)
         elif _is_link(word, following) and not link:
             link = word.text
@@ -141,14 +154,11 @@ def _side(text: str, reworded: bool) -> _Side:
         else:
             terms.append(_Term(word, "'s" if word.is_owner else link, tuple(between)))
             # In "to our server" the preposition is the server's as well.
-            link, between = link if _is_determiner(word) else "", []
-    is_order = not parse(text).subject or not {"always", "never"}.isdisjoint(w.text for w in said)
-    return _Side(terms, pasts, is_order)
-
-
-def _is_verb(following: str) -> bool:
-    """Whether "get" is a verb of its own, unlike in "gets cached"."""
-    return not forms.is_past(following)
+            link, between = link if word.text in _OURS | _ALL else "", []
+    claim, opening = parse(text), {word.text for word in said[:1]}
+    is_order = not claim.subject or bool(opening & (_LIGHT_VERBS | _LIGHTEST_VERBS))
+    is_order = is_order or any(word.text in ("always", "never") for word in said)
+    return _Side(terms, pasts, is_order, said != wording.read(text), claim.names)
 
 
 def _is_among(word: Word, texts: frozenset[str]) -> bool:
@@ -159,10 +169,6 @@ def _is_link(word: Word, following: str) -> bool:
     """Not the "on" of "turn it on", nor the "over" of "over 5 MB"."""
     is_bound = word.text == "over" and following[0].isdigit()
     return _is_among(word, _PREPOSITIONS) and following != PAUSE and not is_bound
-
-
-def _is_determiner(word: Word) -> bool:
-    return word.text in ("our", "my", "your", "this", "all", "every", "each", "any")
 
 
 def _is_same_word(first: Word, second: Word) -> bool:
@@ -197,52 +203,65 @@ def _match(old: list[_Term], new: list[_Term], reworded: bool) -> dict[int, int]
     return matches
 
 
-def _places(matches: dict[int, int]) -> list[int]:
-    return [place for _, place in sorted(matches.items())]
+def _spare_kinds(
+    side: _Side, matched: set[int], other: _Side, reworded: bool, has_moved: bool
+) -> set[frozenset[str] | None]:
+    """The kinds of the words that only this side has, with None for a word that can't be spared."""
+    kinds = _SPARE if reworded else [_OURS]
+    return {
+        _kind_of(side.terms[place].word, kinds)
+        if _adds_nothing(side, place, other, has_moved)
+        else None
+        for place in range(len(side.terms))
+        if place not in matched
+    }
 
 
-def _are_spare(lost: list[_Term], gained: list[_Term], reworded: bool) -> bool:
-    kinds = _SPARE_IN_REWORDING if reworded else _SPARE_IN_GRAMMAR
-    old, new = ({_kind_of(term, kinds) for term in terms} for terms in (lost, gained))
-    return None not in old | new and old.isdisjoint(new)
+def _kind_of(word: Word, kinds: list[frozenset[str]]) -> frozenset[str] | None:
+    return None if word.is_name else next((k for k in kinds if k & forms.roots(word.text)), None)
 
 
-def _kind_of(term: _Term, kinds: list[frozenset[str]]) -> int | None:
-    # With a preposition of its own it adds a circumstance: "by me", "in the library".
-    if term.word.is_name or (term.link not in ("", "of", "as") and not _is_determiner(term.word)):
-        return None
-    return next((n for n, kind in enumerate(kinds) if kind & forms.roots(term.word.text)), None)
-
-
-def _obliges(spare: list[_Term]) -> bool:
-    return any(term.word.text in ("must", "should") for term in spare)
+def _adds_nothing(side: _Side, place: int, other: _Side, has_moved: bool) -> bool:
+    """Whether a word of a kind that can be spared is idle just here."""
+    word, link, _ = side.terms[place]
+    before = [term.word.text for term in side.terms[:place]]
+    if word.text in _SELF:  # "I review the migrations" is no order to review them
+        return any(term.word.text in _SELF for term in other.terms)
+    if word.text in _ALL - {"any"}:  # "not all" is not "none"
+        return not {"not", "never"} & set(before)
+    if word.text in _MODALS:
+        return other.is_order
+    if link not in ("", "of", "as") and word.text not in _OURS | _ALL:
+        return False  # a circumstance: "for us", "in the library"
+    if _kind_of(word, [_KIND_NOUNS]):  # idle in "SVG files", but not in "the password file"
+        return has_moved or bool(before and parse(before[-1]).content & side.names)
+    return True
 
 
 def _are_linked_alike(old: _Term, new: _Term, reworded: bool, is_recast: bool) -> bool:
-    links = {"of" if term.link == "'s" else term.link for term in (old, new)}
+    links = frozenset("of" if term.link == "'s" else term.link for term in (old, new))
     if len(links) == 1 or links == {"", "of"}:
         return True
     if not reworded:
         return False
-    if "" in links:
-        return is_recast or links - {""} <= _SLIGHT_PREPOSITIONS
-    return any(links <= alike for alike in _LIKE_PREPOSITIONS)
+    follow_be = all(BE.intersection(term.after) for term in (old, new))
+    if "" in links:  # "is in lowercase" is "is lowercase", but "check in" is not "check"
+        return links - {""} <= _SLIGHT_PREPOSITIONS and (is_recast or (follow_be and "in" in links))
+    return not follow_be and any(links <= alike for alike in _LIKE_PREPOSITIONS)
 
 
-def _is_same_in_place(old: _Term, new: _Term) -> bool:
-    """With nothing else changed, an ending makes another word: "accounts" and "accounting"."""
+def _is_same_in_place(old: _Term, new: _Term, others_differ: bool) -> bool:
+    """With nothing moved, an ending may change the voice or make another word: "accounting"."""
     if _is_same_word(old.word, new.word) or not _is_other_form(old.word, new.word):
         return True
-    return old.after != new.after
+    is_same_voice = forms.is_past(old.word.text) == forms.is_past(new.word.text)
+    return is_same_voice and (others_differ or old.after != new.after)
 
 
-def _is_order_harmless(old: list[_Term], new: list[_Term], matches: dict[int, int]) -> bool:
+def _is_order_harmless(earlier: _Side, later: _Side, matches: dict[int, int]) -> bool:
     """The terms come in one order, or one run of them has moved at a joint of the sentence."""
-    spare = _SPARE_IN_REWORDING
-    telling = {
-        a: b for a, b in matches.items() if _kind_of(old[a]._replace(link=""), spare) is None
-    }
-    runs = _moved_runs(telling)
+    old, new = earlier.terms, later.terms
+    runs = _moved_runs({a: b for a, b in matches.items() if _has_a_place(old[a].word, new[b].word)})
     if not runs:
         return True
     if len(runs) == 2:
@@ -261,6 +280,13 @@ def _is_order_harmless(old: list[_Term], new: list[_Term], matches: dict[int, in
         dated = [any(is_value(old[n].word.text) for n in run) for run in (runs[0], runs[2])]
         return dated[0] != dated[1] or [old[n].word.text for n in runs[1]] in (["and"], ["or"])
     return False
+
+
+def _has_a_place(old: Word, new: Word) -> bool:
+    """Not so "always", which stands anywhere, nor "sits in" for "holds", which turns the order."""
+    if _kind_of(old, [_LIGHT_VERBS]):
+        return _is_other_form(old, new)
+    return _kind_of(old, [_LIGHTEST_VERBS, _OURS, _ALL, _MODALS]) is None
 
 
 def _moved_runs(matches: dict[int, int]) -> list[list[int]]:

@@ -23,6 +23,7 @@ _SCRIPT_CHANGE = re.compile(rf"[{words.UNSPACED}]+")
 _JOINED = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)+|[^\W\d_]+-\d+\.[\d.]+|\d+-[^\W\d_]+")
 _CASE_MATTERS = re.compile(r"-\w{1,3}|%\w.*|[KMGT]b(?:ps)?")  # "-v" isn't "-V", nor "Mb" "MB"
 _NAME = re.compile(r"[A-Z][a-z]+|[A-Z]{1,2}")
+_NO_NAMES = {"I", *(word.title() for word in words.STOP_WORDS if len(word) > 2)}
 _NAME_IN_S = re.compile(r"[A-Z][a-z]+s [a-z]*[^\Wsy]s\b")  # "Roberts signs" can't be a plural
 # One way to write what has several.
 _SPELLINGS = [
@@ -44,6 +45,7 @@ _SPELLINGS = [
         (r"(?<=\d),(?=\d{3}\b)", ""),
         (r"(?<=\d) ?(?:%|percent\b)", " %"),
         (r" & ", " and "),
+        (r"\ba (few|little)\b", r"some \1"),  # the one place where an article turns the sense
         # Claude writes "the user" and "the project" where the person says "I" and "we".
         (r"^(?:the )?user's", "my"),
         (r"^(?:the )?user(?= (?:is|has|uses|prefers|likes|dislikes|wants|lives|works)\b)", "I"),
@@ -110,7 +112,7 @@ def _prose(written: str, *, starts: bool) -> list[Word]:
     found = []
     for part in _unjoined(bare):
         text = _folded(part[:-1] if re.fullmatch("[A-Z]{2,}s", part) else part)
-        is_name = not starts and part != "I" and bool(_NAME.fullmatch(part))
+        is_name = not starts and part not in _NO_NAMES and bool(_NAME.fullmatch(part))
         found.append(Word(DIGITS.get(text, text), is_name, is_owner=bare != written))
     return found
 
