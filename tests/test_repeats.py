@@ -5,7 +5,7 @@ import pytest
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.records import digest, now_ms
 from abhimem.store import pending, tombstones
-from tests.helpers import say, texts
+from tests.helpers import say, suggest, texts
 
 REENA, RANI = "सर्वर की चाबी रीना के पास है।", "सर्वर की चाबी रानी के पास है।"
 MYSQL = "我们的数据库用的是 MySQL。"
@@ -87,7 +87,13 @@ def test_case_punctuation_and_form_make_a_repeat_at_any_cosine(old, new, close):
 )
 def test_other_words_make_a_repeat_only_above_the_threshold(old, new):
     assert relate(old, new, close=True) is Relation.REPEAT
-    assert relate(old, new, close=False) is not Relation.REPEAT
+    assert relate(old, new, close=False) is Relation.DOUBT
+
+
+def test_a_suggestion_reworded_on_another_day_goes_live_with_no_embedder(offline, shop):
+    suggest(offline, shop, "Squash commits before merging.", days_ago=2)
+    suggest(offline, shop, "Please squash commits before a merge.")
+    assert texts(offline.list()) == ["Squash commits before merging."]
 
 
 def test_forgetting_a_fact_does_not_block_its_near_twin(offline, shop):

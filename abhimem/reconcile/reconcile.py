@@ -11,6 +11,7 @@ from abhimem.reconcile import endings, evidence, neighbours
 from abhimem.reconcile.compare import Relation
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
 from abhimem.reconcile.paraphrase import is_paraphrase
+from abhimem.reconcile.rules import UNSURE_REWORDING
 from abhimem.records import (
     AUTOMATIC,
     CLAUDE,
@@ -214,8 +215,10 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
     other = neighbour.fact
     if other.status != "suggested" or not {fact.origin, other.origin} <= set(LEARNED):
         return False
-    if neighbour.relation is not Relation.APART or fact.day == other.day or other.changed_by_hand:
+    if fact.day == other.day or other.changed_by_hand:
         return False
+    if neighbour.relation is not Relation.APART:
+        return neighbour.rule == UNSURE_REWORDING
     return is_paraphrase(other.text, fact.text, neighbour.closeness)
 
 

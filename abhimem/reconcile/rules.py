@@ -31,6 +31,8 @@ Condition = Callable[[Pair], object]  # it holds if the result is true, as a set
 # How many words may differ. The more that do, the likelier that the later is about something else.
 _A_WORD, _A_PHRASE, _A_CLAUSE = 1, 2, 3
 
+UNSURE_REWORDING = "a rewording, below the threshold"
+
 
 class Rule(NamedTuple):
     name: str
@@ -86,7 +88,7 @@ _PLAIN_CASES = [
     Rule("a rewording", REPEAT,
          lambda p: p.close and p.is_reworded,
          Pair("Tag each release.", "Always tag the releases, please.", close=True)),
-    Rule("a rewording, below the threshold", APART,
+    Rule(UNSURE_REWORDING, DOUBT,
          lambda p: p.is_reworded,
          Pair("Tag each release.", "Always tag the releases, please.")),
     Rule("the same but for a small word or the order", DOUBT,
