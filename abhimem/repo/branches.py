@@ -66,9 +66,7 @@ def _was_merged(top: str, branch: str, last_tip: str | None, since: int) -> bool
     lines, moves = _main_lines(top, branch), _reflog(top, "HEAD", since)
     tips = [last_tip] if last_tip and _COMMIT.fullmatch(last_tip) else []
     for later, earlier in itertools.pairwise(moves):
-        if f" checkout: moving from {branch} to " in later and earlier.split()[1].startswith(
-            "commit"
-        ):
+        if f" checkout: moving from {branch} to " in later and re.match(r"\w+ commit", earlier):
             tips.append(earlier.split()[0])
     for tip, line in itertools.product(tips, lines):
         if _holds(top, line, tip) or _has_most_of(top, line, tip):
