@@ -10,7 +10,7 @@ from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
 # In place of DONE, which a script's prompt and a rewound one have too. A rewind resets it.
-_READ_WITH_TAKE_BACK = -1
+_READ_WITH_TAKE_BACK = Learning.DONE_WITH_TAKE_BACK
 # The classifier has read the others, which still wait for the extractor.
 _WAS_READ = f"(learning = {_READ_WITH_TAKE_BACK} OR (learning > {Learning.DECLINED} AND ruled))"
 # Only the newest holders of a common word count, so the cost doesn't grow with the memory.
