@@ -10,6 +10,8 @@ from tests.helpers import say, suggest, texts
 REENA, RANI = "सर्वर की चाबी रीना के पास है।", "सर्वर की चाबी रानी के पास है।"
 MYSQL = "我们的数据库用的是 MySQL。"
 TWINS = [
+    ("Run the checks before a release.", "Run the checks after a release."),
+    ("The parser is thread-safe.", "The parser is null-safe."),
     ("All endpoints need auth.", "Some endpoints need auth."),
     ("Reviewers must run the tests.", "Reviewers can run the tests."),
     ("The cluster is in Frankfurt.", "The cluster was in Frankfurt."),

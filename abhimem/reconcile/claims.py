@@ -170,6 +170,7 @@ def parse(text: str) -> Claim:
 def _spelled_out(text: str) -> str:
     """One way to write what has several: "9:00am", "30-day", "is off", "don't"."""
     text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
+    text = re.sub(r"(?i)(?<![\w.-])(\d+)([kmgt]b|ms)\b", r"\1 \2", text)
     text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
     text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)
     text = re.sub(r"(?i)\b(user|project|repo)'s\b", r"\1 our", text)  # no name for what follows

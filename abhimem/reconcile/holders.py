@@ -18,6 +18,9 @@ _FORMS = [
         rf"(?P<role> .+ [ ]is[ ] (?:now[ ])? (?:owned|led) ) [ ]by[ ] {_NAME}",
     )
 ]
+_COMPOUND_QUALITY = re.compile(
+    r"\w+-(?:safe|only|free|aware|ready|proof|friendly|[a-z]+(?:ed|[ae]nt))"
+)
 _ENDING = re.compile(r"(?: (?:now|from now on|these days))?[.!]?$", re.IGNORECASE)
 _ONE_HOLDER = re.compile(
     r"""\b(?:
@@ -62,6 +65,7 @@ def _holders(text: str) -> dict[frozenset[str], str]:
             is_holder = bool(_ONE_HOLDER.search(text, form.end("name")))
         else:  # "The API is slow" gives a quality, of which there may be many
             is_holder = bool(not form["name"].islower() or name.names or _ATTRIBUTE.search(text))
+            is_holder &= not _COMPOUND_QUALITY.fullmatch(form["name"])
         if is_holder and name.content and role.content and not role.denied:
             found[role.content] = form["name"]
     return found

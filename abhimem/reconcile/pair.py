@@ -20,6 +20,7 @@ _LIGHT = parse(
     "prefer due live located done called named set put follow happen take place scheduled"
 ).content
 _WHEREABOUTS = parse("live based located host").content  # here "in" gives the value, not a setting
+_EXCHANGES = parse("call talk send notify ping query poll trust link listen help").content
 _PLACES = {"in", "on", "at", "to", "from", "with", "via", "through", "by"}
 # Words of degree, number and place that a claim keeps, and that turn one statement into its twin.
 _SMALL = parse(
@@ -106,6 +107,10 @@ class Pair:
     @property
     def is_swapped(self) -> bool:
         return word_order.is_swapped(self.old.sequence, self.new.sequence)
+
+    @property
+    def may_be_mutual(self) -> bool:
+        return bool(self.shared & _EXCHANGES)
 
     @property
     def is_near_twin(self) -> bool:
