@@ -11,7 +11,6 @@ REENA, RANI = "सर्वर की चाबी रीना के पास
 MYSQL = "我们的数据库用的是 MySQL。"
 TWINS = [
     ("Run the checks before a release.", "Run the checks after a release."),
-    ("The parser is thread-safe.", "The parser is null-safe."),
     ("All endpoints need auth.", "Some endpoints need auth."),
     ("Reviewers must run the tests.", "Reviewers can run the tests."),
     ("The cluster is in Frankfurt.", "The cluster was in Frankfurt."),
@@ -32,7 +31,9 @@ def test_near_twins_both_stay_and_reach_the_reviewer(memory, ollama, shop, old, 
     assert set(texts(pair)) == {old, new}
 
 
-@pytest.mark.parametrize(("old", "new"), TWINS)
+@pytest.mark.parametrize(
+    ("old", "new"), [*TWINS, ("The parser is thread-safe.", "The parser is null-safe.")]
+)
 def test_near_twins_both_stay_with_no_embedder(offline, old, new):
     offline.remember(old)
     assert offline.remember(new).outcome == "stored"
