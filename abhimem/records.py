@@ -101,6 +101,9 @@ class Record:
     package: str | None = None  # in which it was said, as a path from the checkout's top
     folder: str | None = None  # the part of the project to which a fact is limited
     missing: list[str] = field(default_factory=list)  # the files that it names and that have gone
+    forbidden_commands: list[str] = field(default_factory=list)  # as given by hand or by Claude
+    forbidden_paths: list[str] = field(default_factory=list)
+    guard_mode: str | None = None  # "once", "strict" or "off", if the person has set its guard
     awaits_merge: bool = False  # it corrects another, but so far only on its branch
     quote: str | None = None
     score: float | None = None
@@ -153,6 +156,41 @@ class Record:
         if self.outcome:
             found |= {"outcome": self.outcome, "replaces": [old.as_dict() for old in self.others]}
         return found
+
+
+@dataclass(frozen=True)
+class Forbidden:
+    """What a fact forbids, as the patterns of guards/patterns.py."""
+
+    commands: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    instead: tuple[str, ...] = ()  # the programs that it recommends, and which may run the others
+
+    def __bool__(self) -> bool:
+        return bool(self.commands or self.paths)
+
+
+@dataclass(frozen=True)
+class Guard:
+    fact: Record
+    forbidden: Forbidden
+    fired: int = 0
+
+    @property
+    def mode(self) -> str:
+        return self.fact.guard_mode or "once"
+
+    def as_dict(self) -> dict[str, Any]:
+        found = self.forbidden
+        return {
+            "id": self.fact.id,
+            "text": self.fact.text,
+            "project": self.fact.project,
+            "commands": list(found.commands),
+            "paths": list(found.paths),
+            "mode": self.mode,
+            "fired": self.fired,
+        }
 
 
 @dataclass(frozen=True)
@@ -257,6 +295,7 @@ class Provenance:
     conflicts: list[Record]
     verdicts: list[Verdict]
     endings: list[Ending]
+    guard: Guard | None = None
 
     def within(self, project: str) -> "Provenance":
         """Without what belongs to other projects."""

@@ -1,0 +1,160 @@
+"""What a fact forbids outright: commands and paths. When in doubt, nothing.
+
+A ban counts only if every word of its clause is accounted for. So a condition, an order of steps
+or a narrower object ("never commit secrets") gives none, without having to be recognised.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from abhimem.extract import ban_forms, banned_things
+from abhimem.records import Forbidden
+from abhimem.text.cues import cue
+
+_LONGEST = 600
+_HAS_A_LIMIT = cue(r"""\b(?:
+    for\ (?:now|the\ (?:moment|time\ being)|this\ (?!repo|project|code)) | yet | today | right\ now
+    | this\ (?:time|once|week|session|task) | at\ the\ moment | unless | except | until
+    | ask(?:ing)?\ (?:me\ )?(?:first|before)
+    | (?:fine|ok|okay|allowed)\ (?:in|on|for|if|when) | only\ (?:in|on|if|when|after)
+)\b""")
+_QUESTION = cue(r"""
+    ^(?!\w+\ (?:you|u)\ (?:please\ )?(?:not|never|stop)\b)
+    (?: (?:would|should|could|can|why|what|how|is|are)\b | .*(?<!ok)(?<!okay)\?\W*$ )
+""")
+_OUTSIDE_QUOTES = r"(?=[^`]*(?:`[^`]*`[^`]*)*$)"
+_BETWEEN_CLAUSES = cue(rf"""(?:
+    [,;:.!?]+(?:\s+|$) | \s+(?:[-–]|--)\s+ | [—()\n，。；、：！]
+    | \s(?=(?:
+        because | since | cause | cuz | bc | so | but | as\ (?:it|they|we|i) | instead\ of
+        | rather\ than | and\ (?:never|don'?t|do\ not|not|i|let|use) | (?:just|always|only)\ use
+        | i'?ll | i\ will | it'?s | its(?!\ own) | they'?re
+    )\s)
+){_OUTSIDE_QUOTES}""")
+_CONTRAST = cue(r"\ (?=not\ |never\ )")
+# The commas of "npm, yarn or bun" end no clause.
+_ITEM = r"(?!(?:use|not|never|do|i|we|it|or|and)\b)[^\s,]+(?: [^\s,]+){0,2}"
+_LIST = re.compile(rf"(?:, {_ITEM})+,? (?=n?or )|, (?=n?or )")
+_HERE = r"""(?:
+    here | anywhere | everywhere
+    | (?:in|for|on|from)\ (?:this|the|our|my)\ (?:\w+\ )?
+        (?:(?:mono)?repo|repository|project|codebase|package|app|machine|box|laptop|mac)
+    | (?:in|for|on)\ (?:all|any|every)\ (?:of\ )?(?:my\ |our\ )?(?:projects?|repos?)
+)"""
+_LEAD_IN = cue(rf"""^(?:(?:
+    please | pls | plz | also | and | but | so | btw | just | ok | okay | oh | hey | yeah | yo | ugh
+    | fyi | seriously | again | important | note | rule | reminder | absolutely | definitely
+    | remember(?:\ that|\ to)? | from\ now\ on | going\ forward | make\ sure(?:\ to|\ you)?
+    | for\ the\ (?:love\ of\ god|record|last\ time) | {_HERE}
+    | (?:i|the\ user|user)\ (?:has\ )?(?:wants?|prefers?|asked|said|says|insists?|requires?)
+        (?:\ that)?(?=\ (?!to\ (?!never|not)))
+)(?:\s+|$))+""")
+_TAIL = cue(rf"""(?:\s+(?:
+    {_HERE} | ever | again | any\ ?more | at\ all | please | pls | plz | thanks | lol | btw
+    | ok | okay | yourself | itself | either | on\ (?:your|its)\ own | for\ me | directly | manually
+    | by\ hand | automatically | locally | period | under\ any\ circumstances? | whatsoever
+    | for\ any(?:thing|\ reason) | no\ matter\ what | from\ now\ on | going\ forward
+    | in\ the\ background
+))+$""")
+_SETTING = cue(r"""\b(?:
+    if | when(?:ever)? | while | during | once | before | after | without | then | first
+    | in | on | for | inside | at | from | against | outside | within
+    | bevor | wenn | bis | solange | außer | ohne | si | se | cuando | quando | quand | antes
+    | avant | sin | sem | sans | salvo | sauf | если | пока | когда | без | перед | кроме
+)\b | 如果 | 除非""")
+_GENERAL_PURPOSE = cue(r"""\ (?:for|as|to)\ (?:(?:
+    the | our | all | any | and | python | js | node | packages? | dep(?:s|endenc\w+) | install\w*
+    | everything | manag\w+ | test(?:s|ing)? | runner | format\w* | lint\w* | search\w* | env\w*
+    | run(?:ning)? | scripts | containers | builds?
+)\b\ ?)+""")
+_RECOMMENDS = cue(r"""
+    (?:(?:we|i|you|the\ user|(?:this|the)\ (?:repo|project)|always|only|should|must)\ )*
+    (?:us(?:e|es|ing)|run|stick|go\ with|install|format|lint|test|build|call|it'?s|is\ on)\b
+""")
+_EDITS = cue(r"(?:always\ |only\ )?(?:edit|change|make\ (?:\w+\ )?(?:changes|edits))\b")
+# Steps that people often call off for the task in hand: "don't commit", "no pushing".
+_ROUTINE = re.compile(r"git (?:commit|push|stash)$|git checkout -b|gh pr|RUN (?:test|build|dep|\*)")
+_SOURCE_FILE = re.compile(r"\.(?:[jt]sx?|py|rb|go|rs|java|kt|swift|php|c|cpp|cs|vue|css|html|md)$")
+_FOR_GOOD = cue(r"""\b(?:
+    n?ever | always | from\ now\ on | myself | i'?ll | generated | by\ hand | directly | off.limits
+    | this\ (?:repo|project)
+)\b""")
+
+
+@lru_cache(4096)  # every live fact of a scope is read each time that one of them changes
+def forbidden_by(text: str) -> Forbidden:
+    """
+    >>> forbidden_by("Use pnpm here, never npm.")
+    Forbidden(commands=('npm',), paths=(), instead=('pnpm',))
+    >>> bool(forbidden_by("Never push before the tests pass."))
+    False
+    """
+    text = text.replace("’", "'")
+    if len(text) > _LONGEST or not ban_forms.MAY_BE_ONE.search(text.lower()):
+        return Forbidden()
+    if _HAS_A_LIMIT.search(text) or _QUESTION.search(text):
+        return Forbidden()
+    clauses = _clauses(text)
+    if any(map(_SETTING.match, clauses)):
+        return Forbidden()
+    commands: list[str] = []
+    paths: list[str] = []
+    others = []
+    for before, clause in zip(["", *clauses], clauses, strict=False):
+        banned = (banned_things.named_by(what, text) for what in _banned_in(clause, before))
+        if found := next(filter(None, banned), None):
+            commands += found.commands
+            paths += found.paths
+        else:
+            others.append(clause)
+    instead = banned_things.recommended(others, commands) if commands else ()
+    if "with-lease" in " ".join(others):  # the careful kind is the one that they ask for
+        commands = [one.replace("--force*", "--force") for one in commands]
+    return Forbidden(tuple(dict.fromkeys(commands)), tuple(dict.fromkeys(paths)), instead)
+
+
+def is_lasting_ban(text: str, following: str) -> bool:
+    """Whether it forbids something for good. The `following` sentence may show that it does."""
+    found = forbidden_by(text)
+    may_be_for_now = any(map(_ROUTINE.match, found.commands)) or any(
+        map(_SOURCE_FILE.search, found.paths)
+    )
+    if not found or _HAS_A_LIMIT.search(following):
+        return False
+    return not may_be_for_now or bool(_FOR_GOOD.search(f"{text} {following}"))
+
+
+def _clauses(text: str) -> list[str]:
+    text = _LIST.sub(lambda items: items[0].rstrip(", ").replace(", ", " or ") + " ", text)
+    text = re.sub(r"(?<=git add )\.(?=[\s.,]|$)", "./", text)
+    found: list[str] = []
+    for part in _BETWEEN_CLAUSES.split(text):
+        part = _LEAD_IN.sub("", part.strip())
+        may_contrast = _RECOMMENDS.match(part) or banned_things.is_program(
+            part.partition(" not ")[0]
+        )
+        found += _CONTRAST.split(part) if may_contrast else [part]
+    return [_TAIL.sub("", clause) for clause in found if clause]
+
+
+def _banned_in(clause: str, before: str) -> Iterator[str]:
+    """Each reading of what the clause forbids: a verb with its object, or a bare name."""
+    if found := ban_forms.PLAIN.fullmatch(clause):
+        # "Use npm ci in CI, not npm install" leans on the clause before, and so on its limits.
+        is_bare = banned_things.opens(found["what"]) and not clause.lower().startswith("no ")
+        rest = cue(rf"\ {_HERE}").sub("", _GENERAL_PURPOSE.sub(" ", before))
+        follows_advice = _RECOMMENDS.match(before) or banned_things.is_program(
+            rest.removesuffix(" only")
+        )
+        is_limited = is_bare and _SETTING.search(rest)
+        if not is_limited and (follows_advice or not ban_forms.CONTRAST.match(clause)):
+            yield found["what"]
+        if _EDITS.match(before) and (place := re.match(r"(?:in|under) (.+)", found["what"])):
+            yield f"edit {place[1]}"  # "Make changes in src/, never in build/"
+    for form, verb in ban_forms.OTHERS:
+        if found := form.fullmatch(clause):
+            yield verb + _TAIL.sub("", found["what"])
+    for path in banned_things.paths_in(clause):
+        if ban_forms.bans_editing(clause.replace(path, "", 1)):
+            yield f"edit {path}"

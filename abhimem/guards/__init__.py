@@ -1,0 +1,1 @@
+"""Whether a tool call breaks a remembered rule. It runs in the hook, so it is kept light."""

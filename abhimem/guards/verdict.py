@@ -1,0 +1,102 @@
+"""The answer to a tool call: deny it once, ask the person, or say nothing. Never `allow`."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from abhimem.guards import patterns, shell
+from abhimem.home import checkout, firings, limits, projects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from abhimem.home.checkout import Checkout
+
+    Json = dict[str, Any]
+    Scope = tuple[Json, Checkout]  # a project's shortlist, and the session's place in it
+
+_WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_ONCE = (
+    "Do it their way. If they have asked for this very call, repeat it: abhimem stops it only once"
+    " in a session."
+)
+
+
+def on(payload: Json, profile: str, everywhere: Json, scopes: Sequence[Scope]) -> Json:
+    now, found = time.time(), _broken(payload, everywhere, scopes)
+    broken = {guard["id"]: guard for guard in found if (guard["until"] or now) >= now}.values()
+    session = str(payload.get("session_id") or "")
+    firing = [
+        one for one in broken if one["strict"] or firings.is_first(profile, session, one["key"])
+    ]
+    if not firing:
+        return {}
+    for guard in firing:
+        firings.count(profile, guard["key"])
+    rules = "".join(f"\n{guard['line']}" for guard in firing)
+    if any(guard["strict"] for guard in firing):
+        decision, reason = "ask", f"abhimem: this call goes against a rule of yours.{rules}"
+    else:
+        decision, reason = "deny", f"Stopped by a rule that the user gave earlier:{rules}\n{_ONCE}"
+    return {"permissionDecision": decision, "permissionDecisionReason": reason}
+
+
+def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterator[Json]:
+    tool, given = payload.get("tool_name"), payload["tool_input"]
+    cwd = projects.real(payload.get("cwd") or scopes[0][1].top)
+    if tool == "Bash":
+        for run in shell.runs(given["command"], cwd):
+            for guard, _ in _holding_in(projects.real(run.folder), everywhere, scopes):
+                is_their_way = {run.program, *run.through} & set(guard["instead"])
+                if not is_their_way and any(
+                    patterns.matches_command(one, run) for one in guard["commands"]
+                ):
+                    yield guard
+    elif tool in _WRITERS:
+        path = projects.real(os.path.join(cwd, given.get("file_path") or given["notebook_path"]))
+        for guard, top in _holding_in(os.path.dirname(path), everywhere, scopes):
+            if any(patterns.matches_path(one, path, top) for one in guard["paths"]):
+                yield guard
+        # A project may forbid a file outside it by its whole path.
+        for guard in scopes[0][0].get("guards", ()):
+            if any(
+                patterns.matches_path(one, path, "/")
+                for one in guard["paths"]
+                if patterns.is_whole_path(one)
+            ):
+                yield guard
+
+
+def _holding_in(
+    folder: str, everywhere: Json, scopes: Sequence[Scope]
+) -> Iterator[tuple[Json, str]]:
+    """The guards for what is done in a folder, each with the top of its checkout."""
+    hidden: set[int] = set()
+    for shortlist, session in scopes:
+        if at := _in_project(folder, session):
+            hidden |= {
+                *shortlist.get("hides", ()),
+                *limits.left_out(shortlist.get("limits", ()), at),
+            }
+            for guard in shortlist.get("guards", ()):
+                if guard["id"] not in hidden and projects.inside(
+                    at.part, guard["folder"] or at.part
+                ):
+                    yield guard, at.top
+    top = scopes[0][1].top
+    for guard in everywhere.get("guards", ()):
+        if guard["id"] not in hidden:
+            yield guard, top
+
+
+def _in_project(folder: str, session: Checkout) -> Checkout | None:
+    """Where a folder stands in the session's project. None if the call has left that."""
+    at = checkout.at(folder)
+    if at.top == session.top:
+        return at
+    if projects.identify(folder).root == projects.identify(session.top).root:  # a worktree
+        return at
+    return checkout.superproject(at, session) if projects.inside(folder, session.top) else None

@@ -1,0 +1,18 @@
+"""The way into the PreToolUse hook. Most calls are innocent, and end here before any import."""
+
+import os
+import sys
+
+from abhimem.guards import first_test
+from abhimem.home import paths
+
+
+def main(event: str) -> None:
+    try:
+        payload = sys.stdin.buffer.read()
+        if b"mcp__abhimem__" in payload or first_test.may_break_a_guard(paths.home(), payload):
+            from abhimem import hook
+
+            hook.main(event, payload)
+    finally:
+        os._exit(0)
