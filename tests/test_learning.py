@@ -185,7 +185,7 @@ def test_the_weights_are_small_and_hold_no_words():
     assert {array.dtype.kind for array in weights.load().values()} == {"i", "u", "f"}
 
 
-DOUBTFUL = "I start the dev server myself."
+DOUBTFUL = "I do the deploys by hand."
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from abhimem.extract import adjustments, classifier, clauses, prose
+from abhimem.extract import adjustments, classifier, clauses, forbids, prose
 from abhimem.extract.features import Context
 from abhimem.text import words
 from abhimem.text.cues import cue
@@ -13,6 +13,7 @@ from abhimem.text.redact import GAP, MARK
 MAX_CHARS = 400
 SHORTLISTED = -1.25  # in log-odds; about one sentence for every five prompts reaches it
 _LONGEST_SENTENCE = 3 * MAX_CHARS  # a clause of it may still be short enough
+_BAN_FLOOR = 1.5
 _CUT_PENALTY = 0.5  # out of its sentence, a clause sounds more general than it was meant
 
 _HYPOTHETICAL = cue(r"""
@@ -116,6 +117,8 @@ def find(message: str, answer: str = "") -> list[Candidate]:
         if retraction := _RETRACTION.match(sentence):
             retracting, sentence = True, sentence[retraction.end() :]
         candidate = _candidate(sentence, previous, context, index)
+        following = "".join(sentences[index + 1 : index + 2])
+        candidate = _as_a_ban(candidate, sentence, previous, following, message)
         previous = sentence
         if candidate and retraction:  # or the mistake that it mends would stand
             candidate = _at_least(candidate, SHORTLISTED)
@@ -194,6 +197,28 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
     if clause != sentence:
         log_odds = max(log_odds, classifier.log_odds(clause, around, message) - _CUT_PENALTY)
     return Candidate(text, quote, adjustments.adjusted(log_odds, sentence, text))
+
+
+def _as_a_ban(
+    usual: Candidate | None, sentence: str, previous: str, following: str, message: str
+) -> Candidate | None:
+    """A plain ban on a command or a path lasts, whatever the classifier makes of it."""
+    whole = _LEAD_IN.sub("", sentence)
+    if usual and forbids.forbidden_by(usual.text):
+        if not forbids.forbidden_by(usual.quote):  # its condition was cut off
+            return replace(usual, text=whole) if is_storable(whole) else None
+        is_lasting = forbids.is_lasting_ban(usual.text, following)
+        return _at_least(usual, _BAN_FLOOR) if is_lasting else usual
+    quote = sentence
+    if not forbids.forbidden_by(whole) and previous and not forbids.forbidden_by(previous):
+        quote = f"{previous} {sentence}"  # "dist/ is built. Don't edit it."
+    text = _LEAD_IN.sub("", quote)
+    is_ban = forbids.is_lasting_ban(text, following) and not _NOT_LASTING.search(text)
+    return (
+        Candidate(text, quote, _BAN_FLOOR)
+        if is_ban and quote in message and is_storable(text)
+        else usual
+    )
 
 
 def is_storable(text: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from abhimem.extract import candidates, classifier, proposals, scope
+from abhimem.extract import candidates, classifier, forbids, proposals, scope
 from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
 from abhimem.records import DAY_MS, Exchange, Statement, day_start, local_day
@@ -92,7 +92,9 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
 
 
 def _category(text: str, odds: dict[str, float], said_at: int) -> str:
-    if is_recurring(text):  # "never release on a Friday" names a day, but is never due
+    if is_recurring(text) or forbids.forbidden_by(
+        text
+    ):  # "never release on a Friday" names a day, but is never due
         odds["task"] = 0
     elif _FALLS_DUE.search(text) and dates.anchor(text, local_day(said_at))[1]:
         return "task"
