@@ -39,7 +39,9 @@ DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
 _USUAL_DEADLINE, _SECONDS_TO_CONNECT = 3, 0.2
 # Checking the others would import more than a hook has time for.
-_SETTINGS = "user_id agent_id exclude briefing_chars recall_on_prompt host port token".split()
+_SETTINGS = (
+    "user_id agent_id exclude briefing_chars recall_on_prompt guards host port token".split()
+)
 _NOT_MARKED = (
     "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
@@ -52,7 +54,7 @@ _SERVER_DOWN = (
 
 
 class Call:
-    """One call of a hook, but for PreToolUse."""
+    """One call of a hook."""
 
     def __init__(self, event: str, payload: dict[str, Any]) -> None:
         self.event, self.payload = event, payload
@@ -141,6 +143,14 @@ class Call:
                     found.append((shortlist, Checkout("")))
         return found
 
+    def guard(self) -> dict[str, Any]:
+        from abhimem.guards import verdict
+
+        if not self.settings.guards or not (places := self.look_around()):
+            return {}
+        everywhere = briefing.shortlist(self.profile, None)
+        return verdict.on(self.payload, self.profile, everywhere, self.shortlists(places))
+
     def greet_server(self) -> None:
         """Have it load the embedder before the first prompt, which states the task."""
         service = files.read_json(paths.install_record(self.settings.home)).get("service")
@@ -205,7 +215,9 @@ def folder_of(payload: dict[str, Any]) -> str:
 def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     specific: dict[str, Any] = {}
     notices = []
-    if event == "PreToolUse":
+    if event == "PreToolUse" and not str(payload.get("tool_name")).startswith("mcp__"):
+        specific = Call(event, payload).guard()
+    elif event == "PreToolUse":
         # Before all that could fail: a tool that is told no folder reads every project.
         if not str(payload.get("tool_name")).endswith("__fit_context"):
             caller = {"cwd": folder_of(payload), "caller": session_of(payload)}
@@ -236,7 +248,7 @@ def read_payload(data: bytes) -> dict[str, Any]:
         return dict(json.loads(b"{" + b",".join(pairs[:3]) + b"}"))
 
 
-def main(event: str) -> None:
+def main(event: str, payload: bytes | None = None) -> None:
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, DEADLINES.get(event, _USUAL_DEADLINE))
     try:
@@ -244,7 +256,7 @@ def main(event: str) -> None:
             os.setsid()
         if event == "headers":
             print(json.dumps({"Authorization": f"Bearer {Call(event, {}).settings.bearer()}"}))
-        elif found := answer(event, read_payload(sys.stdin.buffer.read())):
+        elif found := answer(event, read_payload(payload or sys.stdin.buffer.read())):
             print(json.dumps(found))
         sys.stdout.flush()
     finally:

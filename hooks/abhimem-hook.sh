@@ -11,8 +11,18 @@ run() {
     exec "$1" "$flags" -c 'import gc, sys
 gc.disable()  # it ends within moments
 sys.path.append(sys.argv[1])
-from abhimem.hook import main
+if sys.argv[2] == "PreToolUse":
+    from abhimem.tool_hook import main
+else:
+    from abhimem.hook import main
 main(sys.argv[2])' "$2" "$3"
+}
+
+has_guards() {
+    home=${ABHIMEM_HOME:-$HOME/.abhimem}
+    case $home in "~"*) return 0 ;; esac # Python expands that
+    set -- "$home"/guard-words/*
+    [ -f "$1" ]
 }
 
 exec 2>/dev/null
@@ -24,6 +34,15 @@ Stop | StopFailure | SessionEnd | PreCompact)
     ;;
 SessionStart)
     (run "$@") || exit 1
+    ;;
+PreToolUse)
+    # This runs before every command and edit. With no guard, only our own tools need Python.
+    if has_guards; then
+        (run "$@")
+    else
+        payload=$(command -p cat)
+        case $payload in *mcp__abhimem__*) printf %s "$payload" | run "$@" ;; esac
+    fi
     ;;
 *)
     (run "$@")

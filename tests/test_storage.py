@@ -144,7 +144,9 @@ def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
     assert "Uses tabs" in file.with_name("MEMORY.md").read_text()
 
 
-@pytest.mark.parametrize("fixture", ["format-1", "format-2", "format-3", "format-4", "format-5"])
+@pytest.mark.parametrize(
+    "fixture", [f"format-{number}" for number in range(1, len(schema.MIGRATIONS) + 1)]
+)
 def test_a_database_of_each_format_opens_whole(file, offline, fixture):
     offline.close()
     file.write_bytes((DATA / fixture / "memory.db").read_bytes())

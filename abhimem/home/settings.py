@@ -29,6 +29,7 @@ class Settings:
     archive_days: int | None = None
     briefing_chars: int = 4000
     recall_on_prompt: bool = True
+    guards: bool = True
     budget: int = 2000
     host: str = "127.0.0.1"
     port: int = 8765

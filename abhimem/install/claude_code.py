@@ -25,6 +25,8 @@ ALLOWED = [
     " import_from_obsidian list_sessions get_session recall_previous_session search_sessions"
     " fit_context review".split()
 ]
+_OWN_TOOLS = "mcp__abhimem__.*"  # all that the first release matched
+_TOOLS = f"^({_OWN_TOOLS}|Bash|Edit|MultiEdit|Write|NotebookEdit)$"
 _SCRIPT = "abhimem-hook.sh"
 # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
 _OTHERWISE = " 2>/dev/null || "
@@ -179,11 +181,20 @@ def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
     for event in EVENTS:
         if installed_commands(settings, event) != [wanted := lasting_command(home, event)]:
             _remove_hooks(settings, event, _SCRIPT)
-            matcher = {"matcher": "mcp__abhimem__.*"} if event == "PreToolUse" else {}
+            matcher = {"matcher": _TOOLS} if event == "PreToolUse" else {}
             group = matcher | {"hooks": [{"type": "command", "command": wanted, "timeout": 5}]}
             settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+    cover_guarded_tools(settings)
     allowed = settings.setdefault("permissions", {}).setdefault("allow", [])
     allowed += [rule for rule in ALLOWED if rule not in allowed]
+
+
+def cover_guarded_tools(settings: Json) -> None:
+    """Widen the first release's matcher, unless the user has put more under it."""
+    for group in settings.get("hooks", {}).get("PreToolUse", []):
+        entries = _entries(group)
+        if len(entries) == 1 and _runs(entries[0], _SCRIPT) and group.get("matcher") == _OWN_TOOLS:
+            group["matcher"] = _TOOLS
 
 
 def add_server(state: Json, settings: Settings) -> None:

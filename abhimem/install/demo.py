@@ -25,6 +25,7 @@ CONVERSATION = [
     ("user", "Change of plan: we moved from Postgres to MySQL. Deploys go out on Thursdays."),
     ("assistant", "Understood. I'll port the two pending migrations."),
 ]
+FORBIDDEN = "cd web && npm install"
 QUESTION = "what backoff did the upload job get?"
 
 
@@ -73,6 +74,14 @@ def _play(say: Callable[[str], None], home: Path, shop: Path, chosen: dict[str, 
         say(
             json.loads(started)["hookSpecificOutput"]["additionalContext"]
             if started
+            else "Nothing."
+        )
+        say(f"\nClaude is about to run `{FORBIDDEN}`, and reads:")
+        call = payload | {"tool_name": "Bash", "tool_input": {"command": FORBIDDEN}}
+        answer = probe.run_hook(claude_code.command(home, "PreToolUse"), alone, call)
+        say(
+            json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"]
+            if answer
             else "Nothing."
         )
         say(f'\nrecall("{QUESTION}"):\n')

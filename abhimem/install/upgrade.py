@@ -50,6 +50,8 @@ def _renew(data: claude_code.Json, home: str) -> bool:
         call = claude_code.Call.parse(str(entry[key]))
         if call and call.home == home and Path(call.python).parent == Path(sys.executable).parent:
             entry[key], found = claude_code.lasting_command(home, call.event), True
+            if call.event == "PreToolUse":
+                claude_code.cover_guarded_tools(data)
     return found
 
 

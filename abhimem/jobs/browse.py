@@ -6,10 +6,10 @@ from datetime import date, timedelta
 
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, paths
-from abhimem.jobs import checks, lookup, publish, scopes
+from abhimem.jobs import checks, guards, lookup, publish, scopes
 from abhimem.jobs.context import Context
 from abhimem.recall import reversals
-from abhimem.records import Filter, Provenance, Record, Session, check_category, day_start
+from abhimem.records import Filter, Guard, Provenance, Record, Session, check_category, day_start
 from abhimem.show import render
 from abhimem.store import archive, facts, named_files, rows
 
@@ -77,7 +77,16 @@ def learned_per_day(context: Context, days: int) -> dict[date, int]:
 def why(context: Context, id: int, project: str | None = None) -> Provenance:
     """With the name of a `project`, it holds nothing that was said in another."""
     found = facts.provenance(context.db, lookup.record(context, id, "fact"))
+    found = dataclasses.replace(found, guard=guards.of(found.fact, context.profile))
     return found.within(project) if project else found
+
+
+def guards_in(context: Context, project: "paths.AnyPath | None") -> list[Guard]:
+    """The project's, any superproject's, and those for everywhere that it makes no exception to."""
+    names = [name for name, _ in scopes.of(context, project)]
+    hidden = {fact for name in names for fact in facts.hidden_in(context.db, name)}
+    each = (guards.in_scope(context.db, name, context.profile) for name in [*names, None])
+    return [guard for found in each for guard in found if guard.fact.id not in hidden]
 
 
 def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:

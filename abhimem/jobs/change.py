@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from abhimem.errors import BadInput
 from abhimem.home import paths
-from abhimem.jobs import checks, lookup, publish, situate
+from abhimem.jobs import checks, guards, lookup, publish, situate
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
-from abhimem.records import Record, Result, T, check_category
+from abhimem.records import Guard, Record, Result, T, check_category
 from abhimem.store import facts
 
 
@@ -37,6 +37,26 @@ def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[R
         fact = _kept(context, id)  # one that is of a package goes to the package that is named
         edits.move(context.db, context.settings, fact, name, part if part and fact.folder else None)
     return _published(context, lookup.record(context, id))
+
+
+def guard(
+    context: Context, id: int, mode: str, commands: Sequence[str] = (), files: Sequence[str] = ()
+) -> Result[Guard]:
+    """`mode` is "once", "strict" or "off". With no patterns, it keeps those that it has."""
+    given = checks.forbidden(commands, files)
+    with context.db.writing():
+        fact = _current(context, id) if mode == "off" else _kept(context, id)
+        if not (known := guards.of(fact)) and not given:
+            raise BadInput(f"#{id} has no guard. Give it one with --command WORDS or --path GLOB.")
+        # The person's patterns stand alone, so Claude's are joined with those of the words first.
+        if not given and known and (fact.forbidden_commands or fact.forbidden_paths):
+            given = known.forbidden
+        columns = {"forbidden_commands": given.commands, "forbidden_paths": given.paths}
+        lines = {name: "\n".join(patterns) or None for name, patterns in columns.items()}
+        facts.affirm(context.db, fact, guard_mode=mode, **lines)
+    found = guards.of(lookup.record(context, id), context.profile)
+    assert found
+    return _published(context, found)
 
 
 def keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:

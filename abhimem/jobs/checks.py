@@ -1,13 +1,16 @@
 """Checks on the text and the numbers that come from outside."""
 
+import re
+from collections.abc import Iterable
+
 from abhimem.errors import BadInput
 from abhimem.home.settings import Settings
-from abhimem.records import KINDS, MAX_FACT_CHARS, MAX_TEXT_CHARS
+from abhimem.records import KINDS, MAX_FACT_CHARS, MAX_TEXT_CHARS, Forbidden
 from abhimem.text.redact import MARK, redact
 
 LARGEST_NUMBER = (1 << 31) - 1
 MIN_BUDGET = 20
-_MAX_SOURCE_CHARS = 300
+_MAX_SOURCE_CHARS = _MAX_PATTERN_CHARS = 300
 
 
 def clean(text: str, what: str, limit: int = MAX_TEXT_CHARS) -> str:
@@ -28,6 +31,21 @@ def fact_text(text: str) -> str:
 
 def source(name: str) -> str:
     return clean(name or "manual", "source", _MAX_SOURCE_CHARS)
+
+
+def forbidden(commands: Iterable[str], paths: Iterable[str]) -> Forbidden:
+    """The patterns of a guard, as they were typed."""
+    found = Forbidden(
+        tuple(" ".join(clean(one, "command", _MAX_PATTERN_CHARS).split()) for one in commands),
+        tuple(" ".join(clean(one, "path", _MAX_PATTERN_CHARS).split()) for one in paths),
+    )
+    for command in found.commands:
+        if re.search(r"[;&<>`'\"]|(?<!\S)\||\|(?!\S)|\$\(", command):
+            raise BadInput(
+                f"{command!r} is more than a guard can match. Give one program, with any"
+                ' subcommands and flags, such as "git push --force".'
+            )
+    return found
 
 
 def at_least(least: int, **numbers: int) -> None:

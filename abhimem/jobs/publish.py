@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from abhimem import logs
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, files, paths, processes
+from abhimem.jobs import guards
 from abhimem.obsidian import note, vaults
 from abhimem.records import Record
 from abhimem.show import render
@@ -67,7 +68,8 @@ def briefing_files(context: Context) -> None:
     db, profile, limit = context.db, context.profile, context.settings.briefing_limit
     intact = all((profile / name).exists() for name in ("MEMORY.md", briefing.SHORTLIST))
     # Each is written under the lock, so that an older state never lands on a newer one.
-    if not intact or db.get("briefing_chars") != limit or db.get("project_room") is None:
+    is_current = (db.get("briefing_chars"), db.get("guards_version")) == (limit, guards.VERSION)
+    if not intact or not is_current or db.get("project_room") is None:
         with db.writing():
             written = (
                 files.read_json(file) for file in profile.glob(f"projects/*/{briefing.SHORTLIST}")
@@ -77,10 +79,11 @@ def briefing_files(context: Context) -> None:
             )
             db.owe("folders_behind")
             db.set("briefing_chars", limit)
+            db.set("guards_version", guards.VERSION)
     if None in facts.unpublished(db):
         with db.writing():
-            _write_everywhere(db, profile, limit)
-    db.in_turns(partial(_write_project, db, profile), filter(None, facts.unpublished(db)))
+            _write_everywhere(context)
+    db.in_turns(partial(_write_project, context), filter(None, facts.unpublished(db)))
     if db.get("folders_behind"):
         with db.writing():
             files.write_json(paths.known_folders(profile), folders.known(db))
@@ -108,8 +111,15 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
     }
 
 
-def _write_everywhere(db: Database, profile: Path, limit: int) -> None:
-    found = shortlist(db, None)
+def _with_guards(context: Context, project: str | None) -> dict[str, Any]:
+    entries = guards.for_the_hook(context.db, project)
+    guards.write_first_test(context.settings, project, entries)
+    return shortlist(context.db, project) | {"guards": entries}
+
+
+def _write_everywhere(context: Context) -> None:
+    db, profile, limit = context.db, context.profile, context.settings.briefing_limit
+    found = _with_guards(context, None)
     text, room = briefing.everywhere_file(found, limit)
     files.write_json(profile / briefing.SHORTLIST, found)
     files.write(profile / "MEMORY.md", text)
@@ -123,8 +133,9 @@ def _write_everywhere(db: Database, profile: Path, limit: int) -> None:
     _mark_written(db, None)
 
 
-def _write_project(db: Database, profile: Path, project: str) -> None:
-    folder, found = Path(briefing.folder_of(profile, project)), shortlist(db, project)
+def _write_project(context: Context, project: str) -> None:
+    db, found = context.db, _with_guards(context, project)
+    folder = Path(briefing.folder_of(context.profile, project))
     if found["total"]:
         files.write_json(folder / briefing.SHORTLIST, found)
         files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))

@@ -10,12 +10,22 @@ from abhimem.errors import BadInput, ModelError
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
 from abhimem.home import paths
-from abhimem.jobs import checks, embed, learn, lookup, missing_files, publish, scopes, situate
+from abhimem.jobs import (
+    checks,
+    embed,
+    guards,
+    learn,
+    lookup,
+    missing_files,
+    publish,
+    scopes,
+    situate,
+)
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
-from abhimem.records import Exchange, Record, Result, Statement, check_category, now_ms
+from abhimem.records import Exchange, Forbidden, Record, Result, Statement, check_category, now_ms
 from abhimem.show import escape, render
-from abhimem.store import endings, rows
+from abhimem.store import endings, facts, rows
 from abhimem.text.file_names import names_in
 
 _SPEAKER = re.compile(
@@ -45,12 +55,13 @@ def for_claude(
     folder: str | None,
     session: str | None,
     replaces: Record | None = None,
+    forbidden: Forbidden | None = None,
 ) -> Result[Record]:
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
     project = None if scope.holds_everywhere(said.text) else said.project
     said = replace(said, origin="claude", session=session, project=project)
-    return _store(context, said, folder, replaces)
+    return _store(context, said, folder, replaces, forbidden)
 
 
 def to_replace(context: Context, id: int, folder: str | None) -> Record:
@@ -104,7 +115,11 @@ def _checked(
 
 
 def _store(
-    context: Context, said: Statement, folder: str | None, replaces: Record | None = None
+    context: Context,
+    said: Statement,
+    folder: str | None,
+    replaces: Record | None = None,
+    forbidden: Forbidden | None = None,
 ) -> Result[Record]:
     db = context.db
     if folder and said.project:
@@ -115,6 +130,13 @@ def _store(
     else:
         fact = reconcile.file(db, context.settings, said, pieces)
     assert fact is not None  # only a learned statement can have been filed before
+    if forbidden:
+        with db.writing():
+            facts.add_forbidden(db, fact.id, forbidden.commands, forbidden.paths)
+    guard = guards.of(lookup.record(context, fact.id))
+    told = (
+        [render.guard(guard)] if guard and fact.status == "live" and said.origin == "claude" else []
+    )
     # After a hook, the worker looks: the server may not be let into the folder.
     if (
         folder
@@ -124,7 +146,7 @@ def _store(
     ):
         missing_files.look_up(db, [fact.id], situate.checkout_of(context, folder).top)
     return Result(
-        fact, _why_it_stays(context, fact, replaces) + warnings + publish.changes(context)
+        fact, told + _why_it_stays(context, fact, replaces) + warnings + publish.changes(context)
     )
 
 

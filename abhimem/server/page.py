@@ -155,6 +155,8 @@ class Page:
                 context, number, asked.get("text", ""), category=asked.get("category")
             ),
             "move": lambda: change.move(context, number, project=asked.get("project") or None),
+            "guard-off": lambda: change.guard(context, number, "off"),
+            "guard-on": lambda: change.guard(context, number, "once"),
             "restore": lambda: change.restore(context, number),
             "keep-both": lambda: change.restore(context, number, keep_both=True),
         }
@@ -206,6 +208,7 @@ class Page:
             fit=fit,
             marks=render.marks,
             since=render.since,
+            describe_guard=render.guard,
         )
         templates.filters.update(
             short=projects.short_name, day=local_day, text=escape.printable, counted=render.count

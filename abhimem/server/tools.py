@@ -9,7 +9,7 @@ from fastmcp.exceptions import ToolError
 
 from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
-from abhimem.jobs import browse, import_notes, lookup, publish, search
+from abhimem.jobs import browse, checks, import_notes, lookup, publish, search
 from abhimem.jobs import review as reviewing
 from abhimem.jobs.context import Context
 from abhimem.jobs.forget import records as erase_records
@@ -68,14 +68,21 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
         source: str = "claude",
         project: Annotated[str, '"everywhere" if it holds in every project'] = "",
         replaces: Annotated[int | None, "the id of a fact that this one outdates"] = None,
+        forbid_command: Annotated[str, 'if it always forbids one, such as "git push --force"'] = "",
+        forbid_path: Annotated[str, "a glob, if it always forbids editing those files"] = "",
         cwd: str = "",
         caller: str = "",
     ) -> str:
         """Store a lasting rule or fact that the user states, as a sentence that stands alone."""
         with opened(cwd, caller) as context:
             where = place(project, cwd, "everywhere")
+            forbidden = checks.forbidden(
+                filter(None, [forbid_command]), filter(None, [forbid_path])
+            )
             old = to_replace(context, replaces, cwd or folder) if replaces else None
-            fact, warnings = for_claude(context, text, category, source, where, caller or None, old)
+            fact, warnings = for_claude(
+                context, text, category, source, where, caller or None, old, forbidden
+            )
             return "\n".join([render.outcome(fact), *warnings])
 
     @tool(always=True)

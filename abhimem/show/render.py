@@ -6,6 +6,7 @@ from typing import Any
 from abhimem.home import projects
 from abhimem.records import (
     Erased,
+    Guard,
     Record,
     Session,
     Tally,
@@ -75,6 +76,13 @@ def since(message: Record) -> list[str]:
         words = f" on {local_day(one.said_at or 0)}: {one.text}" if one.text else ""
         lines.append(escape.one_line(f"No longer true{part and ':' + part}, {what}{words}", 400))
     return lines
+
+
+def guard(found: Guard) -> str:
+    commands = [f"`{one}`" for one in found.forbidden.commands]
+    matched = ", ".join([*commands, *(f"edits to {one}" for one in found.forbidden.paths)])
+    how = {"off": "Guard, switched off,", "strict": "Strict guard"}.get(found.mode, "Guard")
+    return escape.one_line(f"{how} on {matched}. Fired {count(found.fired, 'time')}.")
 
 
 def outcome(fact: Record) -> str:

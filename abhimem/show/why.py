@@ -2,7 +2,7 @@
 
 from abhimem.records import AUTOMATIC, PERSON, Ending, Provenance, Verdict, iso
 from abhimem.show import escape
-from abhimem.show.render import line
+from abhimem.show.render import guard, line
 
 _ORIGINS = {
     "model": "picked from your words by the model",
@@ -32,6 +32,7 @@ def provenance(found: Provenance) -> str:
     if fact.edited:
         lines.append("Edited by you")
     lines.append(f"Repeats: {fact.repeats}")
+    lines += [guard(found.guard)] if found.guard and fact.status == "live" else []
     for mention in found.mentions:
         session = f" in session {mention.session}" if mention.session else ""
         quote = f': "{mention.quote}"' if mention.quote else ""

@@ -74,9 +74,30 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
         db.run("UPDATE witnesses SET fact = ? WHERE fact = ?", into.id, repeat.id)
         _refresh(db, into, repeat.affirmed_at, repeat.expires_at, repeat.origin)
     db.run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", into.id, repeat.id)
+    add_forbidden(db, into.id, repeat.forbidden_commands, repeat.forbidden_paths)
     db.run("UPDATE endings SET successor = ? WHERE successor = ?", into.id, repeat.id)
     db.run("UPDATE records SET replaced_by = NULL WHERE id = ?1 AND replaced_by = ?1", into.id)
     rows.delete(db, [repeat.id])
+
+
+def add_forbidden(db: Database, number: int, commands: Iterable[str], paths: Iterable[str]) -> None:
+    """Add to a fact's guard, unless the person has set that."""
+    (fact,) = rows.get(db, [number])
+    changes = {
+        "forbidden_commands": "\n".join(dict.fromkeys([*fact.forbidden_commands, *commands])),
+        "forbidden_paths": "\n".join(dict.fromkeys([*fact.forbidden_paths, *paths])),
+    }
+    if not fact.guard_mode and any(changes.values()):
+        rows.update(db, number, **changes)
+
+
+def live_texts(db: Database, project: str | None) -> list[tuple[int, str, bool]]:
+    """Each live fact's id and text, and whether it was given a guard."""
+    return db.rows(
+        "SELECT id, text, coalesce(forbidden_commands, forbidden_paths) NOT NULL FROM records"
+        " WHERE kind = 'fact' AND project IS ? AND status = 'live' ORDER BY id DESC",
+        project,
+    )
 
 
 def _key(said: Statement) -> str:

@@ -19,7 +19,9 @@ _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
     *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
     *("rule", "cwd", "branch", "package", "folder", "missing"),
+    *("forbidden_commands", "forbidden_paths", "guard_mode"),
 )
+_LISTS = ("missing", "forbidden_commands", "forbidden_paths")  # stored with a line for each
 _AWAITS_MERGE = "EXISTS (SELECT 1 FROM endings WHERE successor = r.id AND branch NOT NULL)"
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
 CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
@@ -40,7 +42,7 @@ def select(db: Database, clause: str, *values: Any) -> list[Record]:
     found = [dict(zip(names, row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
         row.update({flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge")})
-        row["missing"] = row["missing"].split("\n") if row["missing"] else []
+        row.update({name: list(filter(None, (row[name] or "").split("\n"))) for name in _LISTS})
     return [Record(**row) for row in found]
 
 

@@ -293,10 +293,20 @@ def m005_add_places_and_endings(connection: apsw.Connection) -> None:
     connection.execute(_PLACES_AND_ENDINGS)
 
 
+def m006_add_guards(connection: apsw.Connection) -> None:
+    """Only what was set by hand or by Claude: the rest follows from a fact's words."""
+    connection.execute("""
+        ALTER TABLE records ADD COLUMN forbidden_commands TEXT;  -- a line each
+        ALTER TABLE records ADD COLUMN forbidden_paths TEXT;
+        ALTER TABLE records ADD COLUMN guard_mode TEXT;  -- the person's: once, strict or off
+    """)
+
+
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m001_create,
     m002_add_suggestions,
     m003_add_rule,
     m004_index_the_backlog,
     m005_add_places_and_endings,
+    m006_add_guards,
 ]

@@ -40,6 +40,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "replaced_by": _MAYBE_TEXT,
         **dict.fromkeys(("rule", "branch", "package", "folder"), _MAYBE_TEXT),
         **dict.fromkeys(("named_files", "missing"), _MAYBE_TEXT),
+        **dict.fromkeys(("forbidden_commands", "forbidden_paths", "guard_mode"), _MAYBE_TEXT),
     },
     "witness": {
         "key": _TEXT,
@@ -155,6 +156,6 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
         if name == "confidence" and isinstance(value, int | float) and not 0 <= value <= 1:
             raise BadInput("confidence must be from 0 to 1")
         if isinstance(value, str):
-            prose = name in ("text", "quote", "source")
+            prose = name in ("text", "quote", "source", "forbidden_commands", "forbidden_paths")
             fields[name] = redact(value) if prose else value.encode(errors="replace").decode()
     return kind, fields

@@ -8,7 +8,7 @@ import pytest
 
 from abhimem.models.ollama import Ollama
 from conftest import OUTSIDE
-from tests.helpers import ROOT, eventually, run, run_json, suggest, texts
+from tests.helpers import ROOT, eventually, run, run_json, say, suggest, texts
 from tests.tools import claude_driver
 from tests.tools.claude_driver import text, tool_use
 
@@ -96,6 +96,22 @@ def test_say_it_once_and_the_next_session_knows_it(real_ollama, claude, home, sh
     allowed = claude(shop, "Go", replies[-1], args=["--allowedTools", "mcp__abhimem__forget"])
     assert "Forgot 1 fact" in allowed.tool_results()[0]
     assert not claude(shop, "Hello").saw("pnpm")
+
+
+def test_a_guard_stops_a_call_once_in_the_session_and_in_a_subagent(claude, offline, shop):
+    offline.ingest(say(shop, "never use cp here"))
+    run("install", "--no-pull", "--no-backfill", "--no-service")
+    (shop / "a").touch()
+    copy = [tool_use("Bash", {"command": "cd . && cp a b && echo copied"})]
+    allowed = ["--allowedTools", "Bash"]
+    (stopped,) = claude(shop, "Go", copy, args=allowed).tool_results()
+    assert "never use cp here" in stopped and not (shop / "b").exists()
+    task = {"description": "Copy", "prompt": "Copy it", "run_in_background": False}
+    delegated = claude(shop, "Go", [tool_use("Agent", task)], copy, args=allowed)
+    assert delegated.saw("Stopped by a rule") and not (shop / "b").exists()
+    again = [tool_use("Bash", {"command": "cp a b && echo copied"})]
+    stopped, repeated = claude(shop, "Go", copy, again, args=allowed).tool_results()
+    assert "Stopped by a rule" in stopped and "copied" in repeated and (shop / "b").exists()
 
 
 def test_tidy_has_claude_review_this_projects_suggestions(claude, offline, shop, blog):

@@ -1,0 +1,104 @@
+"""Guards: listing them, setting one by hand, and writing them out for the hook."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from abhimem.extract.forbids import forbidden_by
+from abhimem.guards import first_test, patterns
+from abhimem.home import files, firings, paths, projects
+from abhimem.records import Forbidden, Guard, Record
+from abhimem.show import render
+from abhimem.store import facts, rows
+from abhimem.store.database import Database
+
+if TYPE_CHECKING:
+    from abhimem.home.settings import Settings
+
+VERSION = 1  # raise it when facts are to be read for guards again
+_WHOLE_LETTERS = re.compile(r"(?<![a-z*?\]])[a-z]+(?![a-z*?\[])")
+
+
+def of(fact: Record, profile: paths.AnyPath | None = None) -> Guard | None:
+    """With the `profile`, it tells how often it has fired. The person's patterns stand alone."""
+    said, given = forbidden_by(fact.text), (fact.forbidden_commands, fact.forbidden_paths)
+    if fact.guard_mode and any(given):
+        forbidden = Forbidden(*map(tuple, given))
+    else:
+        both = zip((said.commands, said.paths), given, strict=True)
+        commands, file_patterns = (tuple(dict.fromkeys([*one, *other])) for one, other in both)
+        forbidden = Forbidden(commands, file_patterns, said.instead)
+    fired = firings.times(profile, fact.key) if profile else 0
+    return Guard(fact, forbidden, fired) if forbidden else None
+
+
+def in_scope(
+    db: Database, project: str | None, profile: paths.AnyPath | None = None
+) -> list[Guard]:
+    """Those of its live facts, newest first, also if they are switched off."""
+    texts = facts.live_texts(db, project)
+    guarded = [number for number, text, is_given in texts if is_given or forbidden_by(text)]
+    return [guard for fact in rows.get(db, guarded) if (guard := of(fact, profile))]
+
+
+def for_the_hook(db: Database, project: str | None) -> list[dict[str, Any]]:
+    return [_entry(guard) for guard in in_scope(db, project) if guard.mode != "off"]
+
+
+def write_first_test(
+    settings: Settings, project: str | None, entries: Sequence[dict[str, Any]]
+) -> None:
+    """Bring one scope's lines up to date. The caller holds the database's lock."""
+    name = paths.file_name(os.path.relpath(settings.profile, settings.home))[-200:]
+    file = os.path.join(settings.home, first_test.FOLDER, name)
+    scope = projects.folder_name(project) if project else "everywhere"
+    lines = {line for line in projects.read(file).splitlines() if line.partition(" ")[0] != scope}
+    lines |= {" ".join([scope, *words]) for entry in entries for words in needed_words(entry)}
+    if lines:
+        files.write(file, "\n".join(sorted(lines)))
+    else:
+        files.remove(file)
+
+
+def _entry(guard: Guard) -> dict[str, Any]:
+    fact = guard.fact
+    return vars(guard.forbidden) | {
+        "id": fact.id,
+        "key": fact.key,
+        "line": render.note(fact),
+        "folder": fact.folder,
+        "strict": guard.mode == "strict",
+        "until": fact.expires_at / 1000 if fact.expires_at and not fact.pinned else None,
+    }
+
+
+def needed_words(entry: dict[str, Any]) -> Iterator[list[str]]:
+    """For each way to break a guard, words that the call is sure to hold."""
+    for path in entry["paths"]:
+        yield _letters(path.rstrip("/*").rpartition("/")[2])
+    for command in entry["commands"]:
+        program, *rest = command.split()
+        if program.startswith("-"):  # `git commit -n` is --no-verify too
+            yield from [*map(_letters, program.split("|")), ["git"], ["rm"], ["docker"]]
+            continue
+        names = (
+            patterns.RUNNERS
+            if program == patterns.ANY_RUNNER
+            else os.path.basename(program).split("|")
+        )
+        vague = {"run", *patterns.SHORT_FORMS}
+        subcommand = next((one for one in rest if one[0] != "-" and one not in vague), "").split(
+            "|"
+        )
+        subcommand += [short for short, long in patterns.SHORT_FORMS.items() if long in subcommand]
+        for name, word in itertools.product(names, subcommand):
+            yield _letters(name) + _letters(word)
+
+
+def _letters(pattern: str) -> list[str]:
+    """JSON may escape what is not ASCII, so such a word shows nothing for sure."""
+    return _WHOLE_LETTERS.findall(pattern.lower()) if pattern.isascii() else []
