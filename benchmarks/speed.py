@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import time
@@ -24,7 +25,7 @@ import numpy as np
 from abhimem import Memory, config
 from abhimem.home import processes
 from abhimem.install import claude_code, probe, service
-from abhimem.jobs import backup, status
+from abhimem.jobs import backup, browse, status
 from abhimem.models.ollama import Ollama
 from abhimem.text import examples
 from benchmarks import common
@@ -135,6 +136,34 @@ def real_transcripts(size: float, output_lines: int = 550) -> Path:
     return path
 
 
+def guard_hook() -> None:
+    with common.new_memory(**common.NO_MODELS) as memory:
+        command = claude_code.command(memory._context.settings.home, "PreToolUse")
+
+        def measure(what: str, call: str) -> None:
+            payload = {"cwd": "/", "tool_name": "Bash", "tool_input": {"command": call}}
+            actions = [
+                partial(probe.run_hook, command, {}, payload),
+                partial(subprocess.run, [sys.executable, "-c", "pass"]),
+            ]
+            # In turns, since these times are too short to compare across a change of load.
+            times = [[seconds(action) for action in actions] for _ in range(60)]
+            report(f"Guard hook, {what}", *map(statistics.median, zip(*times, strict=True)))
+
+        measure("no guards", "git status")
+        rules = [case["rule"] for case in common.read_lines(common.DATA / "guards-tuning.jsonl")]
+        rules = (
+            rules[:1]
+            + [f"Never run `tool{chr(97 + n % 26)} job{n}`." for n in range(200)]
+            + rules[1:]
+        )
+        for count in (1, 200):
+            while len(browse.guards_in(memory._context, None)) < count:
+                memory.remember(rules.pop(0 if count == 1 else -1))
+            measure(f"{count} guards", "git status")
+        measure("200 guards, a call that only mentions one", "git commit -m 'Drop npm install'")
+
+
 def hooks(options: Any, scale: float) -> None:
     with common.new_memory(**common.NO_MODELS) as memory:
         add_facts(memory, int(5000 * scale))
@@ -150,6 +179,7 @@ def hooks(options: Any, scale: float) -> None:
             sys.exit("SessionStart gave no briefing.")
         report("SessionStart hook, 5,000 facts", seconds(start, 30), bare_python())
         service.end(profile, "worker")
+    guard_hook()
     command = [str(Path(sys.executable).with_name("abhimem")), "--help"]
     usage = partial(subprocess.run, command, capture_output=True, check=True)
     report("abhimem --help", seconds(usage, 20), bare_python())
