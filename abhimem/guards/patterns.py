@@ -92,6 +92,16 @@ def matches_path(pattern: str, path: str, top: str) -> bool:
     )
 
 
+def with_a_short_form_of(flag: str) -> list[str]:
+    """The commands in which it can be given by one letter, as in `git commit -n`."""
+    wanted = flag.split("|")
+    return [
+        name
+        for name, forms in _LONG_FORMS.items()
+        if any(fnmatchcase(long, one) for long in forms.values() for one in wanted)
+    ]
+
+
 def is_whole_path(pattern: str) -> bool:
     """One that starts with a slash may also mean the top of the checkout."""
     return pattern.startswith(("~", "/"))

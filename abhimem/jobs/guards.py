@@ -82,8 +82,9 @@ def needed_words(entry: dict[str, Any]) -> Iterator[list[str]]:
         yield _letters(path.rstrip("/*").rpartition("/")[2])
     for command in entry["commands"]:
         program, *rest = command.split()
-        if program.startswith("-"):  # `git commit -n` is --no-verify too
-            yield from [*map(_letters, program.split("|")), ["git"], ["rm"], ["docker"]]
+        if program.startswith("-"):
+            spelled_out = [one if len(one) > 5 else "" for one in program.split("|")]  # no cluster
+            yield from map(_letters, [*spelled_out, *patterns.with_a_short_form_of(program)])
             continue
         names = (
             patterns.RUNNERS
