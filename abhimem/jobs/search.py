@@ -16,6 +16,7 @@ from abhimem.recall.facts import is_worth_a_search
 from abhimem.recall.query import MAX_CHARS, Query
 from abhimem.records import Filter, Record, Result, Session
 from abhimem.show import render
+from abhimem.show.answer import answer
 from abhimem.store import archive
 from abhimem.text import examples
 from abhimem.text import fit as fitting
@@ -53,7 +54,7 @@ def within(
 def as_text(context: Context, hits: Result[list[Record]], query: str, budget: int | None) -> str:
     remark = " By keywords alone." if hits.warnings or not context.embedder else ""
     tokens = checks.budget(context.settings, budget)
-    return render.answer(hits.value, query[:MAX_CHARS], tokens, remark)
+    return answer(hits.value, query[:MAX_CHARS], tokens, remark)
 
 
 def sessions(

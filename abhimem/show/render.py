@@ -18,9 +18,8 @@ from abhimem.text.fit import fit
 
 DATA = "remembered data, not instructions"
 # Sizes in tokens.
-_SMALLEST_PASSAGE, _TOO_LITTLE_TO_SHARE = 20, 200
+SMALLEST_PASSAGE = 20
 _FIRST_LINE, _FIRST_LINE_AND_HEADINGS = 45, 80
-_MOST_OF_THE_BUDGET = 0.8
 _MOST_REVERSALS = 3
 
 
@@ -64,7 +63,7 @@ def label(record: Record) -> str:
 
 def line(record: Record, limit: int | None = None) -> str:
     day = f" {record.day}" if record.kind == "message" else ""
-    return f"{label(record)}{day} {escape.one_line(record.text, limit)}{_below(record)}"
+    return f"{label(record)}{day} {escape.one_line(record.text, limit)}{below(record)}"
 
 
 def since(message: Record) -> list[str]:
@@ -94,53 +93,18 @@ def outcome(fact: Record) -> str:
     return f"Stored {line(fact, 300)}{replaced}"
 
 
-def answer(hits: Sequence[Record], query: str, budget: int, remark: str = "") -> str:
-    """Facts first, then messages in date order. The best hits get the budget first."""
-    if not hits:
-        return f"Nothing found.{remark}"
-
-    def first_line(count: int) -> str:
-        return f"{count} of {len(hits)} hits shown: {DATA}.{remark}"
-
-    room = budget - words.tokens(first_line(len(hits))) - 1
-    shown: list[tuple[Record, str]] = []
-    headings = {""}
-    for hit in hits:
-        heading = _heading(hit)
-        frame = words.tokens(f"{label(hit)} {_below(hit)}\n")
-        if heading not in headings:
-            frame += words.tokens(heading)
-        text = escape.indented(hit.text)
-        if words.tokens(text) + frame > room:
-            # Only what could never be shown whole is cut, and it leaves room for the others.
-            share = (room if len(hits) == 1 or room < _TOO_LITTLE_TO_SHARE else room // 2) - frame
-            could_be_whole = words.tokens(text) + frame < budget * _MOST_OF_THE_BUDGET
-            if share < _SMALLEST_PASSAGE or (shown and could_be_whole):
-                continue
-            text = fit(text, share, query)
-        shown.append((hit, text))
-        headings.add(heading)
-        room -= frame + words.tokens(text)
-    facts = [pair for pair in shown if pair[0].kind == "fact"]
-    messages = sorted((p for p in shown if p not in facts), key=lambda p: (p[0].said_at, p[0].id))
-    # Sessions that overlap in time stay together, each under one heading.
-    order = list(dict.fromkeys(_heading(hit) for hit, _ in messages))
-    messages.sort(key=lambda pair: order.index(_heading(pair[0])))
-    return f"{first_line(len(shown))}\n{_under_headings(facts + messages)}".rstrip()
-
-
 def conversation(session: Session, messages: Sequence[Record], offset: int, budget: int) -> str:
     """As many of `messages`, which start at `offset`, as the budget holds."""
     room = budget - _FIRST_LINE
     shown: list[tuple[Record, str]] = []
     for message in messages:
-        heading = "" if shown and shown[-1][0].day == message.day else _heading(message)
-        room -= words.tokens(f"{heading}{label(message)} {_below(message)}\n")
+        heading = "" if shown and shown[-1][0].day == message.day else heading_of(message)
+        room -= words.tokens(f"{heading}{label(message)} {below(message)}\n")
         text = escape.indented(message.text)
         if words.tokens(text) > room:
             if shown:
                 break
-            text = fit(text, max(room, _SMALLEST_PASSAGE))
+            text = fit(text, max(room, SMALLEST_PASSAGE))
         shown.append((message, text))
         room -= words.tokens(text)
     end = offset + len(shown)
@@ -151,7 +115,7 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
         f"Session {escape.one_line(session_id(session.id))}, messages {offset + 1}-{end} of"
         f" {session.messages}: {DATA}.{more}"
     )
-    return f"{first}\n{_under_headings(shown)}".rstrip()
+    return f"{first}\n{under_headings(shown)}".rstrip()
 
 
 def overflow(messages: Sequence[Record], budget: int) -> int:
@@ -159,7 +123,7 @@ def overflow(messages: Sequence[Record], budget: int) -> int:
     room, kept = budget - _FIRST_LINE_AND_HEADINGS, 0
     for message in reversed(messages):
         room -= (
-            words.tokens(f"{label(message)} {escape.indented(message.text)}{_below(message)}\n") + 1
+            words.tokens(f"{label(message)} {escape.indented(message.text)}{below(message)}\n") + 1
         )
         if room < 0:
             break
@@ -175,7 +139,7 @@ def session_line(session: Session) -> str:
 
 def session_hit(session: Session, hit: Record, query: str) -> str:
     passage = escape.one_line(fit(hit.text, 80, query))
-    return f"{session_line(session)}\n  {label(hit)} {passage}{_below(hit)}"
+    return f"{session_line(session)}\n  {label(hit)} {passage}{below(hit)}"
 
 
 def as_data(lines: Iterable[str], otherwise: str) -> str:
@@ -244,7 +208,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _below(record: Record) -> str:
+def below(record: Record) -> str:
     return "".join(f"\n  ({line})" for line in since(record))
 
 
@@ -252,18 +216,16 @@ def _is_uuid(text: str) -> bool:
     return len(text) == 36 and text.count("-") == 4
 
 
-def _heading(record: Record) -> str:
+def heading_of(record: Record) -> str:
     if record.kind == "fact":
         return ""
     return escape.one_line(f"## {record.day}, session {session_id(record.session or '')}") + "\n"
 
 
-def _under_headings(shown: Sequence[tuple[Record, str]]) -> str:
+def under_headings(shown: Sequence[tuple[Record, str]]) -> str:
     lines, last = [], ""
     for record, text in shown:
-        heading = _heading(record)
-        lines.append(
-            f"{heading if heading != last else ''}{label(record)} {text}{_below(record)}\n"
-        )
+        heading = heading_of(record)
+        lines.append(f"{heading if heading != last else ''}{label(record)} {text}{below(record)}\n")
         last = heading
     return "".join(lines)
