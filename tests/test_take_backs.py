@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from abhimem import Memory
+from abhimem.extract import weights
 from abhimem.jobs import remember
-from abhimem.reconcile.take_backs import aim, read
-from abhimem.reconcile.take_backs.forms import FORMS
+from abhimem.reconcile.take_backs import aim, model, passages
 from abhimem.records import Record
 from abhimem.store import endings
 from tests.helpers import PNPM, ROOT, run, say, texts
@@ -28,20 +28,47 @@ def known(memory, folder, *turns, facts):
     return texts(memory.list())
 
 
-@pytest.mark.parametrize(("name", "example"), {form.name: form.example for form in FORMS}.items())
-def test_each_form_reads_its_example(name, example):
-    assert name in [said.form.name for said in read.take_backs(example)]
-
-
-def test_floors_on_the_model_labelled_cases():
+def test_floors_on_a_sample_of_the_model_labelled_cases():
+    """Most were trained on, so this guards the way from a message to the model, not its skill."""
     lines = (ROOT / "benchmarks/data/take-backs-tuning.jsonl").read_text(encoding="utf-8")
     ended = Counter()
-    for case in map(json.loads, lines.splitlines()):
+    for case in map(json.loads, lines.splitlines()[::12]):
         fact = Record(1, "key", "fact", case["fact"], "shop", "cli", None, 0)
-        readings = read.take_backs(case["said"])
-        ended[case["ends"]] += any(aim.ended(said, case["before"], [fact]) for said in readings)
-    assert ended[True] >= 285
+        found = passages.find(case["said"])
+        ended[case["ends"]] += any(aim.hit(one, case["before"], [fact]) for one in found)
+    assert ended[True] >= 19
     assert ended[False] <= 1
+
+
+def test_the_weights_are_small_and_hold_no_words():
+    assert model.FILE.stat().st_size < 5.6e6
+    assert {array.dtype.kind for array in weights.read(model.FILE).values()} == {"i", "u", "f"}
+
+
+def test_a_turn_costs_only_a_few_readings_however_much_it_is_about(offline, shop):
+    tools = "redis kafka nginx vault consul grafana sentry jenkins".split()
+    for tool in tools:
+        offline.remember(f"The {tool} cluster is in Dublin.", project=shop)
+    model.read.cache_clear()
+    offline.ingest(say(shop, " ".join(f"We shut down the {tool} cluster." for tool in tools * 3)))
+    assert 0 < model.read.cache_info().misses <= 2 * aim.MOST_FACTS
+
+
+@pytest.mark.parametrize(
+    ("fact", "said", "left"),
+    [
+        ("Usamos Jenkins para el CI.", "ya no usamos jenkins", []),
+        ("Usamos Jenkins para el CI.", "¿ya no usamos jenkins?", ["Usamos Jenkins para el CI."]),
+        ("Die Demo ist am Freitag.", "die demo wurde abgesagt", []),
+        (
+            "我们的数据库用的是 MySQL。",
+            "数据库已经从 MySQL 换成 PostgreSQL 了。",
+            ["数据库已经从 MySQL 换成 PostgreSQL 了。"],
+        ),
+    ],
+)
+def test_cues_stand_in_for_the_model_in_other_languages(offline, shop, fact, said, left):
+    assert known(offline, shop, said, facts=[fact]) == left
 
 
 @pytest.mark.parametrize(

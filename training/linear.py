@@ -34,7 +34,7 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
     ]
     row_weights = [1.0 if one.author else _MADE_UP_WEIGHT for one in everything]
     targets = [one.target for one in everything]
-    found = _fit("lasting", _without_private(rows, sources), targets, _LASTING_BUCKETS, row_weights)
+    found = fit("lasting", without_private(rows, sources), targets, _LASTING_BUCKETS, row_weights)
 
     # Against the real sentences that don't last too, so that it seldom fires on those.
     plain = [
@@ -42,21 +42,21 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
         for one, source in zip(everything, sources, strict=True)
         if one.is_plain or (one.author and not one.target)
     ]
-    rows = _without_private(
+    rows = without_private(
         [features.of_sentence(one.text) for one, _ in plain], [s for _, s in plain]
     )
     row_weights = [_PLAIN_LASTING_WEIGHT if one.target else _PLAIN_OTHER_WEIGHT for one, _ in plain]
-    found |= _fit("plain", rows, [one.target for one, _ in plain], _OTHER_BUCKETS, row_weights)
+    found |= fit("plain", rows, [one.target for one, _ in plain], _OTHER_BUCKETS, row_weights)
 
     lasting = [
         (one, source) for one, source in zip(everything, sources, strict=True) if one.category
     ]
-    rows = _without_private(
+    rows = without_private(
         [features.of_words(one.text) for one, _ in lasting], [s for _, s in lasting]
     )
     for category in CATEGORIES:
         targets = [float(one.category == category) for one, _ in lasting]
-        found |= _fit(category, rows, targets, _OTHER_BUCKETS, [_CATEGORY_WEIGHT] * len(rows))
+        found |= fit(category, rows, targets, _OTHER_BUCKETS, [_CATEGORY_WEIGHT] * len(rows))
 
     rows, targets, row_weights, sources = [], [], [], []
     for number, one in enumerate([*real, *examples.joined(made, _JOINED_SENTENCES)]):
@@ -65,12 +65,12 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
             targets.append(float(is_part))
             row_weights.append(1.0 if one.author else _MADE_UP_WEIGHT)
             sources.append(one.author or f"made up {number}")
-    return found | _fit(
-        "clause", _without_private(rows, sources), targets, _CLAUSE_BUCKETS, row_weights
+    return found | fit(
+        "clause", without_private(rows, sources), targets, _CLAUSE_BUCKETS, row_weights
     )
 
 
-def _without_private(rows: list[Features], sources: list[str]) -> list[Features]:
+def without_private(rows: list[Features], sources: list[str]) -> list[Features]:
     """What only one author typed is about their project, and stays out of the weights."""
     users = defaultdict(set)
     for row, source in zip(rows, sources, strict=True):
@@ -79,7 +79,7 @@ def _without_private(rows: list[Features], sources: list[str]) -> list[Features]
     return [{name: value for name, value in row.items() if len(users[name]) > 1} for row in rows]
 
 
-def _fit(
+def fit(
     name: str,
     rows: list[Features],
     targets: Sequence[float],

@@ -34,7 +34,9 @@ class Trainer:
         self.head = torch.nn.Linear(self.model.config.hidden_size, 1)
         self.head.weight.data *= _HEAD_START_SCALE
         self.ids = _vocabulary(self.examples)
-        self.steps = {"pieces": _round(self.model.embeddings.word_embeddings.weight, _PIECE_STEP)}
+        self.steps = {
+            "pieces": round_rows(self.model.embeddings.word_embeddings.weight, _PIECE_STEP)
+        }
 
     def log_odds(self, texts: list[str]) -> torch.Tensor:
         rows = [
@@ -70,7 +72,7 @@ class Trainer:
                 print(f"MiniLM: step {number} of {len(batches)}", flush=True)
         for name, module in self.model.named_modules():
             if isinstance(module, torch.nn.Linear):
-                self.steps[name] = _round(module.weight, _LAYER_STEP)
+                self.steps[name] = round_rows(module.weight, _LAYER_STEP)
 
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
@@ -79,13 +81,13 @@ class Trainer:
         found = {
             "layers": torch.tensor(len(self.model.encoder.layer)),
             "positions": positions + inputs.token_type_embeddings.weight[0],
-            **_quantised("pieces", inputs.word_embeddings.weight[rows], self.steps["pieces"][rows]),
+            **quantised("pieces", inputs.word_embeddings.weight[rows], self.steps["pieces"][rows]),
         }
         for name, module in [*self.model.named_modules(), ("head", self.head)]:
             if isinstance(module, torch.nn.Linear | torch.nn.LayerNorm):
                 found |= {f"{name}.weight": module.weight, f"{name}.bias": module.bias}
             if name in self.steps:
-                found |= _quantised(f"{name}.weight", module.weight, self.steps[name])
+                found |= quantised(f"{name}.weight", module.weight, self.steps[name])
         arrays = {name: tensor.detach().numpy() for name, tensor in found.items()}
         return arrays | {"vocabulary": np.array(list(self.ids), np.uint32)}
 
@@ -124,12 +126,12 @@ def _vocabulary(examples: list[Example]) -> dict[int, int]:
     return {weights.hashed(piece): known[piece] for piece in chosen}
 
 
-def _round(weight: torch.Tensor, deviations: float) -> torch.Tensor:
+def round_rows(weight: torch.Tensor, deviations: float) -> torch.Tensor:
     """In place. Returns each row's step."""
     step = (deviations * weight.data.std(dim=1, keepdim=True)).half().float()
     weight.data = (weight.data / step).round() * step
     return step
 
 
-def _quantised(name: str, weight: torch.Tensor, step: torch.Tensor) -> dict[str, torch.Tensor]:
+def quantised(name: str, weight: torch.Tensor, step: torch.Tensor) -> dict[str, torch.Tensor]:
     return {name: (weight / step).round().to(torch.int8), f"{name}.step": step}

@@ -30,13 +30,13 @@ def main() -> None:
     weights.FILE = options.out
     arrays = linear.train(real, made)
     if options.linear_only:
-        _save({**weights.load(), **arrays}, options.out)
+        save({**weights.load(), **arrays}, options.out)
         return
     from training.minilm import Trainer
 
     trainer = Trainer(real + made)
     trainer.train()
-    _save(trainer.arrays() | arrays, options.out)
+    save(trainer.arrays() | arrays, options.out)
     texts = [one.text for one in real[:: len(real) // _CHECKED_SENTENCES]]
     gap = np.abs(
         trainer.log_odds(texts).detach().numpy() - list(map(encoder.log_odds, texts))
@@ -45,7 +45,7 @@ def main() -> None:
         sys.exit(f"The saved MiniLM differs from the trained one, by {gap:.2f} in log-odds.")
 
 
-def _save(arrays: dict[str, np.ndarray], path: Path) -> None:
+def save(arrays: dict[str, np.ndarray], path: Path) -> None:
     plain = io.BytesIO()
     halved = {name: a.astype(np.float16) for name, a in arrays.items() if a.dtype == np.float32}
     np.savez(plain, allow_pickle=False, **(arrays | halved))

@@ -5,8 +5,9 @@ PyTorch or ONNX Runtime would be many times the size of all the rest of abhimem.
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -14,33 +15,40 @@ from abhimem.extract import features, weights
 from abhimem.extract.weights import Array
 
 START, END, UNKNOWN = "[CLS]", "[SEP]", "[UNK]"
+INSIDE = "##"
 MAX_PIECES = 64
-_HEADS = 12
+WORD = re.compile(r"[^\W_]+|\S")
 _LONGEST_PIECE = 18
 _MOST_NAMES, _MOST_UNKNOWN_SHARE = 2, 0.4  # of the words of an English sentence
 
 
 def pieces(sentence: str, vocabulary: Container[int]) -> list[int]:
-    """The hashes of its word pieces, split as BERT does: the longest known piece first."""
+    """The hashes of its word pieces, between the marks of its start and end."""
     text = unicodedata.normalize("NFD", features.masked(sentence).lower())
-    found = [weights.hashed(START)]
-    for word in re.findall(r"[^\W_]+|\S", re.sub("[\u0300-\u036f]", "", text))[:MAX_PIECES]:
-        prefix = ""
-        while word:
-            sizes = range(min(len(word), _LONGEST_PIECE), 0, -1)
-            size = next((n for n in sizes if weights.hashed(prefix + word[:n]) in vocabulary), 0)
-            if not size:
-                found.append(weights.hashed(UNKNOWN))
-                break
-            found.append(weights.hashed(prefix + word[:size]))
-            word, prefix = word[size:], "##"
-    return [*found[: MAX_PIECES - 1], weights.hashed(END)]
+    spoken = WORD.findall(re.sub("[\u0300-\u036f]", "", text))[:MAX_PIECES]
+    found = [piece for word in spoken for piece in word_pieces(word, vocabulary)]
+    return [weights.hashed(START), *found[: MAX_PIECES - 2], weights.hashed(END)]
+
+
+def word_pieces(word: str, vocabulary: Container[int], prefix: str = "") -> list[int]:
+    """Split as BERT does: the longest known piece first. `INSIDE` marks one that starts no word."""
+    found = []
+    while word:
+        sizes = range(min(len(word), _LONGEST_PIECE), 0, -1)
+        size = next((n for n in sizes if weights.hashed(prefix + word[:n]) in vocabulary), 0)
+        if not size:
+            found.append(weights.hashed(UNKNOWN))
+            break
+        found.append(weights.hashed(prefix + word[:size]))
+        word, prefix = word[size:], INSIDE
+    return found
 
 
 def can_read(sentence: str) -> bool:
     """Whether it is English: the model knows most of its words, or all but a name or two."""
     spoken = re.findall(r"[^\W\d_]+", features.masked(sentence).lower())
-    unknown = [word for word in spoken if weights.hashed(word) not in _vocabulary()]
+    vocabulary = _load(weights.FILE).vocabulary
+    unknown = [word for word in spoken if weights.hashed(word) not in vocabulary]
     if len(unknown) <= _MOST_NAMES and all(word.isascii() for word in spoken):
         return True
     return len(unknown) <= _MOST_UNKNOWN_SHARE * len(spoken)
@@ -48,58 +56,78 @@ def can_read(sentence: str) -> bool:
 
 @lru_cache(256)  # people type the same things again and again
 def log_odds(sentence: str) -> float:
-    stored, vocabulary = weights.load(), _vocabulary()
-    rows = [vocabulary[piece] for piece in pieces(sentence, vocabulary)]
-    states = stored["pieces"][rows] * stored["pieces.step"][rows] + stored["positions"][: len(rows)]
-    states = _normalised(states, "embeddings.LayerNorm")
-    for number in range(int(stored["layers"])):
-        states = _layer(states, f"encoder.layer.{number}")
-    return float(states.mean(axis=0) @ stored["head.weight"][0] + stored["head.bias"][0])
+    model = _load(weights.FILE)
+    return float(model.head(model.states(pieces(sentence, model.vocabulary)).mean(axis=0), "head"))
 
 
-def _layer(states: Array, name: str) -> Array:
-    query, key, value = (
-        _dense(states, f"{name}.attention.self.{part}")
-        .reshape(len(states), _HEADS, -1)
-        .swapaxes(0, 1)
-        for part in ("query", "key", "value")
-    )
-    scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
-    attention = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    attended = attention / attention.sum(axis=-1, keepdims=True) @ value
-    attended = _dense(
-        attended.swapaxes(0, 1).reshape(states.shape), f"{name}.attention.output.dense"
-    )
-    states = _normalised(states + attended, f"{name}.attention.output.LayerNorm")
-    inner = _gelu(_dense(states, f"{name}.intermediate.dense"))
-    return _normalised(states + _dense(inner, f"{name}.output.dense"), f"{name}.output.LayerNorm")
+class Model:
+    """A transformer's layers, from a file of weights."""
+
+    heads = 12
+
+    def __init__(self, file: Path) -> None:
+        self.stored = weights.read(file)
+        self.vocabulary = {key: row for row, key in enumerate(self.stored["vocabulary"].tolist())}
+        self._matrices: dict[str, Array] = {}
+
+    def states(self, hashes: Sequence[int]) -> Array:
+        """A row for each word piece."""
+        rows = [self.vocabulary[piece] for piece in hashes]
+        states = self._placed(self.stored["pieces"][rows] * self.stored["pieces.step"][rows])
+        states = self._normalised(states, "embeddings.LayerNorm")
+        for number in range(int(self.stored["layers"])):
+            states = self._layer(states, f"encoder.layer.{number}")
+        return states
+
+    def head(self, states: Array, name: str) -> Array:
+        result: Array = states @ self.stored[f"{name}.weight"][0] + self.stored[f"{name}.bias"][0]
+        return result
+
+    def _placed(self, states: Array) -> Array:
+        result: Array = states + self.stored["positions"][: len(states)]
+        return result
+
+    def _scores(self, query: Array, key: Array, _layer: str) -> Array:
+        result: Array = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
+        return result
+
+    def _by_head(self, states: Array, layer: str, part: str) -> Array:
+        projected = self._dense(states, f"{layer}.attention.self.{part}")
+        return projected.reshape(len(states), self.heads, -1).swapaxes(0, 1)
+
+    def _layer(self, states: Array, name: str) -> Array:
+        query, key, value = (self._by_head(states, name, one) for one in ("query", "key", "value"))
+        scores = self._scores(query, key, name)
+        attention = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        attended = attention / attention.sum(axis=-1, keepdims=True) @ value
+        attended = self._dense(
+            attended.swapaxes(0, 1).reshape(states.shape), f"{name}.attention.output.dense"
+        )
+        states = self._normalised(states + attended, f"{name}.attention.output.LayerNorm")
+        inner = _gelu(self._dense(states, f"{name}.intermediate.dense"))
+        outer = self._dense(inner, f"{name}.output.dense")
+        return self._normalised(states + outer, f"{name}.output.LayerNorm")
+
+    def _dense(self, states: Array, name: str) -> Array:
+        if name not in self._matrices:
+            matrix = self.stored[f"{name}.weight"] * self.stored[f"{name}.weight.step"]
+            self._matrices[name] = np.ascontiguousarray(matrix.T, np.float32)
+        result: Array = states @ self._matrices[name] + self.stored[f"{name}.bias"]
+        return result
+
+    def _normalised(self, states: Array, name: str) -> Array:
+        centred = states - states.mean(axis=-1, keepdims=True)
+        standard = centred / np.sqrt((centred * centred).mean(axis=-1, keepdims=True) + 1e-12)
+        result: Array = standard * self.stored[f"{name}.weight"] + self.stored[f"{name}.bias"]
+        return result
 
 
-def _dense(states: Array, name: str) -> Array:
-    result: Array = states @ _matrix(f"{name}.weight") + weights.load()[f"{name}.bias"]
-    return result
-
-
-def _normalised(states: Array, name: str) -> Array:
-    stored = weights.load()
-    centred = states - states.mean(axis=-1, keepdims=True)
-    standard = centred / np.sqrt((centred * centred).mean(axis=-1, keepdims=True) + 1e-12)
-    result: Array = standard * stored[f"{name}.weight"] + stored[f"{name}.bias"]
-    return result
+@cache
+def _load(file: Path) -> Model:
+    return Model(file)
 
 
 def _gelu(x: Array) -> Array:
     """By its usual approximation: numpy has no error function."""
     result: Array = 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
     return result
-
-
-@cache
-def _matrix(name: str) -> Array:
-    stored = weights.load()
-    return np.ascontiguousarray((stored[name] * stored[f"{name}.step"]).T, np.float32)
-
-
-@cache
-def _vocabulary() -> dict[int, int]:
-    return {piece: row for row, piece in enumerate(weights.load()["vocabulary"].tolist())}

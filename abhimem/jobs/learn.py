@@ -16,7 +16,7 @@ from abhimem.jobs.context import Context
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
 from abhimem.reconcile import reconcile
-from abhimem.reconcile.take_backs import filing, next_message, read
+from abhimem.reconcile.take_backs import filing, keeping, next_message, passages
 from abhimem.records import Exchange, Origin, Record, Result, Statement
 from abhimem.store import backlog, facts, mentions, take_backs
 from abhimem.store.database import Database
@@ -49,7 +49,7 @@ def from_exchange(
     ending, later = [], []
     if settings.keep_corrections:
         ending = filing.hits(db, exchange, from_claude=from_claude)
-    found = filing.statements(exchange.message, found, ending, origin)
+    found = keeping.statements(exchange.message, found, ending, origin)
     if settings.keep_corrections and not from_claude:
         later = [_situated(context, one) for one in filing.later_exchanges(db, found)]
     seconds = None if from_claude else BATCH_SECONDS
@@ -62,7 +62,7 @@ def from_exchange(
             return Result([], warnings)
         filed = _store(db, settings, exchange, found, vectors)
         filing.carry_out(db, exchange.message, ending, from_claude=from_claude)
-        if read.take_backs(exchange.message.text):
+        if passages.find(exchange.message.text):
             take_backs.note(db, exchange.message)
         for one in later:
             filing.read_again(db, settings, one, filed)

@@ -1,1 +1,1 @@
-"""Words that end a known fact without being one: their forms, what they are about, the filing."""
+"""Words that end a known fact without being one: finding them, their aim, the filing."""

@@ -1,60 +1,44 @@
-"""A message's take-backs among the known facts: what they end, and what is stored instead."""
+"""A message's take-backs among the known facts: what they end, in any order of reading."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from abhimem.extract import candidates, scope
+from abhimem.extract import scope
 from abhimem.home.settings import Settings
 from abhimem.reconcile import endings, evidence, reach, reconcile
-from abhimem.reconcile.take_backs import aim, read, topics
-from abhimem.reconcile.take_backs.forms import I_SAID, Kind, phrases
-from abhimem.reconcile.take_backs.read import TakeBack
-from abhimem.records import (
-    AUTOMATIC,
-    LEARNED,
-    SURE,
-    Exchange,
-    Origin,
-    Record,
-    Statement,
-    believable,
-)
+from abhimem.reconcile.take_backs import aim, keeping, passages, topics
+from abhimem.reconcile.take_backs.aim import Hit
+from abhimem.reconcile.take_backs.passages import Passage
+from abhimem.records import AUTOMATIC, LEARNED, Exchange, Record, Statement, believable
 from abhimem.store import archive, facts, mentions, rows
 from abhimem.store import endings as stored_endings
 from abhimem.store import take_backs as later_messages
 from abhimem.store.database import Database
-from abhimem.text.cues import is_standing_rule
+from abhimem.text.cues import cue, is_standing_rule
 
+RULE = "said to be over"
 _MOST_TERMS, _NEAREST_FACTS = 16, 24
 _MOST_TERMS_OF_A_FACT, _NEAREST_MESSAGES = 8, 16
-_MOST_CLAUSES = 8  # of one message
-_OF_ONESELF = phrases("i|im|ive")
-_REMINDER = phrases(f"what {I_SAID} about")
-
-
-class Hit(NamedTuple):
-    said: TakeBack
-    facts: list[Record]  # those that it ends, or has ended
+_OF_ONESELF = cue(r"\b(?:i|im|ive)\b")
+_HERE_ONLY = cue(r"\b(?:here|(?:in|for|on)\ this\ (?:repo|repository|project|codebase))\b")
 
 
 def hits(db: Database, exchange: Exchange, *, from_claude: bool = False) -> list[Hit]:
-    """For each clause that ends a known fact, the first reading by which it does."""
-    message, heard = exchange.message, exchange.before.text if exchange.before else ""
-    readings = read.take_backs(message.text)
+    """The passages that end known facts."""
+    message = exchange.message
+    heard = exchange.before.text[-aim.CHARS_HEARD :] if exchange.before else ""
     found = []
-    for clause in list(dict.fromkeys(said.clause for said in readings))[:_MOST_CLAUSES]:
-        for said in (said for said in readings if said.clause == clause):
-            meant = aim.ended(said, heard, _known(db, message, aim.subject_matter(said, heard)))
-            if ended := [fact for fact in meant if _may_end(said, message, fact, from_claude)]:
-                found.append(Hit(said, ended))
-                break
+    for passage in passages.find(message.text):
+        terms = [
+            term for text in (passage.text, heard) for term in topics.terms(text)[:_MOST_TERMS]
+        ]
+        if hit := aim.hit(passage, heard, _known(db, message, terms)):
+            ended = [fact for fact in hit.facts if _may_end(passage, message, fact, from_claude)]
+            found += [hit._replace(facts=ended)] if ended else []
     return found
 
 
-def _known(db: Database, message: Record, subject_matter: str) -> list[Record]:
-    """The facts about it that stood when the message was said."""
-    terms = topics.terms(subject_matter)[:_MOST_TERMS]
+def _known(db: Database, message: Record, terms: list[str]) -> list[Record]:
+    """The facts with these words that stood when the message was said."""
     near = dict.fromkeys(facts.sharing_words(db, terms, message.project, _NEAREST_FACTS))
     own = {fact.id for fact in mentions.facts_in(db, message.key)}
 
@@ -76,110 +60,46 @@ def _known(db: Database, message: Record, subject_matter: str) -> list[Record]:
     ]
 
 
-def _may_end(said: TakeBack, message: Record, fact: Record, from_claude: bool) -> bool:
+def _may_end(said: Passage, message: Record, fact: Record, from_claude: bool) -> bool:
     if believable(fact.affirmed_at) > message.said_at:
         return False
     if from_claude and (fact.pinned or fact.edited):
         return False
+    is_for_here = bool(_HERE_ONLY.search(said.sentence))
     if fact.project != message.project:
         # "CI runs on Jenkins" is about one thing, even if it was given with no project.
         is_habit = fact.category == "preference" or is_standing_rule(fact.text)
         is_general = is_habit or scope.holds_everywhere(fact.text)
-        return not said.is_for_here and (not is_general or _reaches_further(said))
+        return not is_for_here and (not is_general or _reaches_further(said, fact))
     is_said_of_a_part = message.package and not (fact.folder or fact.package)
-    return not is_said_of_a_part or said.is_for_here or _reaches_further(said)
+    return not is_said_of_a_part or is_for_here or _reaches_further(said, fact)
 
 
-def _reaches_further(said: TakeBack) -> bool:
+def _reaches_further(said: Passage, fact: Record) -> bool:
     """What one project or package drops, the others may keep. A note or a task is just one."""
-    if said.kind not in (Kind.ALLOWED, Kind.GIVEN_UP, Kind.CEASED):
+    if fact.category in ("task", "person") or keeping.speaks_of_a_note(said.text):
         return True
-    return bool(_OF_ONESELF.search(said.clause)) or scope.holds_everywhere(said.quote)
-
-
-def statements(
-    message: Record, found: Sequence[Statement], ending: Sequence[Hit], origin: Origin
-) -> list[Statement]:
-    """What the message gives to store: the new states, and `found` less the bare take-backs."""
-    kept = []
-    for said in (said for said in found if not _is_mere_mention(message, said)):
-        if text := _beyond_take_backs(message, said.text, said.is_sure, ending):
-            kept.append(dataclasses.replace(said, text=text))
-    new_states = {hit.said.new_state: hit.facts[0] for hit in ending if _has_new_state(hit.said)}
-    return kept + [_successor(message, text, old, origin) for text, old in new_states.items()]
-
-
-def _is_mere_mention(message: Record, said: Statement) -> bool:
-    """If it were stored, it would pass for a correction of the fact that it speaks of."""
-    if _REMINDER.match(said.text):
-        return True
-    quote = said.quote or said.text
-    if said.is_sure and not read.TROUBLE.search(read.plain(quote)):
-        return False
-    return any(clause in quote for clause in read.false_alarms(message.text))
-
-
-def _has_new_state(said: TakeBack) -> bool:
-    return said.kind is not Kind.DONE and candidates.is_storable(said.new_state)
-
-
-def _successor(message: Record, quote: str, old: Record, origin: Origin) -> Statement:
-    """It is sure: what takes the place of a fact lasts as that did."""
-    return Statement(
-        candidates.without_lead_in(quote),
-        old.category if old.category in ("person", "preference") else "project",
-        None if scope.holds_everywhere(quote) else message.project,
-        origin,
-        message.source,
-        message.said_at,
-        said_in=message.project,
-        session=message.session,
-        quote=quote,
-        message=message.key,
-        confidence=SURE,
-        branch=message.branch,
-        package=message.package,
-        folder=old.folder,
-    )
-
-
-def _beyond_take_backs(message: Record, text: str, is_sure: bool, ending: Sequence[Hit]) -> str:
-    """What a statement says besides. Words that speak of a note never last, even of one unknown."""
-    cuts = [said.clause for said in read.take_backs(message.text) if said.kind is Kind.RETRACTED]
-    for said, ended in ending:
-        if not topics.telling(said.topic) and topics.meet(said.lead_up, ended[0].text).shared:
-            cuts.append(said.lead_up)  # "I said to use tabs, but I've changed my mind"
-        if _has_new_state(said):
-            cuts += [said.clause, said.new_state]
-        elif not (said.kind is Kind.GIVEN_UP and is_sure):  # "we don't support IE" is a fact too
-            cuts.append(said.clause)
-    rest = text
-    for cut in cuts:
-        as_stored = cut if cut in rest else candidates.without_lead_in(cut)
-        rest = "" if rest in cut else rest.replace(as_stored, "")
-    if rest == text:
-        return text
-    return next((one.text for one in candidates.find(rest.strip(" ,;:-"))), "")
+    return bool(_OF_ONESELF.search(said.sentence)) or scope.holds_everywhere(said.text)
 
 
 def carry_out(
     db: Database, message: Record, ending: Sequence[Hit], *, from_claude: bool = False
 ) -> None:
     """End the facts, once the message's statements are filed. They may have changed meanwhile."""
-    for said, meant in ending:
-        successor = _stored_successor(db, message, said)
-        for fact in rows.get(db, [fact.id for fact in meant]):
-            stands = fact.status in ("live", "suggested")
-            if stands and _may_end(said, message, fact, from_claude):
-                endings.end(db, fact, message, said.quote, said.form.name, successor)
+    for hit in ending:
+        own = mentions.facts_in(db, message.key)
+        successor = next((fact for fact in own if _succeeds(db, fact, hit)), None)
+        for fact in rows.get(db, [fact.id for fact in hit.facts]):
+            is_said_again = any(fact.id == one.id for one in own)
+            stands = fact.status in ("live", "suggested") and not is_said_again
+            if stands and _may_end(hit.passage, message, fact, from_claude):
+                endings.end(db, fact, message, hit.quote(message.text), RULE, successor)
 
 
-def _stored_successor(db: Database, message: Record, said: TakeBack) -> Record | None:
-    for fact in mentions.facts_in(db, message.key):
-        quotes = [mention.quote or "" for mention in mentions.of(db, fact.id)]
-        if said.new_state in quotes or (fact.in_use and said.clause in fact.text):
-            return fact
-    return None
+def _succeeds(db: Database, fact: Record, hit: Hit) -> bool:
+    quotes = [mention.quote or "" for mention in mentions.of(db, fact.id)]
+    is_quoted = any((hit.new_state or hit.passage.sentence) in quote for quote in quotes)
+    return is_quoted and fact.in_use
 
 
 def later_exchanges(db: Database, older: Sequence[Statement]) -> list[Exchange]:
@@ -188,7 +108,7 @@ def later_exchanges(db: Database, older: Sequence[Statement]) -> list[Exchange]:
     for said in older:
         terms = topics.terms(said.text)[:_MOST_TERMS_OF_A_FACT]
         later = later_messages.later_about(db, terms, said.project, said.said_at, _NEAREST_MESSAGES)
-        found |= {message.id: message for message in later if read.take_backs(message.text)}
+        found |= {message.id: message for message in later if passages.find(message.text)}
     in_order = sorted(found.values(), key=lambda message: message.said_at)
     return [archive.exchange(db, message) for message in in_order]
 
@@ -206,15 +126,15 @@ def read_again(
     if not (ending := [hit for hit in found if new & {fact.id for fact in hit.facts}]):
         return
     for fact in mentions.facts_in(db, message.key):
-        is_successor = any(fact.quote == said.new_state for said, _ in ending)
+        is_successor = any(fact.quote == hit.new_state for hit in ending)
         if fact.origin not in LEARNED or fact.repeats or not evidence.is_undecided(db, fact):
             continue
         if is_successor and fact.status == "suggested":
             facts.set_status(db, fact, "live", "promoted", AUTOMATIC)
-        elif not is_successor and not _beyond_take_backs(message, fact.text, fact.in_use, ending):
+        elif not is_successor and not keeping.beyond_take_backs(fact.text, fact.in_use, ending):
             facts.step_aside(db, fact)
             rows.delete(db, [fact.id])
-    for said in statements(message, [], ending, "rules"):
+    for said in keeping.statements(message, [], ending, "rules"):
         reconcile.file(db, settings, said)
     carry_out(db, message, ending)
 
@@ -222,7 +142,6 @@ def read_again(
 def _undo_what_is_now_in_doubt(db: Database, message: Record, found: Sequence[Hit]) -> None:
     """A fact that seemed the only one meant may have got a rival, or a better match."""
     meant = {fact.id for hit in found for fact in hit.facts}
-    forms = {said.form.name for said in read.take_backs(message.text)}
     for ending in stored_endings.said_in(db, message.session):
-        if ending.message == message.key and ending.rule in forms and ending.fact not in meant:
+        if ending.message == message.key and ending.rule == RULE and ending.fact not in meant:
             facts.undo_ending(db, ending)

@@ -1,114 +1,52 @@
-"""How the words of a take-back meet those of a fact."""
+"""The words by which a turn and a fact are about the same thing."""
 
-import re
-from itertools import pairwise
-from typing import NamedTuple
+import math
+from collections.abc import Set
+from functools import lru_cache
 
-from abhimem.reconcile.take_backs.read import plain
-from abhimem.text import dates, examples, words
+from abhimem.text import examples, words
 
 _OTHER_FORMS = {
     "sent": "send", "paid": "pay", "wrote": "write", "written": "write", "made": "make",
     "built": "build", "bought": "buy", "gave": "give", "given": "give", "ran": "run",
-    "told": "tell", "met": "meet",
-    "db": "database", "dev": "developer", "docs": "documentation", "doc": "documentation",
-    "deps": "dependency", "env": "environment", "app": "application", "apps": "application",
+    "told": "tell", "met": "meet", "db": "database", "deps": "dependency", "env": "environment",
 }  # fmt: skip
-# Words that say nothing of which fact is meant: talk about a note, time, and mere grammar.
-_FILLER = words.stems("""
-    rule thing stuff note ban policy convention restriction requirement preference instruction
-    guideline reminder memory fact advice habit todo task item list info bit part whole business
-    cap first said say tell vs mentioned earlier previously old regarding re against around use
-    using used need needed want like prefer keep get got go going longer anymore more again now
-    already finally ago last today yesterday morning afternoon evening night week weekend month
-    year sprint while back day days time couple few two three next forward onwards recently long
-    ages good one always never not no dont doesnt isnt arent wont cant must only every any
-    everything everywhere thats its im ive weve youre theyre hes shes theres u please pls btw fyi
-    lol tho though anyway ok really actually totally entirely completely altogether basically
-    officially freely whenever subscription account setup up out off over down repo project
-    codebase stack team company handed passed away plate mine limit exist live stick care fussed
-    bother follow ever least turn all
-    el la los las lo de del que en un una y por para con sobre eso esto se es usamos usar siempre
-    nunca le les du des ce ca cest jai dit sur je on nous et pour au est ne pas jamais toujours der
-    die das den dem ein eine ich wir habe haben gesagt uber zu mit ist sind wurde und fur nie immer
-    mehr nutzen benutzen verwenden o os da do eu disse falei isso foi il di ho detto su sui что я
-    мы про о об на в это говорил сказал используем
-""")
-_PARTICLES = re.compile(
-    r"我们|已经|之前|关于|那个|这个|规则|使用|[的了是我把在就都也那这用\u3040-\u309f]"
-)
-_WHEN = re.compile(rf"{dates.WEEKDAY}|january|february|march|april|june|july|august|\w+ber", re.I)
-_SHORTEST_MISTYPED = 5
-_MOST_USES_IF_RARE = 8  # among the bundled ordinary prompts
+_FILLER = frozenset("no not don dont now always never only use using used please ok im up".split())
+_SHORTEST_ABBREVIATION = 4
 
 
-class Meeting(NamedTuple):
-    shared: frozenset[str]  # the fact's stems that the topic has
-    unknown: frozenset[str]  # the topic's other stems
-    coverage: float  # of the fact's stems, how many the topic has
-    is_another_thing: bool  # "the demo script" is not the demo, nor "the GitHub key" the Stripe key
-
-    @property
-    def share(self) -> float:
-        """Of the topic's stems, how many the fact has."""
-        return len(self.shared) / (len(self.shared | self.unknown) or 1)
-
-    @property
-    def is_telling(self) -> bool:
-        return len(self.shared) > 1 or any(map(is_rare, self.shared))
-
-
-def sequence(text: str) -> list[str]:
-    """Its stems in order, with an empty one for each word that tells nothing."""
-    spoken = words.words(_PARTICLES.sub(" ", plain(re.sub(r"['’]s\b", "", text))))
-    stems = [(word, words.stem(_OTHER_FORMS.get(word, word))) for word in spoken]
-    return ["" if word in words.STOP_WORDS or stem in _FILLER else stem for word, stem in stems]
-
-
-def telling(text: str) -> set[str]:
-    return set(sequence(text)) - {""}
+@lru_cache(4096)
+def stems(text: str) -> frozenset[str]:
+    return frozenset(words.stem(_OTHER_FORMS.get(word, word)) for word in _telling(text))
 
 
 def terms(text: str) -> list[str]:
     """What to look up in the keyword index, the rarest first."""
-    spoken = dict.fromkeys(words.words(_PARTICLES.sub(" ", text)))
-    uses, _ = examples.everyday_stems()
-    return sorted(filter(telling, spoken), key=lambda word: uses[words.stem(word)])
+    spoken = _telling(text)
+    spoken += [_OTHER_FORMS[word] for word in spoken if word in _OTHER_FORMS]
+    return sorted(dict.fromkeys(spoken), key=lambda word: -_rarity(words.stem(word)))
 
 
-def is_rare(stem: str) -> bool:
-    return examples.everyday_stems()[0][stem] <= _MOST_USES_IF_RARE and not stem.isdigit()
+def shared(ours: Set[str], theirs: Set[str]) -> set[str]:
+    """Those of our stems that they have too, if only in short, as "cert" or "prod"."""
+    return {one for one in ours if one in theirs or any(_abbreviates(one, t) for t in theirs)}
 
 
-def meet(topic: str, fact: str) -> Meeting:
-    known = sequence(fact)
-    said = [_as_in(known, stem) for stem in sequence(topic)]
-    said = ["" if stem not in known and _WHEN.match(f"{stem}y") else stem for stem in said]
-    ours, theirs = set(said) - {""}, set(known) - {""}
-    shared = frozenset(ours & theirs)
-    qualified = {second for first, second in pairwise(known) if first}
-    is_another_thing = any(
-        (first in shared and second not in shared)
-        or (first not in shared and second in shared and second in qualified)
-        for first, second in pairwise(said)
-        if first.isascii() and first and second
-    )
-    coverage = len(shared) / (len(theirs) or 1)
-    return Meeting(shared, frozenset(ours - theirs), coverage, is_another_thing)
+def nearness(fact: str, text: str) -> float:
+    """From 0 to 1: how much of the fact is in the text. Rare words count for more."""
+    own = stems(fact)
+    return sum(map(_rarity, shared(own, stems(text)))) / (sum(map(_rarity, own)) or 1)
 
 
-def _as_in(known: list[str], stem: str) -> str:
-    """The known stem of which this one is a typo, a short form or another form, else itself."""
-    if not stem or stem in known:
-        return stem
-    return next((other for other in known if _are_one_word(stem, other)), stem)
+def _telling(text: str) -> list[str]:
+    return [one for one in words.words(text) if one not in words.STOP_WORDS and one not in _FILLER]
 
 
-def _are_one_word(first: str, second: str) -> bool:
-    short, long = sorted((first, second), key=len)
-    if len(long) < _SHORTEST_MISTYPED or len(short) < 4 or not short.isalpha():
-        return False
-    if long.startswith(short):  # "cert", "prod"
-        return True
-    is_swapped = short[0] == long[0] and sorted(short) == sorted(long)
-    return is_swapped or any(long[:at] + long[at + 1 :] == short for at in range(1, len(long)))
+def _rarity(stem: str) -> float:
+    uses, prompts = examples.everyday_stems()
+    return math.log(prompts / (1 + uses[stem]))
+
+
+def _abbreviates(first: str, second: str) -> bool:
+    is_start = first.startswith(second) or second.startswith(first)
+    return is_start and min(len(first), len(second)) >= _SHORTEST_ABBREVIATION
