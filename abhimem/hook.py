@@ -17,6 +17,7 @@ from abhimem.home import (
     excluded,
     failures,
     files,
+    handoff,
     paths,
     projects,
     queue,
@@ -40,8 +41,8 @@ PROMPT_CHARS = 20_000
 _USUAL_DEADLINE, _SECONDS_TO_CONNECT = 3, 0.2
 # Checking the others would import more than a hook has time for.
 _SETTINGS = (
-    "user_id agent_id exclude briefing_chars recall_on_prompt guards host port token".split()
-)
+    "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff host port token"
+).split()
 _NOT_MARKED = (
     "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
@@ -61,6 +62,7 @@ class Call:
         self.session, self.folder = session_of(payload), folder_of(payload)
         self.settings = settings.load_for_hook(_SETTINGS)
         self.profile = self.settings.profile
+        self.known: dict[str, Any] = {}
         self.notices: list[str] = []  # for the person, not the model
 
     def context(self) -> str:
@@ -124,7 +126,9 @@ class Call:
             self.notices.append(f"{failing}. Run `abhimem doctor`.")
         resumed = self.payload.get("source") == "resume"
         given = queue.given(self.profile, self.session) if resumed else []
-        text, ids = briefing.compose(*lists, limit, failing, skip=given)
+        text, ids = briefing.compose(
+            *lists, limit, failing, skip=given, handoff=self.handoff(*places[0])
+        )
         could(queue.set_given, self.profile, self.session, given + ids)
         self.greet_server()
         if any(one["branches"] for found, _ in scopes for one in found.get("limits", ())):
@@ -132,7 +136,7 @@ class Call:
         return text
 
     def shortlists(self, places: Places) -> list[tuple[dict[str, Any], Checkout]]:
-        known, found = files.read_json(paths.known_folders(self.profile)), []
+        known, found = self.known_folders(), []
         for place, at in places:
             project, change = projects.locate(place, known, self.settings.exclude)
             found.append((briefing.shortlist(self.profile, project), at))
@@ -142,6 +146,18 @@ class Call:
                     shortlist = briefing.shortlist(self.profile, part) | {"folder": folder}
                     found.append((shortlist, Checkout("")))
         return found
+
+    def handoff(self, place: projects.Place, at: Checkout) -> str:
+        if not self.settings.handoff:
+            return ""
+        project, _ = projects.locate(place, self.known_folders())
+        found = files.read_json(handoff.file(self.profile, project))
+        entries = found["entries"] if found.get("project") == project else []
+        return handoff.section(entries, at.branch, self.session, self.payload.get("source", ""))
+
+    def known_folders(self) -> dict[str, Any]:
+        self.known = self.known or files.read_json(paths.known_folders(self.profile))
+        return self.known
 
     def guard(self) -> dict[str, Any]:
         from abhimem.guards import verdict
@@ -170,6 +186,7 @@ class Call:
             return ""
         given = queue.given(self.profile, self.session)
         request = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder, "given": given}
+        request["session"] = self.session
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
         connection = self.post("/hook/prompt", json.dumps(request).encode())
         reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))

@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from abhimem.errors import BadInput
 
 CATEGORIES = ("preference", "task", "project", "person", "general")
-KINDS = ("fact", "message", "all")
+KINDS = ("fact", "message", "action", "all")  # "all" is the first two
 DAY_MS = 86_400_000
 CLOCK_SLACK_MS = 300_000  # by which two clocks may differ, and both be right
 MAX_FACT_CHARS = 20_000
@@ -36,6 +36,9 @@ PARAPHRASED = "the same in other words"  # the one rule by which a replaced fact
 # Where a user's turn comes from: the person, a program such as `claude -p`, or the arguments of
 # one of the client's own commands, such as /compact.
 Author = Literal["person", "script", "command"]
+ACTION_ROLES = ("command", "file", "todo")
+# Of an action. "void": it never happened, or it is a to-do that is done.
+Outcome = Literal["worked", "failed", "void"]
 
 
 T = TypeVar("T")
@@ -73,7 +76,7 @@ class Reversal:
 
 @dataclass
 class Record:
-    """A fact or an archived message. docs/reference.md lists the attributes that are public."""
+    """A fact, a message or an action. docs/reference.md lists the attributes that are public."""
 
     id: int
     key: str
@@ -104,6 +107,9 @@ class Record:
     forbidden_commands: list[str] = field(default_factory=list)  # as given by hand or by Claude
     forbidden_paths: list[str] = field(default_factory=list)
     guard_mode: str | None = None  # "once", "strict" or "off", if the person has set its guard
+    author: Author | None = None  # of a prompt
+    purpose: str | None = None  # of a command
+    failed: bool | None = None  # None until its result is read
     awaits_merge: bool = False  # it corrects another, but so far only on its branch
     quote: str | None = None
     score: float | None = None
@@ -151,6 +157,8 @@ class Record:
         found = {name: getattr(self, name) for name in names}
         if self.kind == "fact":
             found |= {"folder": self.folder, "only_on": self.only_on, "missing": self.missing}
+        elif self.kind == "action":
+            found |= {"purpose": self.purpose, "failed": self.failed}
         else:
             found["reversals"] = [one.as_dict() for one in self.reversals]
         if self.outcome:
@@ -195,7 +203,7 @@ class Guard:
 
 @dataclass(frozen=True)
 class Turn:
-    """One message, as a reader found it."""
+    """One message or action, as a reader found it."""
 
     key: str
     role: str
@@ -207,6 +215,12 @@ class Turn:
     author: Author = "person"
     rewinds_to: int | None = None  # the person abandoned the session's messages from this time on
     branch: str | None = None
+    purpose: str | None = None  # of a command, in Claude's words
+    outcome: Outcome | None = None  # it settles the action with this key or slot
+
+    @property
+    def is_action(self) -> bool:
+        return self.role in ACTION_ROLES
 
 
 @dataclass(frozen=True)
@@ -366,6 +380,20 @@ class Session:
 
 
 @dataclass(frozen=True)
+class Work:
+    """What a session did in one project, and where it stopped."""
+
+    session: str
+    ended_at: int
+    branch: str | None
+    asked: list[str]  # its first real request, and its last if that is another
+    last_word: str
+    todos: list[str]
+    files: list[str]  # the last changed first
+    is_real: bool  # neither trivial nor a script's
+
+
+@dataclass(frozen=True)
 class Filter:
     """Which records a listing or a search takes."""
 
@@ -393,6 +421,7 @@ class Erased:
 
     facts: int = 0
     messages: int = 0
+    actions: int = 0
     still_in: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

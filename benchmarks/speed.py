@@ -174,10 +174,11 @@ def hooks(options: Any, scale: float) -> None:
             for name, file in (("empty", empty), ("100 MB", real_transcripts(100 * scale))):
                 stop = partial(run_hook, memory, "Stop", transcript_path=str(file), cwd="/")
                 report(f"Stop hook, {name} transcript", seconds(stop, 30, 0.08), bare_python())
+        add_messages(memory, 600)
         start = partial(run_hook, memory, "SessionStart", cwd="/home/dev/shop")
-        if "This project" not in start():
+        if "This project" not in start() or "Last answer" not in start():
             sys.exit("SessionStart gave no briefing.")
-        report("SessionStart hook, 5,000 facts", seconds(start, 30), bare_python())
+        report("SessionStart hook, 5,000 facts and a handoff", seconds(start, 30), bare_python())
         service.end(profile, "worker")
     guard_hook()
     command = [str(Path(sys.executable).with_name("abhimem")), "--help"]

@@ -1,10 +1,11 @@
-"""Claude Code's transcripts: the person's words and the assistant's visible text, and no more."""
+"""Claude Code's transcripts: the person's words, the assistant's visible text and its actions."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from abhimem.capture import claude_actions
 from abhimem.capture.reader import State, moment, string, texts
 from abhimem.records import Author, Turn, digest
 
@@ -42,15 +43,20 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         state["turn_origin"] = origin
     if not _is_person(row):  # a turn that a notification starts may hold no words at all
         state["turn_offset"] = state.get("offset")
-    folder = string(row.get("cwd"))
+    folder, branch = string(row.get("cwd")), string(row.get("gitBranch"))
+    session = string(row.get("sessionId")) or state["session"]
     for number, (role, text, author) in enumerate(_said(row, state)):
-        session = string(row.get("sessionId")) or state["session"]
         at = moment(row.get("timestamp"), state)
         key = string(row.get("uuid")) or digest(session, row.get("timestamp"), role, text)
         turn = Turn(f"{key}/{number}" if number else key, role, text, session, at, folder)
         rewinds_to = None if number else _rewinds_to(row, at, state)
-        branch = string(row.get("gitBranch"))
         yield replace(turn, author=author, rewinds_to=rewinds_to, branch=branch)
+    if isinstance(row.get("message"), dict):
+        key = string(row.get("uuid")) or digest(session, row.get("timestamp"), row["message"])
+        at = moment(row.get("timestamp"), state)
+        yield from claude_actions.turns(
+            row, Turn(key, "", "", session, at, folder, branch=branch), state
+        )
 
 
 def _said(row: dict[str, Any], state: State) -> Iterator[tuple[str, str, Author]]:

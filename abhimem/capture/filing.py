@@ -11,7 +11,7 @@ from abhimem.home.projects import Place
 from abhimem.home.settings import Settings
 from abhimem.outside import Unreadable
 from abhimem.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
-from abhimem.store import archive, backlog, mentions, rows
+from abhimem.store import actions, archive, backlog, mentions, rows
 from abhimem.store.database import Database
 from abhimem.text import cues
 
@@ -47,16 +47,41 @@ class Filing:
             rows.archive_changed(self._db)
         return len(added)
 
+    def store_actions(self, batch: list[Filed]) -> None:
+        """Only those of conversations that are in the archive: the rest is out for a reason."""
+        for turn, project, is_kept_out in batch:
+            if not turn.is_action:
+                archive.note_author(self._db, turn)
+            elif turn.outcome or archive.has_prompt_by(
+                self._db, turn.session, project, turn.said_at
+            ):
+                self._store(turn, project, is_kept_out)
+
     def _decide(self, turn: Turn) -> Filed:
         if self._is_kept_out(turn.session) or self._is_kept_out(self._state["session"]):
             return Filed(turn, None, is_kept_out=True)
         folder = self._folder(turn)
         if self._is_excluded(turn.folder, folder) or self._is_excluded(folder, None):
             return Filed(turn, None, is_kept_out=True)
+        if turn.role == "file" and turn.text:
+            if excluded.entry_for(
+                self._settings, Place(turn.text, "", turn.text, ""), on_disk=False
+            ):
+                return Filed(turn, None, is_kept_out=True)
+            turn = dataclasses.replace(turn, text=self._from_the_top(turn.text, folder))
         # Where Claude's shell has wandered to tells nothing, unless the words point at it.
         if not cues.points_at_package(turn.text):
             turn = dataclasses.replace(turn, folder=folder)
         return Filed(turn, self._project(folder) if folder and turn.text else None, False)
+
+    def _from_the_top(self, path: str, folder: str | None) -> str:
+        """A file has one name in every checkout."""
+        tops = (self._locate(folder).place.root, folder) if folder else ()
+        # In a worktree below the main checkout, the session's own folder is the top.
+        tops = tops[::-1] if "/.claude/worktrees/" in path else tops
+        return next(
+            (path.removeprefix(f"{top}/") for top in tops if path.startswith(f"{top}/")), path
+        )
 
     def _is_excluded(self, folder: str | None, start: str | None) -> bool:
         if not folder or not self._settings.exclude:
@@ -83,6 +108,9 @@ class Filing:
         return turn.folder if has_left else start
 
     def _store(self, turn: Turn, project: str | None, is_kept_out: bool) -> bool:
+        if turn.is_action and not is_kept_out:
+            actions.add(self._db, turn, project, self._state["source"])
+            return False
         learning = self._learning_of(turn)
         if is_kept_out or learning == Learning.DECLINED:
             self._state["partial"] = True

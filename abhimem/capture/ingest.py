@@ -13,7 +13,7 @@ from abhimem.capture.filing import Filing
 from abhimem.capture.reader import Reader, State
 from abhimem.errors import BadInput
 from abhimem.home.settings import Settings
-from abhimem.records import Learning, Tally, Turn
+from abhimem.records import Learning, Tally, Turn, now_ms
 from abhimem.store import cursors
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
@@ -24,6 +24,7 @@ KNOWN_FORMATS = (
     ' {"role", "content"} conversations as JSON or JSON Lines'
 )
 _BATCH_TURNS, _BATCH_CHARS = 500, 2_000_000
+_ACTION_CHARS = 1000
 _ROWS_TO_RECOGNISE = 2000
 _FAULTS_OF_A_NEW_FORMAT = 2  # rows that don't parse, since the last prompt that did
 
@@ -57,7 +58,7 @@ def ingest(
         outside.check(path)
     written_at = signature[1] // 1_000_000
     if again or not source_file.can_resume(path, state):
-        start = {"path": name, "session": Path(name).stem, "at": written_at}
+        start = {"path": name, "session": Path(name).stem, "at": written_at, "actions": 1}
         state = start | {"folder": folder or state.get("folder")}
     state["signature"] = None
     skipped: list[str] = []
@@ -75,6 +76,19 @@ def ingest(
     return tally
 
 
+def add_actions(db: Database, settings: Settings, path: Path) -> None:
+    """Read a transcript again for what an older release left out. No message is added."""
+    name = _name(path)
+    state: State = {"path": name, "session": Path(name).stem, "at": 0}
+    state["folder"] = cursors.get(db, name).get("folder")
+    outside.check(path)
+    filing = Filing(db, settings, state, Learning.DONE, hooked=False)
+    for batch in _batches(turns(path, state, [])):
+        filed = filing.decide(batch, now_ms())
+        with db.writing():
+            filing.store_actions(filed)
+
+
 def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
     """The redacted turns of each row that has any."""
     reader = next((known for known in READERS if state.get("source") == known.SOURCE), None)
@@ -86,7 +100,8 @@ def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
         if reader:
             state["source"] = reader.SOURCE
             if found := _turns_of(reader, row, state):
-                state["turn_offset"] = state.get("offset")
+                if not all(turn.is_action for turn in found):
+                    state["turn_offset"] = state.get("offset")
                 if any(turn.role == "user" for turn in found):
                     state["faults"] = 0
                 yield found
@@ -99,13 +114,24 @@ def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
 
 def _turns_of(reader: Reader, row: Any, state: State) -> list[Turn]:
     try:
-        found = [turn for turn in reader.turns(row, state) if turn.text.strip() or turn.rewinds_to]
+        found = [turn for turn in reader.turns(row, state) if _holds_something(turn)]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         # Formats drift: a row of an unknown shape is passed over, and counted.
         if reader is claude and isinstance(row, dict):
             state["faults"] = state.get("faults", 0) + 1
         return []
-    return [dataclasses.replace(turn, text=redact(turn.text).strip()) for turn in found]
+    return [_redacted(turn) for turn in found]
+
+
+def _holds_something(turn: Turn) -> bool:
+    return bool(turn.text.strip() or turn.rewinds_to or turn.outcome)
+
+
+def _redacted(turn: Turn) -> Turn:
+    """An action is cut only afterwards: half a secret would not be recognised."""
+    text = redact(turn.text).strip()[: _ACTION_CHARS if turn.is_action else None]
+    purpose = turn.purpose and redact(turn.purpose)[:_ACTION_CHARS]
+    return dataclasses.replace(turn, text=text, purpose=purpose)
 
 
 def _batches(groups: Iterator[list[Turn]]) -> Iterator[list[Turn]]:
@@ -142,9 +168,10 @@ def _name(path: Path) -> str:
 
 
 def read_again(path: Path) -> Iterator[Turn]:
-    """All of a file's turns. It stores nothing."""
+    """All of a file's messages. It stores nothing."""
     state: State = {"path": str(path), "session": path.stem, "at": 0}
-    return itertools.chain.from_iterable(turns(path, state, []))
+    found = itertools.chain.from_iterable(turns(path, state, []))
+    return (turn for turn in found if not turn.is_action)
 
 
 def describe(path: Path) -> tuple[str | None, str | None]:

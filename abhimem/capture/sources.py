@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from abhimem import logs, outside
-from abhimem.capture import source_file
-from abhimem.capture.ingest import UnknownFormat, describe, ingest, is_understood
+from abhimem.capture import claude, source_file
+from abhimem.capture.ingest import UnknownFormat, add_actions, describe, ingest, is_understood
 from abhimem.errors import BadInput, StoreError
 from abhimem.home import excluded, failures, files, queue
 from abhimem.home.settings import Settings
 from abhimem.outside import Unreadable
 from abhimem.records import Learning, Tally, now_ms
+from abhimem.store import cursors
 from abhimem.store.database import Database
 
 _DRIFTED = (
@@ -80,6 +81,22 @@ def read(
         tally.problems.append(str(UnknownFormat(source)))
 
 
+def add_missed_actions(db: Database, settings: Settings) -> Iterator[Path]:
+    """One transcript at each step, of those that were read before actions were kept."""
+    for name in cursors.read_without_actions(db, claude.SOURCE):
+        path = Path(name)
+        with contextlib.suppress(BadInput, OSError):  # it has gone, or is closed to us
+            for file in (path, *_of_subagents(path)):
+                add_actions(db, settings, file)
+        cursors.mark_actions_read(db, name)
+        yield path
+    db.set("actions_owed", False)
+
+
+def _of_subagents(transcript: Path) -> list[Path]:
+    return sorted((transcript.parent / transcript.stem / "subagents").glob("*.jsonl"))
+
+
 def _oldest_first(source: Path) -> list[Path]:
     if stat.S_ISDIR(source.stat().st_mode):
         return sorted(source_file.find(source), key=files.modified)
@@ -106,6 +123,9 @@ def _read(
 ) -> Exception | None:
     try:
         done = ingest(db, settings, path, learning, folder=folder, thorough=thorough)
+        for file in _of_subagents(path) if done.files else ():
+            with contextlib.suppress(UnknownFormat):  # they give only actions
+                ingest(db, settings, file, learning, folder=folder, thorough=thorough)
     except (FileNotFoundError, NotADirectoryError):
         return None  # not written yet, or deleted since
     except StoreError:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project = click.option("--project", metavar="DIR", help="A project's folder, or its name.")
 CATEGORY_HELP = "preference, task, project, person or general."
-KIND = click.Choice(["fact", "message", "all"])
+KIND = click.Choice(["fact", "message", "action", "all"])
 COUNT = click.IntRange(0, 1 << 30)
 BUDGET = click.IntRange(20, 1 << 30)
 

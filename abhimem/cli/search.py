@@ -38,7 +38,15 @@ def recall(
     with opened() as context:
         # To name a session is to ask for it, whichever project it is of.
         folder = project or (None if all_projects or session else base.here())
-        hits = search.recall(context, query, limit, kind, project=folder, session=session)
+        hits = search.recall(
+            context,
+            query,
+            limit,
+            kind,
+            project=folder,
+            session=session,
+            with_actions=kind == "all" and not as_json,
+        )
         show(as_json, dicts(hits.value), search.as_text(context, hits, query, budget))
     warn(*hits.warnings)
 

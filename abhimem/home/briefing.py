@@ -44,6 +44,7 @@ def compose(
     *,
     standing_only: bool = False,
     skip: Collection[int] = (),
+    handoff: str = "",
 ) -> tuple[str, list[int]]:
     """The briefing, within `limit` characters, and the ids of the facts in it.
 
@@ -57,17 +58,17 @@ def compose(
         title = _ABOVE if len(sections) > 1 else "This project"
         sections.append((f"In {found['folder']!r}" if "folder" in found else title, found))
     sections = [(title, _without(found, hidden)) for title, found in sections]
-    text, room = "", limit - _FRAME - len(warning)
+    text, room = "", limit - _FRAME - len(warning) - size(handoff)
     ids: list[int] = []
     for number, (title, found) in enumerate(sections):
         # Each leaves a half to those after it, if they have anything to say.
         is_last = not any(later["total"] for _, later in sections[number + 1 :])
-        left = 0 if is_last else (room if number else limit) // 2
+        left = 0 if is_last else (room if number else limit - size(handoff)) // 2
         part, part_ids = _section(title, found, room - left, standing_only, skip)
         text, ids, room = text + part, ids + part_ids, room - size(part)
-    if not ids and not warning and (skip or standing_only or not text):
+    if not ids and not warning + handoff and (skip or standing_only or not text):
         return "", []
-    return OPENING + warning + text + CLOSING, ids
+    return OPENING + warning + text + handoff + CLOSING, ids
 
 
 def everywhere_file(shortlist: dict[str, Any], limit: int) -> tuple[str, int]:

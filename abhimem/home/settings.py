@@ -30,6 +30,7 @@ class Settings:
     briefing_chars: int = 4000
     recall_on_prompt: bool = True
     guards: bool = True
+    handoff: bool = True
     budget: int = 2000
     host: str = "127.0.0.1"
     port: int = 8765

@@ -12,7 +12,8 @@ from abhimem.install import claude_code, service, skill
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.
 _OURS = (
     "memory.db* memory.damaged-* MEMORY.md .config.json .folders.json .shortlist.json config.toml"
-    " token spool kept-out guard-words backups/facts.jsonl logs/worker.log* logs/server.log*"
+    " token spool kept-out guard-words handoffs backups/facts.jsonl"
+    " logs/worker.log* logs/server.log*"
 )
 _OUR_FOLDERS = ("projects/*/.shortlist.json", "profiles/*/memory.db", "profiles/*/spool")
 

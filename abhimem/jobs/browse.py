@@ -6,12 +6,14 @@ from datetime import date, timedelta
 
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, paths
-from abhimem.jobs import checks, guards, lookup, publish, scopes
+from abhimem.home import handoff as home_handoff
+from abhimem.jobs import checks, guards, handoff, lookup, publish, scopes
 from abhimem.jobs.context import Context
 from abhimem.recall import reversals
 from abhimem.records import Filter, Guard, Provenance, Record, Session, check_category, day_start
 from abhimem.show import render
 from abhimem.store import archive, facts, named_files, rows
+from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
 _RECENT_SESSIONS = 4
@@ -96,9 +98,13 @@ def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
         return ""
     with db.reading():
         everywhere = publish.shortlist(db, None)
+        work = handoff.entries(context, here[0][0]) if here and context.settings.handoff else []
         own = [(publish.shortlist(db, name), at) for name, at in here]
+    told = home_handoff.section(work, here[0][1].branch) if work else ""
     failing = failures.to_tell(context.profile)
-    return briefing.compose(everywhere, own, context.settings.briefing_limit, failing)[0]
+    return briefing.compose(
+        everywhere, own, context.settings.briefing_limit, failing, handoff=told
+    )[0]
 
 
 def sessions(context: Context, selection: Filter, limit: int, offset: int) -> list[Session]:
@@ -136,22 +142,35 @@ def transcript(
 def previous_session(
     context: Context, project: str | None, current: Collection[str], budget: int | None
 ) -> str:
-    """How the last session ended. Where nothing names the `current` one, the newest is it."""
+    """How the last real work ended, or else the last session.
+
+    Where nothing names the `current` one, the newest is it.
+    """
     selection = Filter(lookup.project(context, project), with_global=False)
     recent = archive.sessions(context.db, selection, _RECENT_SESSIONS)
-    earlier = (
-        [one for one in recent if not one.id.startswith(tuple(current))] if current else recent[1:]
-    )
+    own = tuple(current) or tuple(one.id for one in recent[:1])
+    earlier = [one.id for one in recent if not one.id.startswith(own)]
+    tokens, summary = checks.budget(context.settings, budget), ""
+    for name, at in scopes.of(context, project)[:1]:
+        entries = [
+            one for one in handoff.entries(context, name) if not one["session"].startswith(own)
+        ]
+        if work := home_handoff.last_work(entries, at.branch):
+            earlier, summary = [work["session"]], f"\n{home_handoff.HEADING}{work['text']}"
     if not earlier:
         return "There is no earlier session here."
-    tokens = checks.budget(context.settings, budget)
-    start = max(0, earlier[0].messages - tokens // _FEWEST_TOKENS_OF_A_MESSAGE)
-    found, messages = session(context, earlier[0].id, 0, start, project)
+    summary = summary if 2 * words.tokens(summary) < tokens else ""
+    tokens -= words.tokens(summary)
+    total = session(context, earlier[0], 1, 0, project)[0].messages
+    start = max(0, total - tokens // _FEWEST_TOKENS_OF_A_MESSAGE)
+    found, messages = session(context, earlier[0], 0, start, project)
     skipped = render.overflow(messages, tokens)
-    return render.conversation(found, messages[skipped:], start + skipped, tokens)
+    return (
+        render.conversation(found, messages[skipped:], start + skipped, tokens) + summary.rstrip()
+    )
 
 
 def place_of(context: Context, message: int) -> tuple[str, int]:
     """A message's session, and its offset there."""
-    record = lookup.record(context, message, "message")
+    record = lookup.record(context, message)
     return str(record.session), archive.position(context.db, record)

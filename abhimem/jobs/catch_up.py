@@ -10,6 +10,7 @@ The hook announces the session and starts the worker, which calls `after_hand_ov
 Steps 2 to 4 work through backlogs in the database, so a crash or a missing model loses nothing.
 """
 
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from abhimem import logs
 from abhimem.errors import BadInput, ModelError, StoreError
 from abhimem.extract.judge import Judge
 from abhimem.home import failures, paths, processes, queue
-from abhimem.jobs import ask_repo, background_review, learn, publish, read, rejudge
+from abhimem.jobs import ask_repo, background_review, handoff, learn, publish, read, rejudge
 from abhimem.jobs.context import Context
 from abhimem.jobs.read import Progress
 from abhimem.jobs.rejudge import Rejudging
@@ -40,6 +41,7 @@ def after_hand_over(context: Context) -> None:
     """The detached worker's run, under the lock that it holds."""
     run = Run(context, background=True)
     read.live_sessions(context, run.tally)
+    handoff.write_files(context)  # after a compaction, the session is about to ask for its own
     # Archive at once, but learn in a batch. Reading again also catches a late last line.
     for _ in range(_MOST_WAITS):
         time.sleep(_QUIET_SECONDS)
@@ -85,7 +87,8 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
     context.situations.clear()
     if not run.background:
         backlog.retry_all(db)
-    backfill, rejudging = read.backfill(context), Rejudging(db, context.settings)
+    backfill = itertools.chain(read.backfill(context), read.missed_actions(context))
+    rejudging = Rejudging(db, context.settings)
     to_learn = to_embed = 0
     if progress is not no_progress:  # counting takes longer, the more there is
         to_learn, to_embed = backlog.waiting(db).to_learn, backlog.count_unembedded(db)

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from abhimem import logs
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, files, paths, processes
-from abhimem.jobs import guards
+from abhimem.jobs import guards, handoff
 from abhimem.obsidian import note, vaults
 from abhimem.records import Record
 from abhimem.show import render
-from abhimem.store import facts, folders, limits, transfer, vectors
+from abhimem.store import archive, facts, folders, limits, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
@@ -77,6 +77,8 @@ def briefing_files(context: Context) -> None:
             facts.mark_unpublished(
                 db, [None, *facts.per_project(db), *(one.get("project") for one in written)]
             )
+            for project, _ in folders.known(db).values():
+                archive.mark_handoff(db, project, is_stale=True)
             db.owe("folders_behind")
             db.set("briefing_chars", limit)
             db.set("guards_version", guards.VERSION)
@@ -84,6 +86,7 @@ def briefing_files(context: Context) -> None:
         with db.writing():
             _write_everywhere(context)
     db.in_turns(partial(_write_project, context), filter(None, facts.unpublished(db)))
+    handoff.write_files(context)
     if db.get("folders_behind"):
         with db.writing():
             files.write_json(paths.known_folders(profile), folders.known(db))
@@ -96,6 +99,7 @@ def briefing_files(context: Context) -> None:
 
 def withdraw_stale_files(context: Context) -> None:
     """When they can't be rewritten, as on a full disk, no briefing is better than a wrong one."""
+    handoff.withdraw_stale_files(context)
     for project in facts.unpublished(context.db):
         for name in ("MEMORY.md", briefing.SHORTLIST):
             files.remove(Path(briefing.folder_of(context.profile, project), name))

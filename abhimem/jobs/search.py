@@ -9,7 +9,7 @@ from abhimem.jobs import browse, checks, lookup, scopes
 from abhimem.jobs.context import Context
 from abhimem.models import ollama
 from abhimem.models.ollama import WAITING_SECONDS
-from abhimem.recall import reversals
+from abhimem.recall import errors, reversals
 from abhimem.recall import search as ranking
 from abhimem.recall.facts import for_prompt as needed_by
 from abhimem.recall.facts import is_worth_a_search
@@ -34,20 +34,27 @@ def recall(
     *,
     project: "paths.AnyPath | None" = None,
     session: str | None = None,
+    with_actions: bool = False,
 ) -> Result[list[Record]]:
     """Best first. In `project` and what holds everywhere, or in all projects."""
     name = archive.find_session(context.db, session) if session else None
     selection = replace(browse.select(context, project), session=name)
-    return within(context, query, kind, selection, limit)
+    return within(context, query, kind, selection, limit, with_actions=with_actions)
 
 
 def within(
-    context: Context, query: str, kind: str, selection: Filter, limit: int
+    context: Context,
+    query: str,
+    kind: str,
+    selection: Filter,
+    limit: int,
+    *,
+    with_actions: bool = False,
 ) -> Result[list[Record]]:
     checks.kind(kind)
     checks.at_least(1, limit=limit)
     asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
-    hits = ranking.search(context.db, asked, kind, selection, limit)
+    hits = ranking.search(context.db, asked, kind, selection, limit, with_actions=with_actions)
     return Result(reversals.marked_with_echoes(context.db, hits), warnings)
 
 
@@ -72,18 +79,23 @@ def sessions(
 
 
 def for_prompt(
-    context: Context, prompt: str, folder: str, given: Collection[int]
+    context: Context, prompt: str, folder: str, given: Collection[int], session: str = ""
 ) -> tuple[str, list[int]]:
-    """What to add to a prompt, and the ids of the facts in it."""
+    """What to add to a prompt, and the ids of the records that it tells of."""
     if not is_worth_a_search(prompt) or lookup.is_off(context, folder):
         return "", []
-    asked = _query(context, checks.clean(prompt, "prompt"), _PROMPT_SECONDS).value
+    prompt = checks.clean(prompt, "prompt")
+    asked = _query(context, prompt, _PROMPT_SECONDS).value
     here = scopes.of(context, folder)
     found = needed_by(context.db, asked, scopes.selection(here))
     unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
     fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
     fresh = fresh[:_PROMPT_FACTS]
-    return render.prompt_notes(fresh), [fact.id for fact in fresh]
+    earlier = errors.seen_before(context.db, prompt, here[0][0], session)
+    if not earlier or earlier.id in given:
+        return render.prompt_notes(fresh), [fact.id for fact in fresh]
+    pointer = render.seen_before(earlier, archive.position(context.db, earlier))
+    return render.prompt_notes(fresh, pointer), [one.id for one in (*fresh, earlier)]
 
 
 def warm_up() -> None:

@@ -1,32 +1,49 @@
-"""One ranking over both kinds of record."""
+"""One ranking over all kinds of record."""
 
 import dataclasses
 import math
 
-from abhimem.recall import facts, messages
+from abhimem.recall import actions, facts, messages
 from abhimem.recall.query import Query
 from abhimem.records import Filter, Record
 from abhimem.store.database import Database
 
+_SHARE_OF_ACTIONS, _BEST_MESSAGES = 0.3, 2
 _SQUASH_WIDTH = 4  # this far above `facts.RELEVANT`, a score is squashed to 0.75
 
 
-def search(db: Database, query: Query, kind: str, selection: Filter, limit: int) -> list[Record]:
+def search(
+    db: Database,
+    query: Query,
+    kind: str,
+    selection: Filter,
+    limit: int,
+    *,
+    with_actions: bool = False,
+) -> list[Record]:
     """Best first, with scores from 0 to 1.
 
     Relevant facts come before messages but take at most half of the places from them, and the
-    facts that are merely the nearest come after.
+    facts that are merely the nearest come after. A few relevant actions go in between.
     """
     known: list[Record] = []
+    done: list[Record] = []
     said: list[Record] = []
     with db.reading():
+        if kind == "action":
+            return actions.search(db, query, selection, limit)
         if kind != "message":
             known = facts.search(db, query, selection, limit)
         if kind != "fact" and not selection.category:
             said = messages.search(db, query, selection, limit)
+            done, said = _with_work(
+                db, query, selection, said, math.ceil(limit * _SHARE_OF_ACTIONS)
+            )
     relevant = [fact for fact in known if (fact.score or 0) >= facts.RELEVANT]
     lead = min(len(relevant), math.ceil(limit / 2))
     tiers = [known[:lead], said, known[lead:]] if said else [known]
+    if done and with_actions:
+        tiers = [known[:lead], done, said, known[lead:]]
     # Each tier has an equal part of the range of scores, so that they fall in the order given.
     hits = [
         dataclasses.replace(
@@ -38,6 +55,21 @@ def search(db: Database, query: Query, kind: str, selection: Filter, limit: int)
         for hit in tier
     ]
     return hits[:limit]
+
+
+def _with_work(
+    db: Database, query: Query, selection: Filter, said: list[Record], most: int
+) -> tuple[list[Record], list[Record]]:
+    """The relevant actions, and the messages with those first that led to a file's change."""
+    found = actions.search(db, query, selection, most)
+    done = [one for one in found if (one.score or 0) >= actions.RELEVANT]
+    top = max((one.score or 0 for one in said), default=0)
+    behind = {
+        one.id: dataclasses.replace(one, score=top)
+        for one in actions.prompts_behind(db, query, done)
+    }
+    said = [*behind.values(), *(one for one in said if one.id not in behind)]
+    return done or actions.answering(db, query, said[:_BEST_MESSAGES]), said
 
 
 def _squashed(score: float) -> float:

@@ -90,10 +90,12 @@ def build(settings: Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
 
     @mcp.custom_route("/hook/prompt", ["POST"])
     async def prompt(request: Request) -> Response:
-        def answer(prompt: str, cwd: str, given: list[int]) -> tuple[str, list[int]]:
+        def answer(
+            prompt: str, cwd: str, given: list[int], session: str = ""
+        ) -> tuple[str, list[int]]:
             with opener() as context:
                 context.hooked_folder = cwd
-                return search.for_prompt(context, prompt, cwd, set(given))
+                return search.for_prompt(context, prompt, cwd, set(given), session)
 
         try:
             asked = json.loads(await request.body())

@@ -95,11 +95,16 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
         cwd: str = "",
         caller: str = "",
     ) -> str:
-        """Search remembered facts and past conversations. Dates such as "last Tuesday" work."""
+        """Search facts, conversations, commands and changed files. "Last Tuesday" works too."""
         with opened(cwd, caller) as context:
             where = place(project, cwd)
             hits = search.recall(
-                context, query, min(limit, _MOST_LISTED), project=where, session=session_id
+                context,
+                query,
+                min(limit, _MOST_LISTED),
+                project=where,
+                session=session_id,
+                with_actions=True,
             )
             return search.as_text(context, hits, query, budget)
 
@@ -198,7 +203,7 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
     def recall_previous_session(
         current_session_id: str = "", budget: int | None = None, cwd: str = "", caller: str = ""
     ) -> str:
-        """Read how this project's last conversation ended."""
+        """Read where this project's last work stopped."""
         with opened(cwd, caller) as context:
             current = [name for name in (caller, current_session_id) if name]
             return browse.previous_session(context, cwd or folder, current, budget)

@@ -8,6 +8,7 @@ from abhimem.errors import BadInput
 from abhimem.records import Exchange, Filter, Learning, Record, Session, Turn
 from abhimem.store import rows, tombstones
 from abhimem.store.database import Database
+from abhimem.text import words
 
 _OPENING_TURNS = 3
 _LONGEST_TURN = 100  # messages of the assistant in a row
@@ -17,6 +18,7 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     """Archive a message, unless it is there already or was forgotten."""
     known = db.value("SELECT learning FROM records WHERE key = ?", turn.key)
     if known is not None:
+        note_author(db, turn)
         if Learning.DONE < known < learning:
             db.run("UPDATE records SET learning = ? WHERE key = ?", learning, turn.key)
         return False
@@ -27,9 +29,61 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     fields = {name: getattr(turn, name) for name in ("key", "role", "session", "slot")}
     fields["text"] = tombstones.with_cuts(db, turn.key, turn.text)
     if turn.role == "user":
-        fields |= {"cwd": turn.folder, "branch": turn.branch}
+        fields |= {"cwd": turn.folder, "branch": turn.branch, "author": turn.author}
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
+
+
+def note_author(db: Database, turn: Turn) -> None:
+    """For a prompt that was archived before its author and its branch were."""
+    sql = "UPDATE records SET author = ?, branch = ? WHERE key = ? AND author IS NULL"
+    if turn.role == "user":
+        db.run(sql, turn.author, turn.branch, turn.key)
+
+
+def has_prompt_by(db: Database, session: str, project: str | None, at: int) -> bool:
+    sql = "SELECT 1 FROM records INDEXED BY timeline WHERE kind = 'message' AND session = ?"
+    return bool(db.value(f"{sql} AND said_at <= ? AND project IS ? LIMIT 1", session, at, project))
+
+
+def recent_sessions(db: Database, project: str, since: int) -> list[tuple[str, int, int]]:
+    """Each with its last time and how many prompts the person typed, the newest first."""
+    return db.rows(
+        "SELECT session, max(said_at), sum(role = 'user' AND coalesce(author, 'person') = 'person')"
+        " FROM records INDEXED BY by_time WHERE kind = 'message' AND said_at >= ? AND project = ?"
+        " GROUP BY session ORDER BY 2 DESC, max(id) DESC",
+        *(since, project),
+    )
+
+
+def at_one_end(
+    db: Database, selection: Filter, role: str, count: int, *, last: bool
+) -> list[Record]:
+    """The first or the last of one side's messages in a session, from that end on."""
+    clause, values = rows.where("message", selection)
+    order = "said_at DESC, id DESC" if last else "said_at, id"
+    sql = f"SELECT id FROM records INDEXED BY timeline WHERE {clause} AND role = ? ORDER BY {order}"
+    return rows.get(db, db.column(f"{sql} LIMIT ?", *values, role, count))
+
+
+def holding(db: Database, terms: list[str], project: str, besides: str, count: int) -> list[Record]:
+    """The newest messages of a project's other sessions that have all these words."""
+    sql = """SELECT id FROM message_words JOIN records ON id = message_words.rowid
+        WHERE message_words MATCH ? AND project = ? AND session != ?
+        ORDER BY message_words.rowid DESC LIMIT ?"""
+    wanted = " ".join(map(words.phrase, terms))
+    return rows.get(db, db.column(sql, wanted, project, besides, count))
+
+
+def stale_handoffs(db: Database) -> list[str]:
+    return db.column("SELECT project FROM stale_handoffs")
+
+
+def mark_handoff(db: Database, project: str, *, is_stale: bool) -> None:
+    if is_stale:
+        db.insert("stale_handoffs", {"project": project})
+    else:
+        db.run("DELETE FROM stale_handoffs WHERE project = ?", project)
 
 
 def exchange(db: Database, message: Record) -> Exchange:

@@ -1,5 +1,6 @@
 """Forgetting: taking records out, and then their bytes."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from abhimem.records import DAY_MS, Ending, Erased, Record, T, now_ms
@@ -71,7 +72,9 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
             ).facts
 
     def remove(messages: list[int]) -> None:
-        erased.messages += _remove(db, rows.get(db, messages)).messages
+        removed = _remove(db, rows.get(db, messages))
+        erased.messages += removed.messages
+        erased.actions += removed.actions
 
     def unsay(ending: Ending) -> None:
         facts.undo_ending(db, ending)
@@ -82,7 +85,7 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
     said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {column} = ?", name)
     own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", project)
     db.in_turns(take_back, sorted({*said, *own}))
-    messages = db.column(f"SELECT id FROM records WHERE kind = 'message' AND {column} = ?", name)
+    messages = db.column(f"SELECT id FROM records WHERE kind != 'fact' AND {column} = ?", name)
     db.in_turns(remove, _groups(messages))
     return erased
 
@@ -92,7 +95,7 @@ def expire(db: Database, days: int, now: int) -> None:
     today = now // DAY_MS * DAY_MS  # by whole days, so that the file is scrubbed once a day
     waiting = "SELECT session FROM records WHERE learning > 1 AND (NOT ruled OR said_at > ?)"
     old = db.rows(
-        f"SELECT id, key FROM records WHERE kind = 'message' AND said_at < ?"
+        f"SELECT id, key FROM records WHERE kind IN ('message', 'action') AND said_at < ?"
         f" AND session NOT IN ({waiting})",
         today - days * DAY_MS if days else 1 << 62,
         today - (days or _WAIT_FOR_MODEL_DAYS) * DAY_MS,
@@ -111,7 +114,7 @@ def scrub(db: Database) -> bool:
     owed = db.get("scrub")
     if not owed:
         return True
-    for index in ("fact_words", "message_words"):
+    for index in ("fact_words", "message_words", "action_words"):
         _merge_wholly(db, index)
     if not db.empty_log():
         return False
@@ -143,8 +146,8 @@ def _remove(db: Database, doomed: list[Record]) -> Erased:
     rows.delete(db, [record.id for record in doomed])
     _owe_scrub(db)
     db.owe("copy_owed")
-    count = sum(record.kind == "fact" for record in doomed)
-    return Erased(facts=count, messages=len(doomed) - count)
+    counts = Counter(record.kind for record in doomed)
+    return Erased(counts["fact"], counts["message"], counts["action"])
 
 
 def _owe_scrub(db: Database) -> None:
@@ -164,5 +167,5 @@ def _cut(db: Database, message: str, quote: str) -> None:
 def _holding(db: Database, phrase: str) -> list[str]:
     if not words.words(phrase):
         return []
-    found = (rows.matching(db, kind, phrase[:2000]) for kind in ("fact", "message"))
+    found = (rows.matching(db, kind, phrase[:2000]) for kind in ("fact", "message", "action"))
     return ",".join(found).split(",")

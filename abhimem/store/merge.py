@@ -53,6 +53,8 @@ class Merge:
             # The export may be older than the forgetting of some of its words.
             fields["text"] = tombstones.with_cuts(self._db, fields["key"], fields["text"])
             self._add_record(kind, fields)
+        elif kind == "action":
+            self._add_record(kind, fields)
         elif kind == "fact":
             successor = fields.pop("replaced_by")
             if record := self._add_record(kind, fields):
@@ -80,14 +82,14 @@ class Merge:
             fields["id"] = wanted_id
         if kind == "fact":
             self._tally.facts += 1
-        else:
+        elif kind == "message":
             self._tally.messages += 1
         return rows.add(db, kind=kind, unsettled=self._in_use and kind == "fact", **fields)
 
     def _is_unwanted(self, kind: str, fields: dict[str, Any]) -> bool:
         """It was forgotten here, or is a fact that has been counted as another's repeat."""
         db, key, said_at = self._db, fields["key"], fields["said_at"]
-        if kind == "message":
+        if kind != "fact":
             place = {"session": fields["session"], "project": fields["project"]}
             return tombstones.is_forgotten(db, said_at, key, **place)
         if db.value("SELECT 1 FROM witnesses WHERE key = ?", key):

@@ -19,8 +19,14 @@ _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
     *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
     *("rule", "cwd", "branch", "package", "folder", "missing"),
-    *("forbidden_commands", "forbidden_paths", "guard_mode"),
+    *("forbidden_commands", "forbidden_paths", "guard_mode", "author", "purpose", "failed"),
 )
+_OF_KIND = {
+    "fact": "kind = 'fact'",
+    "message": "kind = 'message'",
+    "action": "kind = 'action' AND role != 'todo'",  # those are only for the handoff
+    "all": "kind != 'action'",
+}
 _LISTS = ("missing", "forbidden_commands", "forbidden_paths")  # stored with a line for each
 _AWAITS_MERGE = "EXISTS (SELECT 1 FROM endings WHERE successor = r.id AND branch NOT NULL)"
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
@@ -42,6 +48,7 @@ def select(db: Database, clause: str, *values: Any) -> list[Record]:
     found = [dict(zip(names, row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
         row.update({flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge")})
+        row["failed"] = None if row["failed"] is None else bool(row["failed"])
         row.update({name: list(filter(None, (row[name] or "").split("\n"))) for name in _LISTS})
     return [Record(**row) for row in found]
 
@@ -54,11 +61,11 @@ def get(db: Database, ids: Iterable[int]) -> list[Record]:
 
 
 def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
-    clauses = {"fact": ["kind = 'fact'"], "message": ["kind = 'message'"], "all": ["1"]}[kind]
+    clauses = [_OF_KIND[kind]]
     values: list[Any] = []
     if selection.project is not None:
         scope = "project = ? OR project IS NULL" if selection.with_global else "project = ?"
-        above = selection.superprojects if kind != "message" else ()
+        above = selection.superprojects if kind in ("fact", "all") else ()
         clauses.append("(" + scope + " OR kind = 'fact' AND project = ?" * len(above) + ")")
         values += [selection.project, *above]
     for clause, value in [
@@ -74,7 +81,7 @@ def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
         clauses.append("project IS NULL")
     if selection.unreviewed:
         clauses.append("reviewed = 0")
-    if kind != "message":
+    if kind in ("fact", "all"):
         clauses.append(f"status IN ({', '.join(map(repr, selection.statuses))})")
     return " AND ".join(clauses), values
 
@@ -111,6 +118,8 @@ def add(db: Database, **row: Any) -> int | None:
     """Returns the new id, or None if the key is known."""
     if row["kind"] == "fact":
         row.setdefault("named_files", None if row.get("folder") else _named_files(row["text"]))
+    if row["kind"] == "action":
+        return db.insert("records", row | _derived_for_action(row["text"], row.get("purpose")))
     return db.insert("records", row | _derived(row["text"]))
 
 
@@ -119,6 +128,8 @@ def update(db: Database, record: int, **changes: Any) -> None:
         changes |= _derived(changes["text"]) | {"embedded": 0}
         changes = {"named_files": _named_files(changes["text"]), "missing": None} | changes
         vectors.remove(db, [record])
+        for old in select(db, "id = ? AND kind = 'action'", record):
+            changes |= _derived_for_action(changes["text"], changes.get("purpose", old.purpose))
     changes.setdefault("changed_at", now_ms())
     settings = ", ".join(f"{name} = ?" for name in changes)
     db.run(f"UPDATE records SET {settings} WHERE id = ?", *changes.values(), record)
@@ -145,6 +156,11 @@ def matching(db: Database, kind: str, term: str) -> str:
 def _named_files(text: str) -> str | None:
     """None: the worker is to look them up."""
     return None if file_names.names_in(text[:MAX_FACT_CHARS]) else ""
+
+
+def _derived_for_action(text: str, purpose: str | None) -> dict[str, Any]:
+    """It is found by its purpose too, and needs no vector."""
+    return {"spaced": words.searchable(f"{text} {purpose or ''}"), "embedded": 1}
 
 
 def _derived(text: str) -> dict[str, Any]:

@@ -224,15 +224,18 @@ _ON_CHANGE_2 = """
 """
 
 
-def m002_add_suggestions(connection: apsw.Connection) -> None:
-    # A CHECK is loosened in place, as SQLite's manual has it under ALTER TABLE. Building the
-    # table anew would copy the whole archive, and dropping the old one would cascade.
+def _loosen_check(connection: apsw.Connection, old: str, new: str) -> None:
+    # In place, as SQLite's manual has it under ALTER TABLE. Building the table anew would copy
+    # the whole archive, and dropping the old one would cascade.
     connection.pragma("writable_schema", "ON")
-    connection.execute(
-        "UPDATE sqlite_schema SET sql = replace(sql, ?, ?) WHERE name = 'records'",
-        ("('live', 'replaced')", "('live', 'replaced', 'suggested', 'dismissed')"),
-    )
+    sql = "UPDATE sqlite_schema SET sql = replace(sql, ?, ?) WHERE name = 'records'"
+    connection.execute(sql, (old, new))
     connection.pragma("writable_schema", "RESET")
+
+
+def m002_add_suggestions(connection: apsw.Connection) -> None:
+    statuses = "('live', 'replaced')", "('live', 'replaced', 'suggested', 'dismissed')"
+    _loosen_check(connection, *statuses)
     old, new = _ON_CHANGE_2.format(row="old", sign="-"), _ON_CHANGE_2.format(row="new", sign="+")
     connection.execute(_SUGGESTIONS.format(old=old, new=new))
 
@@ -302,6 +305,34 @@ def m006_add_guards(connection: apsw.Connection) -> None:
     """)
 
 
+_ACTIONS = """
+ALTER TABLE records ADD COLUMN author TEXT;  -- of a prompt: person, script or command
+ALTER TABLE records ADD COLUMN purpose TEXT;  -- of a command
+ALTER TABLE records ADD COLUMN failed INTEGER;  -- NULL until an action's result is read
+CREATE INDEX actions_in_session ON records (session, said_at) WHERE kind = 'action';
+
+-- The projects whose handoff file is behind.
+CREATE TABLE stale_handoffs (project TEXT PRIMARY KEY) WITHOUT ROWID;
+INSERT INTO stale_handoffs SELECT DISTINCT project FROM folders;
+CREATE TRIGGER work_added AFTER INSERT ON records WHEN new.kind != 'fact' BEGIN {new} END;
+CREATE TRIGGER work_changed AFTER UPDATE OF text, project, status, author ON records
+    BEGIN {old} {new} END;
+CREATE TRIGGER work_removed AFTER DELETE ON records BEGIN {old} END;
+INSERT INTO meta SELECT 'actions_owed', 1 WHERE EXISTS (SELECT 1 FROM cursors);
+"""
+
+
+def m007_add_actions(connection: apsw.Connection) -> None:
+    """Actions are records too: each a `role` of command, file or todo."""
+    _loosen_check(connection, "('fact', 'message')", "('fact', 'message', 'action')")
+    stale = (
+        "INSERT INTO stale_handoffs SELECT {0}.project WHERE {0}.project NOT NULL"
+        " ON CONFLICT DO NOTHING;"
+    )
+    connection.execute(_ACTIONS.format(old=stale.format("old"), new=stale.format("new")))
+    connection.execute(_KEYWORD_INDEX.format(kind="action"))
+
+
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m001_create,
     m002_add_suggestions,
@@ -309,4 +340,5 @@ MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m004_index_the_backlog,
     m005_add_places_and_endings,
     m006_add_guards,
+    m007_add_actions,
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from abhimem.errors import BadInput
-from abhimem.records import MAX_LINE_BYTES, STATUSES, Action, Learning
+from abhimem.records import ACTION_ROLES, MAX_LINE_BYTES, STATUSES, Action, Learning
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -28,8 +28,14 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         **_RECORD,
         "session": _TEXT,
         "role": _TEXT,
-        **dict.fromkeys(("slot", "cwd", "branch"), _MAYBE_TEXT),
+        **dict.fromkeys(("slot", "cwd", "branch", "author"), _MAYBE_TEXT),
         **dict.fromkeys(("learning", "ruled"), _NUMBER),
+    },
+    "action": {
+        **_RECORD,
+        **dict.fromkeys(("session", "role"), _TEXT),
+        **dict.fromkeys(("slot", "branch", "purpose"), _MAYBE_TEXT),
+        "failed": _MAYBE_NUMBER,
     },
     "fact": {
         **_RECORD,
@@ -61,7 +67,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     "verdict": {**dict.fromkeys(("key", "fact", "action", "decider", "was"), _TEXT), "at": _NUMBER},
 }
 _CHOICES = {
-    "role": ("user", "assistant"),
+    "role": ("user", "assistant", *ACTION_ROLES),
     "status": STATUSES,
     "was": STATUSES,
     "action": get_args(Action),
@@ -73,6 +79,7 @@ _SOURCES = {
     "mark": "marks t ORDER BY key",
     "folder": "folders t ORDER BY path",
     "message": "records t WHERE kind = 'message' ORDER BY id",
+    "action": "records t WHERE kind = 'action' ORDER BY id",
     "fact": "records t WHERE kind = 'fact' ORDER BY id",
     "witness": "witnesses t ORDER BY key",
     "ending": "endings t ORDER BY key",
@@ -86,7 +93,7 @@ def export(db: Database, *, archive: bool = True) -> Iterator[str]:
     yield json.dumps(_HEADER) + "\n"
     with db.reading():
         for kind, fields in _FIELDS.items():
-            if kind == "message" and not archive:
+            if kind in ("message", "action") and not archive:
                 continue
             key_of = "(SELECT key FROM records WHERE id = t.{})"
             columns = (key_of.format(name) if name in REFERENCES else name for name in fields)
@@ -148,6 +155,8 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
             raise BadInput(f"{name} must be {'text' if str in _FIELDS[kind][name] else 'a number'}")
         if value not in _CHOICES.get(name, [value]):
             raise BadInput(f"{name} must be {' or '.join(_CHOICES[name])}")
+        if name == "role" and (value in ACTION_ROLES) != (kind == "action"):
+            raise BadInput(f"its role is not one of a {kind}")
         if name in ("key", "text") and not str(value).strip():
             raise BadInput(f"{name} is empty")
         least = min(Learning) if name == "learning" else 0
@@ -156,6 +165,13 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
         if name == "confidence" and isinstance(value, int | float) and not 0 <= value <= 1:
             raise BadInput("confidence must be from 0 to 1")
         if isinstance(value, str):
-            prose = name in ("text", "quote", "source", "forbidden_commands", "forbidden_paths")
+            prose = name in (
+                "text",
+                "quote",
+                "source",
+                "purpose",
+                "forbidden_commands",
+                "forbidden_paths",
+            )
             fields[name] = redact(value) if prose else value.encode(errors="replace").decode()
     return kind, fields

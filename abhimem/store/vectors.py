@@ -166,7 +166,8 @@ def _in_steps(db: Database, step: Callable[[Database, int], bool]) -> None:
 
 def _drop_some(db: Database, count: int) -> bool:
     pieces = "records r LEFT JOIN vectors ON record = r.id"
-    records = db.column(f"SELECT r.id FROM {pieces} WHERE embedded != 0 LIMIT ?", count)
+    sql = f"SELECT r.id FROM {pieces} WHERE embedded != 0 AND kind != 'action' LIMIT ?"
+    records = db.column(sql, count)
     remove(db, records)
     db.run(f"UPDATE records SET embedded = 0 WHERE id {AMONG}", records)
     if len(records) == count:

@@ -1,0 +1,43 @@
+"""Which earlier work a session is told of. `jobs/handoff.py` leaves the candidates in a file."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from abhimem.home import paths, projects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+DAYS, MOST_CHARS = 14, 600
+HEADING, OWN_HEADING = "## Where the last work stopped\n", "## This session so far\n"
+
+
+def file(profile: paths.AnyPath, project: str) -> str:
+    return os.path.join(profile, "handoffs", f"{projects.folder_name(project)}.json")
+
+
+def last_work(
+    entries: Sequence[dict[str, Any]], branch: str, besides: str = ""
+) -> dict[str, Any] | None:
+    """The newest real work on this branch, else on any. `entries` are the newest first."""
+    since = time.time() - DAYS * 86_400
+    real = [
+        one
+        for one in entries
+        if one["is_real"] and one["at"] >= since and one["session"] != besides
+    ]
+    return min(real, key=lambda one: one["branch"] != branch, default=None)
+
+
+def section(
+    entries: Sequence[dict[str, Any]], branch: str, session: str = "", source: str = ""
+) -> str:
+    """For a session that starts from `source`. One that is resumed or forked knows it all."""
+    if source == "compact":
+        return next((OWN_HEADING + one["text"] for one in entries if one["session"] == session), "")
+    found = last_work(entries, branch, session) if source not in ("resume", "fork") else None
+    return HEADING + found["text"] if found else ""

@@ -1,0 +1,71 @@
+"""What each of a project's recent sessions did, cut from the archive with no model."""
+
+from abhimem.home import handoff
+from abhimem.records import DAY_MS, Filter, Record, Work, now_ms
+from abhimem.store import actions, archive, mentions
+from abhimem.store.database import Database
+from abhimem.text import words
+
+_NEWEST, _REAL, _LOOKED_AT = 4, 12, 60  # sessions
+_AT_EACH_END, _MOST_LISTED = 6, 40
+_WORDS_OF_A_REQUEST = 2  # besides these:
+_CHATTER = words.stems(
+    "ok okay yes yeah yep nope no thanks thank great good cool nice perfect looks sounds please"
+    " go ahead continue proceed try again still works fails done bye now today tomorrow later"
+)
+_CHARS_OF_AN_ANSWER = 40
+_ENOUGH_PROMPTS, _ENOUGH_COMMANDS, _ENOUGH_CHARS = 3, 4, 1000
+_CHARS_READ = 2000
+
+
+def recent(db: Database, project: str) -> list[Work]:
+    """The newest few whatever they did, and then real work alone. The newest first."""
+    found: list[Work] = []
+    sessions = archive.recent_sessions(db, project, now_ms() - handoff.DAYS * DAY_MS)
+    wanted = sessions[:_NEWEST] + [one for one in sessions[_NEWEST:] if one[2]][:_LOOKED_AT]
+    for session, ended_at, typed in wanted:
+        work = _of(db, Filter(project, with_global=False, session=session), ended_at, typed)
+        if work.is_real or len(found) < _NEWEST:
+            found.append(work)
+        if len(found) == _NEWEST + _REAL:
+            break
+    return found
+
+
+def _of(db: Database, selection: Filter, ended_at: int, typed: int) -> Work:
+    session, project = str(selection.session), selection.project
+    first, last = (
+        archive.at_one_end(db, selection, "user", _AT_EACH_END, last=end) for end in (False, True)
+    )
+    answers = archive.at_one_end(db, selection, "assistant", _AT_EACH_END, last=True)
+    todos, files = (
+        actions.in_session(db, session, project, role, _MOST_LISTED) for role in ("todo", "file")
+    )
+    commands = actions.in_session(db, session, project, "command", _ENOUGH_COMMANDS)
+    said = sum(len(one.text) for one in [*last, *answers])
+    has_talked = typed >= _ENOUGH_PROMPTS or (typed > 1 and said >= _ENOUGH_CHARS)
+    has_worked = files or todos or len(commands) >= _ENOUGH_COMMANDS or (has_talked and answers)
+    placed = [one for one in [*last, *files, *commands] if one.branch]
+    answer = next((one for one in answers if len(one.text) >= _CHARS_OF_AN_ANSWER), None)
+    return Work(
+        session,
+        ended_at,
+        branch=max(placed, key=lambda one: one.said_at).branch if placed else None,
+        asked=list(dict.fromkeys(filter(None, (_request(db, end) for end in (first, last))))),
+        last_word=(answer or answers[0]).text if answers else "",
+        todos=[line for one in reversed(todos) for line in one.text.splitlines()],
+        files=list(dict.fromkeys(one.text for one in files)),
+        is_real=bool(typed and has_worked),
+    )
+
+
+def _request(db: Database, prompts: list[Record]) -> str:
+    """The first that asks something, without the facts in it that are out of use."""
+    for prompt in (one for one in prompts if one.author != "command"):
+        text = prompt.text[:_CHARS_READ]
+        for fact in mentions.facts_in(db, prompt.key):
+            if fact.status in ("replaced", "dismissed") and fact.quote:
+                text = text.replace(fact.quote, "")
+        if len(words.stems(text) - _CHATTER) >= _WORDS_OF_A_REQUEST:
+            return text
+    return ""
