@@ -15,7 +15,7 @@ _OF_A_NOTE = cue(rf"""\b(?:
     what\ {_I_SAID}\ about | changed\ (?:my|our)\ minds? | never\ ?mind
     | (?<!n't\ )(?<!nt\ )(?<!not\ )(?<!never\ )(?:forget|scrap|scratch|drop|ignore|disregard)
         \ .{{0,60}}\b(?:rule|thing|note|ban|{_I_SAID})
-    | (?:no\ longer|not|isn'?t)\ (?:true|the\ case|applies)
+    | no\ longer\ (?:true|the\ case|applies) | (?:true|the\ case|apply)\ any\ ?more
 )\b""")
 _GIVES_UP = cue(r"\b(?:any\ ?more|no\ longer|dropped|ditched|stopped|(?:moved|switched)\ off)\b")
 _NOT_MEANT = cue(r"""
