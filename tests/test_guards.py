@@ -112,6 +112,7 @@ def test_it_matches_what_would_run(rule, broken, innocent):
         "Never use `any`.",
         "Use TypeScript, not Python.",
         "Stop the server.",
+        "Never run analysis.",
         "Don't format Markdown with prettier.",
         "Never edit anything outside src/.",
         "src/app.ts is not modified.",
