@@ -90,7 +90,7 @@ def replay(file: Path, settings: dict[str, str]) -> Counter[str]:
 
 def main() -> None:
     parser = common.arguments(__doc__)
-    default = common.DATA / "take-backs-tuning.jsonl"
+    default = common.DATA / "take-backs-holdout.jsonl"
     parser.add_argument("file", type=Path, nargs="?", default=default)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     parser.add_argument("--show", action="store_true", help="each case that went wrong")

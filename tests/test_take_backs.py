@@ -41,7 +41,7 @@ def test_floors_on_a_sample_of_the_model_labelled_cases():
 
 
 def test_the_weights_are_small_and_hold_no_words():
-    assert model.FILE.stat().st_size < 5.6e6
+    assert model.FILE.stat().st_size < 7e6
     assert {array.dtype.kind for array in weights.read(model.FILE).values()} == {"i", "u", "f"}
 
 

@@ -22,7 +22,6 @@ from training.train import save
 
 TUNING = Path(__file__).parents[1] / "benchmarks/data/take-backs-tuning.jsonl"
 _EPOCHS, _RATE = 3, 1.2e-4
-_ROUNDED_IN_STAGES, _PAIRS_TO_RECOVER, _RECOVERY_RATE = (7, 10), 1200, 5e-5
 _PAIRS_FOR_WEIGHING = 150
 _BUCKETS, _ENDING_WEIGHT, _HARD_WEIGHT = 1 << 17, 4.0, 0.3
 _OTHER_FACT_SHARE, _REAL_IN_AN_EPOCH = 0.2, 300
@@ -154,11 +153,7 @@ def epoch(cases: list[Case], real: list[Row], rng: random.Random) -> list[Row]:
 
 
 def round_the_rest(network: Deberta, rows: list[Row], rng: random.Random) -> None:
-    """A few layers at a time, while those above learn to make up for it."""
     network.weigh_rows(_typical(rows, _PAIRS_FOR_WEIGHING, rng))
-    for count in _ROUNDED_IN_STAGES:
-        network.round_layers(count, _typical(rows, _PAIRS_FOR_ROUNDING, rng))
-        fine_tune(network, [rng.sample(rows, _PAIRS_TO_RECOVER)], _RECOVERY_RATE)
     network.round_layers(len(network.layers), _typical(rows, _PAIRS_FOR_ROUNDING, rng))
 
 

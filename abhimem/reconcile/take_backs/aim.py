@@ -11,12 +11,13 @@ from abhimem.reconcile.take_backs.passages import Passage
 from abhimem.records import Record
 from abhimem.text.cues import cue, is_recurring, is_standing_rule
 
-ENDS = 5.0  # in log-odds; training/README.md has the measurements
+ENDS = 2.5  # in log-odds; training/README.md has the measurements
 CHARS_HEARD = 600  # "that" reaches no further back into the assistant's message
 MOST_FACTS = 3  # that the model reads with one passage
 _LEAST_NAMED, _LEAST_STATED = 0.08, 0.2  # as `topics.nearness` gives it
 _IS_NEW, _FEWEST_NEW_WORDS = -0.5, 2  # a word's log-odds, and how many words make a new state
 CLAUSE = re.compile(r"\w.*?(?=[,;:.!?]+(?:\s|$)|[，；。\n]| (?:[-–—]+|but|so|because) |$)")
+_CONTRAST = cue(r",\ (?:not|never)\ (?:[^,;.\n]|\.\w){1,40}(?:\.|$)")
 _LEFT = cue(r"\b(?:left|quit|resigned|retired|laid\ off|let\ go)\b")
 _POINTS_BACK = cue(r"^(?:it|its|that|thats|this|they|he|she)\b|\b(?:it|them|em|those)\b")
 
@@ -120,7 +121,8 @@ def _new_state(passage: Passage, heard: str, fact: Record) -> str:
         own = [tag for start, tag in tags.items() if clause.start() <= start < clause.end()]
         count = sum(tag >= _IS_NEW for tag in own)
         if count > most and 2 * count >= len(own):
-            best, most = clause[0], count
+            contrast = _CONTRAST.match(passage.text, clause.end())
+            best, most = clause[0] + (contrast[0] if contrast else ""), count
     return best
 
 
