@@ -108,7 +108,6 @@ class Record:
     forbidden_paths: list[str] = field(default_factory=list)
     guard_mode: str | None = None  # "once", "strict" or "off", if the person has set its guard
     author: Author | None = None  # of a prompt
-    purpose: str | None = None  # of a command
     failed: bool | None = None  # None until its result is read
     awaits_merge: bool = False  # it corrects another, but so far only on its branch
     quote: str | None = None
@@ -158,7 +157,7 @@ class Record:
         if self.kind == "fact":
             found |= {"folder": self.folder, "only_on": self.only_on, "missing": self.missing}
         elif self.kind == "action":
-            found |= {"purpose": self.purpose, "failed": self.failed}
+            found |= {"failed": self.failed}
         else:
             found["reversals"] = [one.as_dict() for one in self.reversals]
         if self.outcome:
@@ -215,7 +214,6 @@ class Turn:
     author: Author = "person"
     rewinds_to: int | None = None  # the person abandoned the session's messages from this time on
     branch: str | None = None
-    purpose: str | None = None  # of a command, in Claude's words
     outcome: Outcome | None = None  # it settles the action with this key or slot
 
     @property

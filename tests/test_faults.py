@@ -180,7 +180,9 @@ def test_nothing_piles_up(offline, home, shop, scale):
         queue.announce(paths.home(), str(number), str(home / f"more-{number}"), "/")
     catch_up.work(offline._context)
     assert len(queue.announced(paths.home())) == queue.SESSIONS_KEPT
-    assert files_holding(home / ".abhimem", "private words") in (["memory.db"], ["memory.db-wal"])
+    (handoff,) = (home / ".abhimem" / "handoffs").iterdir()
+    holders = set(files_holding(home / ".abhimem", "private words")) - {handoff.name}
+    assert holders in ({"memory.db"}, {"memory.db-wal"})
 
 
 def test_a_worker_does_not_keep_a_dead_servers_lock(offline, home):

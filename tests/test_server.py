@@ -77,7 +77,8 @@ def test_the_session_tools(offline, serve, shop, blog):
     assert f"turn {offset} " in server.call("get_session", session_id=old.stem, offset=offset)
     for told in ({}, {"caller": current.stem}, {"current_session_id": current.stem}):
         assert "turn 39 " in server.call("recall_previous_session", cwd=shop, budget=200, **told)
-    assert "current one" in server.call("recall_previous_session", cwd=shop, caller="brand-new")
+    assert "turn 39 " in server.call("recall_previous_session", cwd=shop, caller="brand-new")
+    assert "another project" in server.call("recall_previous_session", cwd=blog, caller="brand-new")
     assert "no session" in server.call("get_session", session_id="zzz", fails=True)
 
 

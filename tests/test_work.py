@@ -45,8 +45,8 @@ def session(folder, *steps, days_ago=0, branch="main", path=None, **more):
     return path
 
 
-def bash(command, *error, description=""):
-    return "Bash", {"command": command, "description": description}, *error
+def bash(command, *error):
+    return "Bash", {"command": command, "description": "the tool's output"}, *error
 
 
 def edit(file, *error):
@@ -124,9 +124,8 @@ def test_recall_finds_who_changed_a_file_and_the_command_that_worked(offline, sh
         bash("ls e2e/tests"),
         bash("pnpm test:e2e --workers 1"),
     )
-    seeding = bash("./bin/x --all", description="Seed the database")
     changed = session(shop, "Stop the login loop", edit(shop / "src" / "auth.ts"), "Fixed.")
-    offline.ingest(changed, session(shop, "Check it", *tries, seeding, "Green."), work(blog))
+    offline.ingest(changed, session(shop, "Check it", *tries, "Green."), work(blog))
     offline.ingest(session(shop, "please refresh the fixtures", bash("make fx"), "Done."))
 
     def recalled(query, *flags):
@@ -137,7 +136,6 @@ def test_recall_finds_who_changed_a_file_and_the_command_that_worked(offline, sh
     best = offline.recall("how do we run the e2e tests", kind="action", project=shop)[0]
     assert best.text == "pnpm test:e2e --workers 1"
     assert f"| command | worked] {best.text}" in recalled("how do we run the e2e tests")
-    assert "./bin/x --all" in recalled("seed the database")
     assert "make fx" in recalled("how do we refresh the fixtures")
     assert "workers" not in recalled("e2e tests", "--json") and "upload" not in recalled(
         "upload.ts"

@@ -45,8 +45,7 @@ def _action(
     tool: object, given: dict[str, Any], start: Turn, row: dict[str, Any], state: State
 ) -> Turn | None:
     if tool == "Bash" and (command := string(given.get("command"))):
-        purpose = string(given.get("description"))
-        return replace(start, role="command", text=without_contents(command), purpose=purpose)
+        return replace(start, role="command", text=without_contents(command))
     if tool in _WRITERS and (path := string(given.get("file_path") or given.get("notebook_path"))):
         return replace(start, role="file", text=path)
     if row.get("isSidechain"):  # a subagent's list is its own

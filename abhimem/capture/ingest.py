@@ -130,8 +130,7 @@ def _holds_something(turn: Turn) -> bool:
 def _redacted(turn: Turn) -> Turn:
     """An action is cut only afterwards: half a secret would not be recognised."""
     text = redact(turn.text).strip()[: _ACTION_CHARS if turn.is_action else None]
-    purpose = turn.purpose and redact(turn.purpose)[:_ACTION_CHARS]
-    return dataclasses.replace(turn, text=text, purpose=purpose)
+    return dataclasses.replace(turn, text=text)
 
 
 def _batches(groups: Iterator[list[Turn]]) -> Iterator[list[Turn]]:

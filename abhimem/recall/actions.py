@@ -1,4 +1,4 @@
-"""Ranking commands and changed files, by their words and Claude's description of each."""
+"""Ranking commands and changed files, by their words."""
 
 import dataclasses
 import re

@@ -18,7 +18,7 @@ def add(db: Database, turn: Turn, project: str | None, source: str) -> None:
     place = {"session": turn.session, "project": project}
     if turn.outcome or is_known or tombstones.is_forgotten(db, turn.said_at, turn.key, **place):
         return
-    kept = ("key", "role", "text", "slot", "said_at", "branch", "purpose")
+    kept = ("key", "role", "text", "slot", "said_at", "branch")
     rows.add(
         db, kind="action", source=source, **place, **{name: getattr(turn, name) for name in kept}
     )

@@ -7,8 +7,7 @@ from abhimem.text.redact import VERSION, redact
 PASSED = "redacted"  # in meta: the version that all stored text has passed
 _REACHED = f"redacting {VERSION}"  # in meta: the last record that is done
 _BATCH_RECORDS, _BATCH_CHARS = 200, 1_000_000
-_RECORDS = """SELECT id, text, source, coalesce(purpose, ''), changed_at FROM records
-    WHERE id > ? AND id <= ?"""
+_RECORDS = "SELECT id, text, source, changed_at FROM records WHERE id > ? AND id <= ?"
 _QUOTES = """SELECT * FROM (
     SELECT 'witnesses', key, quote FROM witnesses WHERE fact > ?1 AND fact <= ?2
     UNION ALL SELECT 'endings', key, quote FROM endings WHERE fact > ?1 AND fact <= ?2
@@ -23,7 +22,7 @@ def step(db: Database) -> None:
     """Redact the next batch of records, with their quotes."""
     after = db.get(_REACHED) or 0
     last = _end_of_batch(db, after)
-    texts = [text for row in db.rows(_RECORDS, after, last) for text in row[1:4]]
+    texts = [text for row in db.rows(_RECORDS, after, last) for text in row[1:3]]
     texts += [quote for *_, quote in db.rows(_QUOTES, after, last)]
     ready = {text: redact(text) for text in set(texts)}
     with db.writing():
@@ -55,10 +54,9 @@ def _write(db: Database, after: int, last: int, ready: dict[str, str]) -> bool:
         return ready.get(text) or redact(text)
 
     changed = False
-    for record, text, source, purpose, changed_at in db.rows(_RECORDS, after, last):
-        fields = {"text": text, "source": source, "purpose": purpose}
+    for record, text, source, changed_at in db.rows(_RECORDS, after, last):
+        fields = {"text": text, "source": source}
         if changes := {name: clean(old) for name, old in fields.items() if clean(old) != old}:
-            changes |= {"text": clean(text)} if purpose else {}  # so that it is indexed anew
             # With a later time, this would beat a real change when two memories are merged.
             rows.update(db, record, changed_at=changed_at, **changes)
             changed = True

@@ -19,7 +19,7 @@ _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
     *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
     *("rule", "cwd", "branch", "package", "folder", "missing"),
-    *("forbidden_commands", "forbidden_paths", "guard_mode", "author", "purpose", "failed"),
+    *("forbidden_commands", "forbidden_paths", "guard_mode", "author", "failed"),
 )
 _OF_KIND = {
     "fact": "kind = 'fact'",
@@ -119,7 +119,7 @@ def add(db: Database, **row: Any) -> int | None:
     if row["kind"] == "fact":
         row.setdefault("named_files", None if row.get("folder") else _named_files(row["text"]))
     if row["kind"] == "action":
-        return db.insert("records", row | _derived_for_action(row["text"], row.get("purpose")))
+        row["embedded"] = 1  # it is found by keyword alone
     return db.insert("records", row | _derived(row["text"]))
 
 
@@ -128,8 +128,8 @@ def update(db: Database, record: int, **changes: Any) -> None:
         changes |= _derived(changes["text"]) | {"embedded": 0}
         changes = {"named_files": _named_files(changes["text"]), "missing": None} | changes
         vectors.remove(db, [record])
-        for old in select(db, "id = ? AND kind = 'action'", record):
-            changes |= _derived_for_action(changes["text"], changes.get("purpose", old.purpose))
+        if db.value("SELECT kind FROM records WHERE id = ?", record) == "action":
+            changes["embedded"] = 1
     changes.setdefault("changed_at", now_ms())
     settings = ", ".join(f"{name} = ?" for name in changes)
     db.run(f"UPDATE records SET {settings} WHERE id = ?", *changes.values(), record)
@@ -156,11 +156,6 @@ def matching(db: Database, kind: str, term: str) -> str:
 def _named_files(text: str) -> str | None:
     """None: the worker is to look them up."""
     return None if file_names.names_in(text[:MAX_FACT_CHARS]) else ""
-
-
-def _derived_for_action(text: str, purpose: str | None) -> dict[str, Any]:
-    """It is found by its purpose too, and needs no vector."""
-    return {"spaced": words.searchable(f"{text} {purpose or ''}"), "embedded": 1}
 
 
 def _derived(text: str) -> dict[str, Any]:

@@ -307,7 +307,6 @@ def m006_add_guards(connection: apsw.Connection) -> None:
 
 _ACTIONS = """
 ALTER TABLE records ADD COLUMN author TEXT;  -- of a prompt: person, script or command
-ALTER TABLE records ADD COLUMN purpose TEXT;  -- of a command
 ALTER TABLE records ADD COLUMN failed INTEGER;  -- NULL until an action's result is read
 CREATE INDEX actions_in_session ON records (session, said_at) WHERE kind = 'action';
 

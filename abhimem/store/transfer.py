@@ -34,7 +34,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     "action": {
         **_RECORD,
         **dict.fromkeys(("session", "role"), _TEXT),
-        **dict.fromkeys(("slot", "branch", "purpose"), _MAYBE_TEXT),
+        **dict.fromkeys(("slot", "branch"), _MAYBE_TEXT),
         "failed": _MAYBE_NUMBER,
     },
     "fact": {
@@ -169,7 +169,6 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
                 "text",
                 "quote",
                 "source",
-                "purpose",
                 "forbidden_commands",
                 "forbidden_paths",
             )
