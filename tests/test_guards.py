@@ -88,6 +88,8 @@ def test_said_once_it_stops_the_call_with_their_words_and_lets_the_repeat_throug
             "alembic history",
         ),
         ("I'll start the server myself", "pnpm --filter web run dev &", "pnpm add --dev vite"),
+        ("no need to apply migrations, I'll run those", "rails db:migrate", "rails routes"),
+        ("I handle the server myself, so don't do that", "npm start", "npm test"),
         ("Never run `npm install`.", "npm --prefix web i", "npm run install-hooks"),
     ],
 )
@@ -112,6 +114,7 @@ def test_it_matches_what_would_run(rule, broken, innocent):
         "Never use `any`.",
         "Use TypeScript, not Python.",
         "Stop the server.",
+        "No need to run the tests.",
         "Never run analysis.",
         "Don't format Markdown with prettier.",
         "Never edit anything outside src/.",

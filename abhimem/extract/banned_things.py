@@ -104,7 +104,7 @@ def _commands(item: str, rest: str, verb: str, fact: str) -> list[str]:
         return found
     if verb == "edit":
         return []
-    if found := activities.commands_for(f"{verb} {rest}"):
+    if found := activities.commands_for(f"{'run' if item.startswith('do ') else verb} {rest}"):
         return found
     if (joined := _WITH.fullmatch(rest)) and opens(tool := joined["tool"]):
         deed = joined["deed"].replace("`", "")

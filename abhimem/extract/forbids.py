@@ -23,6 +23,8 @@ _QUESTION = cue(r"""
     ^(?!\w+\ (?:you|u)\ (?:please\ )?(?:not|never|stop)\b)
     (?: (?:would|should|could|can|why|what|how|is|are)\b | .*(?<!ok)(?<!okay)\?\W*$ )
 """)
+_DOES_IT_THEMSELVES = cue(r"\b(?:myself|i(?:'?ll|\ will)\ (?:do|run|start|manage|handle))\b")
+_NO_NEED = cue(r"\b(?:(?:there'?s\ )?no\ need|you\ don'?t\ (?:need|have))\ to\b")
 _OUTSIDE_QUOTES = r"(?=[^`]*(?:`[^`]*`[^`]*)*$)"
 _BETWEEN_CLAUSES = cue(rf"""(?:
     [,;:.!?]+(?:\s+|$) | \s+(?:[-–]|--)\s+ | [—()\n，。；、：！]
@@ -93,6 +95,8 @@ def forbidden_by(text: str) -> Forbidden:
     text = text.replace("’", "'")
     if len(text) > _LONGEST or not ban_forms.MAY_BE_ONE.search(text.lower()):
         return Forbidden()
+    if _DOES_IT_THEMSELVES.search(text):  # then a polite "no need to" is meant as a ban
+        text = _NO_NEED.sub("don't", text)
     if _HAS_A_LIMIT.search(text) or _QUESTION.search(text):
         return Forbidden()
     clauses = _clauses(text)
