@@ -222,6 +222,15 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Thread:
+    """A hit, and the messages around it that are on the same matter."""
+
+    needed: list[Record]  # the hit, how the matter ended, and what raised it
+    between: list[Record]  # the others, latest first
+    logs: set[int]  # the ids of those that are pasted logs
+
+
+@dataclass(frozen=True)
 class Exchange:
     """One of the person's messages, in its setting."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from abhimem.errors import ModelError
 from abhimem.home import paths
@@ -9,7 +10,7 @@ from abhimem.jobs import browse, checks, lookup, scopes
 from abhimem.jobs.context import Context
 from abhimem.models import ollama
 from abhimem.models.ollama import WAITING_SECONDS
-from abhimem.recall import errors, reversals
+from abhimem.recall import errors, reversals, threads
 from abhimem.recall import search as ranking
 from abhimem.recall.facts import for_prompt as needed_by
 from abhimem.recall.facts import is_worth_a_search
@@ -61,7 +62,7 @@ def within(
 def as_text(context: Context, hits: Result[list[Record]], query: str, budget: int | None) -> str:
     remark = " By keywords alone." if hits.warnings or not context.embedder else ""
     tokens = checks.budget(context.settings, budget)
-    return answer(hits.value, query[:MAX_CHARS], tokens, remark)
+    return answer(hits.value, partial(threads.of, context.db), query[:MAX_CHARS], tokens, remark)
 
 
 def sessions(

@@ -1,0 +1,133 @@
+"""The rest of a hit's exchange: a question with its answer, and a problem with how it ended."""
+
+import enum
+import itertools
+
+from abhimem.recall import pasted, reversals
+from abhimem.records import Record, Thread
+from abhimem.store import exchanges
+from abhimem.store.database import Database
+from abhimem.store.exchanges import Round
+from abhimem.text import words
+from abhimem.text.cues import cue
+
+_MOST_ROUNDS, _MOST_DOUBTFUL, _OPENINGS_TRIED = 12, 2, 3
+_OPENING_CHARS, _COMPARED_CHARS = 160, 2000
+_SHARED_STEMS = 2  # with the round before, for a prompt to be on the same subject
+_SETBACK = cue(r"""
+    ^\W*(?: no(?:pe)?\b(?!\ (?:need|problem|worries|thanks)) | nah\b | still\b | not\ quite
+        | wrong\b | \w*(?:error|exception): )
+    | \bstill\ (?:\w+\ )?(?: fail | br[eo]a?k | crash | hang | get | see | happen | throw | show
+        | time | err | flak | the\ same | there | red\b | wrong | slow | no | \w+n['’]?t\b | \d )
+    | \b(?:same|another|different|new)\ (?:\w+\ )?(?:error|failure|crash)
+    | \bsame\ (?:thing|problem|issue|result)\b
+    | (?:n['’]?t|\bnot)\ (?:\w+\ )?(?:work|help|fix|solve|do\ it|it\b)
+    | \bno\ (?:luck|change|difference|dice) | \btry\ again | \b(?:fail|br[eo]a?k)\w*\ again
+    | \bnow\ (?:i\ get|i['’]?m\ getting|it\ (?:fails|says|crashes|hangs|throws))
+    | \bsigue\ (?:sin|fall) | \bimmer\ noch | \btoujours\ (?:pas|la\ même) | вс[её]\ ещ[её]
+    | 还是不 | 還是不 | 仍然 | 依然 | まだ
+""")
+_SUCCESS = cue(r"""
+    \b(?:that|this|it)\ (?:worked|works|(?:fixed|solved|did|was)\ it|did\ the\ trick)
+    | ^\W*(?:works|worked|fixed|solved)\b
+    | \b(?:works|working|pass(?:es|ing)?|green|fixed|gone)\ now\b | \ball\ green\b
+    | \b(?:found|got|fixed|solved)\ it\b | \bfigured\ (?:it\ )?out\b | \bturn(?:s|ed)\ out\b
+    | \b(?:cause|culprit|problem)\ was\b
+    | 可以了 | 解决了 | 解決了 | 直りました
+""")
+_GO_AHEAD = cue(r"""
+    \W*(?: y(?:es|ep|eah)? | ok(?:ay)? | sure | please | go\ (?:ahead|on) | continue | proceed
+        | (?:do|try|fix|apply)\ (?:it|that) | option\ \w | \d )\b .{0,30}$
+""")
+_NEW_SUBJECT = cue(r"\W*(?:(?:ok(?:ay)?|thanks|great)\W+)?(?:now|next|also|unrelated|separately)\b")
+
+
+class _Sequel(enum.Enum):
+    """How a prompt follows on from the round before it."""
+
+    SETBACK = enum.auto()
+    GO_AHEAD = enum.auto()
+    SUCCESS = enum.auto()
+    UNCLEAR = enum.auto()
+
+
+def of(db: Database, hit: Record) -> Thread:
+    rounds, doubtful = _around(db, hit) if hit.kind == "message" else ([], [])
+    if not rounds:
+        return Thread([hit], [], set())
+    # A guess that was wrong must not be shown without the words that say so.
+    verdict = next((one.prompt for one in rounds if _is_before(hit, one.prompt)), None)
+    needed = [hit, *_ending(rounds), rounds[0].prompt, verdict if hit.role != "user" else None]
+    others = [one for each in [*doubtful, *reversed(rounds)] for one in each]
+    every = {one.id: one for one in [*needed, *others] if one}
+    marked = [hit, *reversals.marked_with_echoes(db, list(every.values())[1:])]
+    count = len({one.id for one in needed if one})
+    return Thread(marked[:count], marked[count:], {one.id for one in marked if pasted.is_log(one)})
+
+
+def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
+    """The longest run of rounds that holds the hit, and those that may go on from it."""
+    prompts = list(itertools.islice(exchanges.back_from(db, hit), _MOST_ROUNDS // 2))
+    openings = [one for one in prompts if _sequel(one) == _Sequel.UNCLEAR][:_OPENINGS_TRIED]
+    for opening in [*reversed(openings), *reversed(prompts)]:
+        rounds, doubtful = _from(db, opening)
+        if any(one.prompt.id == prompts[0].id for one in rounds):
+            return rounds, doubtful
+    return [], []
+
+
+def _from(db: Database, opening: Record) -> tuple[list[Round], list[Round]]:
+    """The rounds on its matter. One is doubtful until the person says how it turned out."""
+    coming = exchanges.on_from(db, opening)
+    rounds = list(itertools.islice(coming, 1))
+    certain, has_failed = len(rounds), False
+    for one in itertools.islice(coming, _MOST_ROUNDS):
+        sequel = _sequel(one.prompt)
+        if sequel == _Sequel.UNCLEAR and not _may_go_on(rounds, one.prompt, has_failed=has_failed):
+            break
+        has_failed = has_failed or sequel == _Sequel.SETBACK or pasted.is_log(one.prompt)
+        is_sure = sequel in (_Sequel.SETBACK, _Sequel.SUCCESS) or pasted.is_log(one.prompt)
+        if is_sure or (sequel == _Sequel.GO_AHEAD and certain == len(rounds)):
+            certain = len(rounds) + 1
+        rounds.append(one)
+        if sequel == _Sequel.SUCCESS:
+            break
+    return rounds[:certain], rounds[certain : certain + _MOST_DOUBTFUL] if has_failed else []
+
+
+def _ending(rounds: list[Round]) -> list[Record | None]:
+    """The last words on it, and the answer to the last prompt that asked anything."""
+    first, *later = rounds
+    tried = [one for one in later if _sequel(one.prompt) in (_Sequel.SETBACK, _Sequel.UNCLEAR)]
+    if later and _sequel(later[-1].prompt) == _Sequel.SUCCESS:
+        last = [rounds[-2].answer, rounds[-1].prompt]
+    else:
+        last = [rounds[-1].answer or rounds[-1].prompt]
+    return [*last, [first, *tried][-1].answer]
+
+
+def _sequel(prompt: Record) -> _Sequel:
+    start = prompt.text[:_OPENING_CHARS]
+    if _SETBACK.search(start):
+        return _Sequel.SETBACK
+    if _SUCCESS.search(start):
+        return _Sequel.SUCCESS
+    return _Sequel.GO_AHEAD if _GO_AHEAD.match(start) else _Sequel.UNCLEAR
+
+
+def _may_go_on(rounds: list[Round], prompt: Record, *, has_failed: bool) -> bool:
+    """Whether it answers the assistant's question, or keeps to a problem that is still open."""
+    if _NEW_SUBJECT.match(prompt.text):
+        return False
+    last = rounds[-1].answer
+    if last and last.text.endswith("?") and not pasted.is_log(prompt):
+        return True
+    if not has_failed and not pasted.is_log(prompt):
+        return False
+    said = [one for one in (*rounds[0], *rounds[-1]) if one]
+    known = set().union(*(words.stems(one.text[:_COMPARED_CHARS]) for one in said))
+    return len(known & words.stems(prompt.text[:_COMPARED_CHARS])) >= _SHARED_STEMS
+
+
+def _is_before(one: Record, other: Record) -> bool:
+    return (one.said_at, one.id) < (other.said_at, other.id)

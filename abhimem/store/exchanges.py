@@ -1,0 +1,43 @@
+"""The prompts and answers around a message."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from abhimem.records import Record
+from abhimem.store import rows
+from abhimem.store.database import Database
+
+_REACH = 300  # messages each way, since the assistant says much while it works
+
+
+class Round(NamedTuple):
+    prompt: Record
+    answer: Record | None  # the assistant's last words before the next prompt
+
+
+def back_from(db: Database, message: Record) -> Iterator[Record]:
+    """The prompt that it is or answers, then the ones before that."""
+    for number, role in _turns(db, message, "<=", "DESC"):
+        if role == "user":
+            yield from rows.get(db, [number])
+
+
+def on_from(db: Database, prompt: Record) -> Iterator[Round]:
+    """This prompt's round, then the ones after it."""
+    turns = _turns(db, prompt, ">=", "ASC")
+    starts = [place for place, (_, role) in enumerate(turns) if role == "user"]
+    for start, end in itertools.pairwise([*starts, len(turns)]):
+        if len(found := rows.get(db, [turns[start][0], turns[end - 1][0]])) == 2:
+            yield Round(found[0], found[1] if end - start > 1 else None)
+
+
+def _turns(db: Database, message: Record, side: str, order: str) -> list[tuple[int, str]]:
+    found = db.rows(
+        "SELECT id, role, project FROM records WHERE kind = 'message' AND session = ?"
+        f" AND (said_at, id) {side} (?, ?) ORDER BY said_at {order}, id {order} LIMIT {_REACH}",
+        *(message.session, message.said_at, message.id),
+    )
+    # A session may move to another project, and what was said in each stays there.
+    here = itertools.takewhile(lambda turn: turn[2] == message.project, found)
+    return [(number, role) for number, role, _ in here]
