@@ -152,3 +152,56 @@ def test_a_new_embedder_re_embeds_and_recall_works_meanwhile(memory, ollama, sho
         assert changed.recall("deploys")[0].similarity is None
         catch_up.work(changed._context)
         assert changed.recall("release", kind="fact")[0].similarity > 0.4
+
+
+LOG = "\n".join(
+    f"2026-03-02T10:00:{n:02} ERROR heron worker: connection pool exhausted" for n in range(60)
+)
+STRUGGLE = [
+    *("How do I rename a branch?", "Use git branch -m."),
+    *("The heron upload times out on staging.", "I raised the client's deadline."),
+    *("nope, still fails", "Then it may be DNS. I pinned the address."),
+    *("could it be the proxy in front of staging, or its address?", "It buffers. Shall I stop it?"),
+    *("yes please", "I set proxy_request_buffering to off."),
+    *("that fixed it, thanks", "Good."),
+    *("Now add a dark theme.", "Added a toggle."),
+]
+
+
+def shown(folder, query, *options):
+    return run("recall", query, "--project", folder, "--limit", 1, *options).stdout
+
+
+@pytest.mark.parametrize("query", ["heron upload times out", "pinned DNS", "request buffering"])
+def test_a_problem_comes_with_how_it_ended(offline, shop, query):
+    offline.ingest(say(shop, *STRUGGLE), extract=False)
+    text = shown(shop, query)
+    assert all(turn in text for turn in STRUGGLE[2:11])
+    assert "rename" not in text and "dark theme" not in text
+    assert len(offline.recall(query, 1)) == 1
+
+
+def test_the_ending_gets_the_budget_before_the_wrong_guesses(offline, shop):
+    turns = [turn + " Details follow." * 40 * (n % 2) for n, turn in enumerate(STRUGGLE)]
+    offline.ingest(say(shop, *turns), extract=False)
+    text = shown(shop, "heron upload times out", "--budget", 250)
+    assert "buffering to off" in text and "that fixed it" in text and "DNS" not in text
+
+
+def test_a_question_comes_with_its_answer_and_no_more(offline, shop):
+    offline.ingest(say(shop, *STRUGGLE), extract=False)
+    assert [line.split("] ")[1] for line in shown(shop, "rename").splitlines()[2:]] == STRUGGLE[:2]
+
+
+def test_a_log_neither_outranks_nor_crowds_out_what_explains_it(offline, shop):
+    cause = "The pool was exhausted because each retry leaked a connection."
+    offline.ingest(say(shop, *FILLER), say(shop, LOG, cause), say(shop, LOG), extract=False)
+    query = "heron worker connection pool exhausted"
+    assert offline.recall(query)[0].text == cause
+    assert cause in run("recall", query, "--project", shop, "--budget", 300).stdout
+
+
+def test_what_comes_with_a_hit_is_marked_if_it_is_no_longer_true(offline, shop):
+    offline.ingest(say(shop, "We always use npm in this repo.", "Heron noted.", days_ago=2))
+    offline.ingest(say(shop, "We switched from npm to pnpm, always use pnpm in this repo."))
+    assert "No longer true" in shown(shop, "heron", "--kind", "message")

@@ -23,6 +23,13 @@ _MAX_PERIODS = 5
 _ABOUT_TALKING = frozenset(
     "talk talked discuss discussed say said tell told mention mentioned".split()
 )
+# How they ask what came of something. Few messages hold these, so a match would count for much.
+_ABOUT_OUTCOMES = frozenset(
+    "again ask asked back came cause caused choose chose come decide decided decision earlier end "
+    "ended eventually ever finally get got happen happened instead made need needed out pick "
+    "picked rather reason remind settle settled supposed thing things turn turned up versus want "
+    "wanted way went".split()
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,11 @@ class Query:
         terms = words.terms(rest) or words.terms(text)
         terms = [term for term in terms if term not in _ABOUT_TALKING] or terms
         return cls(text, terms, words.pairs(rest), spans, vector)
+
+    @property
+    def subject(self) -> list[str]:
+        """The terms that say what a conversation was about."""
+        return [term for term in self.terms if term not in _ABOUT_OUTCOMES] or self.terms
 
 
 def ids_with(db: Database, kind: str, term: str) -> np.ndarray:

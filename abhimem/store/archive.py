@@ -110,10 +110,10 @@ def before(db: Database, message: Record, role: str | None = None) -> Record | N
     return found[0] if found and found[0].project == message.project else None
 
 
-def timeline(db: Database, selection: Filter) -> Iterator[tuple[int, str, int, int, int]]:
-    """(id, session, time, size, traits) of each message, session by session, in order."""
+def timeline(db: Database, selection: Filter) -> Iterator[tuple[int, str, int, int, int, int]]:
+    """(id, session, time, size, traits, is a prompt) of each, session by session, in order."""
     clause, values = rows.where("message", selection)
-    columns = "id, session, said_at, size, traits"
+    columns = "id, session, said_at, size, traits, role = 'user'"
     sql = f"SELECT {columns} FROM records INDEXED BY timeline WHERE {clause}"
     return db.each(f"{sql} ORDER BY session, said_at, id", *values)
 

@@ -309,6 +309,10 @@ _ACTIONS = """
 ALTER TABLE records ADD COLUMN author TEXT;  -- of a prompt: person, script or command
 ALTER TABLE records ADD COLUMN failed INTEGER;  -- NULL until an action's result is read
 CREATE INDEX actions_in_session ON records (session, said_at) WHERE kind = 'action';
+-- With the role, by which ranking pairs each prompt with its answer.
+DROP INDEX timeline;
+CREATE INDEX timeline ON records (session, said_at, id, project, size, traits, role, kind)
+    WHERE kind = 'message';
 
 -- The projects whose handoff file is behind.
 CREATE TABLE stale_handoffs (project TEXT PRIMARY KEY) WITHOUT ROWID;
