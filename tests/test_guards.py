@@ -81,6 +81,12 @@ def test_said_once_it_stops_the_call_with_their_words_and_lets_the_repeat_throug
         ("Don't push to main.", "git push origin HEAD:main", "git push origin main:topic"),
         ("Never use --no-verify.", "git commit -nm x", "git commit -m --no-verify; git log -n 1"),
         ("no rm -rf", "rm --force -R a", "rm -r a"),
+        (PNPM, "cd /tmp; cd - && npm i", "npm --version"),
+        (
+            "Never run the migrations.",
+            "make migrate",
+            "make -n migrate; pnpm --filter migrate lint",
+        ),
         ("Never stash.", "git stash -u", "git stash list"),
         (
             "don't run the migrations, I'll do that",
@@ -161,6 +167,13 @@ def test_it_holds_where_its_fact_does(offline, shop, blog, home):
     assert stops(shop, f"cd '{home}/tree' && npm i") and stops(blog, "sudo ls")
     assert not stops(blog, "npm i") and not stops(shop, "cd ../blog && npm i")
     assert stops(shop, "cd web && npx jest") and not stops(shop, "(cd web); npx jest")
+
+
+def test_a_push_that_names_no_branch_is_of_the_current_one(offline, shop, blog):
+    offline.remember("Never push to main.", project=shop)
+    git(shop, "symbolic-ref", "HEAD", "refs/heads/main")
+    assert stops(shop, "git push") and not stops(shop, "git switch -c a && git push -u origin HEAD")
+    assert not stops(shop, "git -C ../blog push origin main")
 
 
 def test_it_follows_its_fact(offline, shop, home):

@@ -19,8 +19,12 @@ SHORT_FORMS = {"i": "install", "t": "test", "run-script": "run"}  # of the packa
 _TAKE_SEVERAL_TASKS = "make gradle gradlew mvn mvnw rake sbt".split()
 # Their arguments are text to print or to look for.
 _READERS = "echo printf grep egrep rg ag ack sed awk jq man test [".split()
-_BEFORE_TEXT = "-m -am --message --grep -S -G -e --title --body".split()  # in git and its like
+_BEFORE_TEXT = (
+    "-m -am -qm -nm -sm --message --grep -S -G -e --title --body".split()
+)  # in git and its like
+_BEFORE_A_NAME = ("--filter", "--workspace", "--prefix", "--dir", "--cwd", "-C")
 _LONG_FORMS = {
+    "make": {"n": "--dry-run"},
     "git": {"f": "--force"},
     "git add": {"A": "--all"},
     "git commit": {"n": "--no-verify", "a": "--all"},
@@ -127,7 +131,9 @@ def _sorted_out(run: Run) -> tuple[list[str], list[str], int]:
     for word in run.arguments:
         if "--" in options and run.program not in RUNNERS:
             operands.append(word)
-        elif is_git and before in _BEFORE_TEXT:
+        elif (is_git and before in _BEFORE_TEXT) or (
+            run.program in RUNNERS and before in _BEFORE_A_NAME
+        ):
             pass
         elif word.startswith("-") and " " not in word:
             options.append(word)

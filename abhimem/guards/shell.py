@@ -40,7 +40,8 @@ _OWN_COMMANDS = "add install i remove rm run update up why list ls info init cre
 class Run:
     def __init__(self, words: list[str], folder: str, through: tuple[str, ...] = ()) -> None:
         self.program, self.arguments = os.path.basename(words[0]), words[1:]
-        self.folder = folder
+        elsewhere = _after(words[1:3], ("-C", "--prefix", "--dir", "--cwd").__contains__)
+        self.folder = os.path.join(folder, *map(os.path.expanduser, elsewhere))
         self.through = through  # the programs that run it, such as `uv`
 
 
@@ -71,16 +72,18 @@ def _parsed(command: str, folder: list[str]) -> Iterator[Run]:
 
 
 def _walk(node: Node, folder: list[str]) -> Iterator[Run]:
-    """`folder` holds the one that the shell is in, which `cd` changes."""
+    """`folder` holds the one that the shell is in, and the one before."""
     if node.type in ("subshell", "command_substitution"):
         folder = [*folder]
     for child in node.named_children:
         yield from _walk(child, folder)
     if node.type == "command" and (name := node.child_by_field_name("name")):
         words = [_text(one) for one in (name, *node.children_by_field_name("argument"))]
-        if words[0] in ("cd", "pushd") and not words[-1].startswith((_UNKNOWN, "-")):
+        if words in (["cd", "-"], ["popd"]):
+            folder[:] = folder[-1], folder[0]
+        elif words[0] in ("cd", "pushd") and not words[-1].startswith((_UNKNOWN, "-")):
             target = os.path.expanduser(words[-1] if words[1:] else "~")
-            folder[0] = os.path.normpath(os.path.join(folder[0], target))
+            folder[:] = os.path.normpath(os.path.join(folder[0], target)), folder[0]
         yield from _unwrapped(words, folder[0], ())
 
 

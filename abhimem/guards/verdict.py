@@ -48,7 +48,11 @@ def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterato
     tool, given = payload.get("tool_name"), payload["tool_input"]
     cwd = projects.real(payload.get("cwd") or scopes[0][1].top)
     if tool == "Bash":
-        for run in shell.runs(given["command"], cwd):
+        runs = list(shell.runs(given["command"], cwd))
+        may_switch = any({"checkout", "switch"} & set(run.arguments) for run in runs)
+        for run in runs:
+            if not may_switch:
+                _name_the_branch(run)
             for guard, _ in _holding_in(projects.real(run.folder), everywhere, scopes):
                 is_their_way = {run.program, *run.through} & set(guard["instead"])
                 if not is_their_way and any(
@@ -68,6 +72,13 @@ def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterato
                 if patterns.is_whole_path(one)
             ):
                 yield guard
+
+
+def _name_the_branch(run: shell.Run) -> None:
+    """A push that names none is of the one that is checked out."""
+    operands = [word for word in run.arguments if not word.startswith("-")]
+    if run.program == "git" and operands[:1] == ["push"] and operands[2:] in ([], ["HEAD"]):
+        run.arguments += [] if "--tags" in run.arguments else [checkout.at(run.folder).branch]
 
 
 def _holding_in(

@@ -40,7 +40,7 @@ def forbidden(commands: Iterable[str], paths: Iterable[str]) -> Forbidden:
         tuple(" ".join(clean(one, "path", _MAX_PATTERN_CHARS).split()) for one in paths),
     )
     for command in found.commands:
-        if re.search(r"[;&<>`'\"]|(?<!\S)\||\|(?!\S)|\$\(", command):
+        if re.search(r"^\w+=|[;&<>`'\"]|(?<!\S)\||\|(?!\S)|\$\(", command):
             raise BadInput(
                 f"{command!r} is more than a guard can match. Give one program, with any"
                 ' subcommands and flags, such as "git push --force".'
