@@ -101,10 +101,22 @@ def test_commands_and_changed_files_are_archived_and_nothing_else_of_a_call(offl
         "printf '%s' \"a zanzibar\" >> a.txt",
         "echo zanzibar | sudo tee /etc/a",
         "jq . <<< 'zanzibar'",
+        "{ echo zanzibar 2>/dev/null; echo b; } | cat > a",
+        "cat > a <<EOF\n  EOF\nzanzibar\nEOF",
     ],
 )
 def test_a_command_loses_the_text_that_it_carries(command):
     assert "zanzibar" not in without_contents(command)
+
+
+@pytest.mark.parametrize("first", ["# don't forget", 'grep "<<EOF" a', "echo 'a > b' 2>&1"])
+def test_a_command_that_carries_none_stays_whole(first):
+    assert without_contents(command := f"{first}\nmake 'all'") == command
+
+
+def test_a_pipe_into_tail_hides_whether_it_failed(offline, shop):
+    offline.ingest(session(shop, "Test it", bash("make test 2>&1 | tail -5")))
+    assert offline.list(kind="action")[0].failed is None
 
 
 def test_a_result_that_comes_in_a_later_read_settles_its_call(offline, shop):
@@ -163,7 +175,14 @@ def test_an_export_holds_them_and_an_excluded_folder_gives_none(offline, shop, b
     run(
         "ingest",
         work(blog),
-        session(shop, ASKED, edit(blog / "a.md"), bash("make", "1"), edit(shop / "b")),
+        session(
+            shop,
+            ASKED,
+            edit(blog / "a.md"),
+            bash(f"cd '{blog}' && ./ship"),
+            bash("make", "1"),
+            edit(shop / "b"),
+        ),
     )
     run("export", home / "all.jsonl")
     os.environ["ABHIMEM_HOME"] = str(home / "second")
@@ -194,10 +213,13 @@ def test_a_new_session_is_told_where_the_last_real_work_stopped(offline, shop, b
     tasks = [
         ("TaskCreate", {"subject": name}) for name in ("Write the retry", "Mend the backoff test")
     ]
+    tasks.insert(0, ("TaskCreate", {"subject": "Refused"}, "InputValidationError"))
     done = "TaskUpdate", {"taskId": "1", "status": "completed"}
     steps = [ASKED, *tasks, edit(shop / "src" / "upload.ts"), done, ANSWER, "ok thanks", "Sure."]
     path = session(shop, *steps, days_ago=2, branch="retry")
-    offline.ingest(session(shop, "what does git log -p do?", bash("git log"), "It shows patches."))
+    offline.ingest(
+        session(shop, "what does git log -p do?", *[bash("git log")] * 5, "It shows patches.")
+    )
     offline.ingest(work(shop, "Update all dependencies", turnOrigin="sdk"))
     hook("Stop", shop, path)
     told = eventually(lambda: handoff(shop))
@@ -215,6 +237,12 @@ def test_a_new_session_is_told_where_the_last_real_work_stopped(offline, shop, b
     assert "thanks" not in told and "- [#" not in told and not handoff(blog)
     assert hook("SessionStart", shop) == offline.briefing(shop)
     assert path.stem[:8] in browse.previous_session(offline._context, str(shop), ["new"], None)[:20]
+
+
+@pytest.mark.parametrize(("steps", "told"), [(["It failed."], "It failed."), ([], "none")])
+def test_the_last_answer_is_to_the_last_request(offline, shop, steps, told):
+    offline.ingest(session(shop, ASKED, edit(shop / "a"), ANSWER, "Now migrate billing", *steps))
+    assert f"Then: Now migrate billing\nLast answer: {told}\n" in handoff(shop)
 
 
 def test_it_prefers_the_same_branch_and_lapses(offline, shop):
@@ -270,6 +298,19 @@ ERROR = "TypeError: Cannot read properties of undefined (reading 'total')"
             True,
         ),
         ("KeyError: 'sku'", "Traceback:\n  File a.py\nKeyError: 'sku'", True),
+        (
+            "Error: connect ECONNREFUSED 10.0.0.1:5432",
+            "Error: connect ECONNREFUSED 10.0.0.1:5432",
+            True,
+        ),
+        ("bash: pnpm: command not found", "sh: pnpm: command not found", True),
+        ("KeyError: 'sku_id'", "KeyError: 'sku'", False),
+        ("Error: Cannot find module '@a/ui/index'", "Error: Cannot find module 'b/index'", False),
+        (
+            "AssertionError: expected 200 to equal 404",
+            "AssertionError: expected 3 to equal 7",
+            False,
+        ),
         (ERROR, ERROR.replace("total", "name"), False),
         (
             "Error: Process completed with exit code 1.",

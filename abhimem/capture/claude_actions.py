@@ -14,6 +14,7 @@ from abhimem.text.commands import without_contents
 
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _OPEN_CALLS = 50
+_HIDES_STATUS = re.compile(r"(?:\| *(?:tail|head|tee|cat)\b[^;&|\n]*|\|\| *true|[^&]&)\s*$")
 _NEVER_RAN = re.compile(
     r"PreToolUse:|<tool_use_error>|The user doesn't want|Permission (?:to use|for this)"
     r"|Claude requested permissions|This command requires approval"
@@ -29,14 +30,22 @@ def turns(row: dict[str, Any], blank: Turn, state: State) -> Iterator[Turn]:
         if kind == "tool_use" and isinstance(block.get("input"), dict):
             start = replace(blank, key=f"{blank.key}/action {number}")
             if action := _action(block.get("name"), block["input"], start, row, state):
-                if action.role != "todo":
-                    open_calls[str(block.get("id"))] = action.key, action.role
+                if not action.slot:
+                    open_calls[str(block.get("id"))] = (
+                        action.key,
+                        action.role,
+                        _hides_failure(block),
+                    )
                 yield action
         elif kind == "tool_result" and (
             call := open_calls.pop(str(block.get("tool_use_id")), None)
         ):
-            key, role = call
-            yield replace(blank, key=key, role=role, outcome=_outcome(role, block, row))
+            key, role, hides_failure = call
+            result = replace(blank, key=key, role=role, outcome=_outcome(role, block, row))
+            if role == "todo" and result.outcome == "worked":
+                yield replace(result, slot=f"todo {blank.session} {_task_number(block, state)}")
+            elif result.outcome != "worked" or not hides_failure:
+                yield result
     for old in list(open_calls)[:-_OPEN_CALLS]:
         del open_calls[old]
 
@@ -57,11 +66,8 @@ def _action(
         ]
         text = "\n".join(filter(None, (string(one.get("content")) for one in still_open)))
         return replace(todo, text=text, outcome=None if text else "void")
-    if tool == "TaskCreate":  # the client numbers a session's tasks from 1
-        state["tasks"] = state.get("tasks", 0) + 1
-        return replace(
-            todo, text=string(given.get("subject")) or "", slot=f"{todo.slot} {state['tasks']}"
-        )
+    if tool == "TaskCreate":  # its result tells its number
+        return replace(todo, text=string(given.get("subject")) or "", slot=None)
     if tool == "TaskUpdate":
         task = replace(todo, slot=f"{todo.slot} {given.get('taskId')}")
         if given.get("status") in ("completed", "deleted"):
@@ -70,8 +76,19 @@ def _action(
     return None
 
 
+def _hides_failure(call: dict[str, Any]) -> bool:
+    given = call["input"]
+    return bool(given.get("run_in_background") or _HIDES_STATUS.search(str(given.get("command"))))
+
+
+def _task_number(result: dict[str, Any], state: State) -> int:
+    told = re.search(r"#(\d{1,9})", "".join(texts(result.get("content"))))
+    state["tasks"] = number = int(told[1]) if told else state.get("tasks", 0) + 1
+    return number
+
+
 def _outcome(role: str, result: dict[str, Any], row: dict[str, Any]) -> Outcome:
     if not result.get("is_error"):
         return "worked"
     was_refused = "toolDenialKind" in row or _NEVER_RAN.match("".join(texts(result.get("content"))))
-    return "void" if was_refused or role == "file" else "failed"
+    return "void" if was_refused or role != "command" else "failed"

@@ -1,6 +1,8 @@
 """Deciding each turn's project and time, and whether it may be kept at all."""
 
 import dataclasses
+import os
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -63,6 +65,8 @@ class Filing:
         folder = self._folder(turn)
         if self._is_excluded(turn.folder, folder) or self._is_excluded(folder, None):
             return Filed(turn, None, is_kept_out=True)
+        if turn.role == "command" and self._names_an_excluded_folder(turn.text):
+            return Filed(turn, None, is_kept_out=True)
         if turn.role == "file" and turn.text:
             if excluded.entry_for(
                 self._settings, Place(turn.text, "", turn.text, ""), on_disk=False
@@ -73,6 +77,11 @@ class Filing:
         if not cues.points_at_package(turn.text):
             turn = dataclasses.replace(turn, folder=folder)
         return Filed(turn, self._project(folder) if folder and turn.text else None, False)
+
+    def _names_an_excluded_folder(self, command: str) -> bool:
+        spelled_out = command.replace("~/", os.path.expanduser("~/"))
+        entries = map(re.escape, self._settings.exclude)
+        return any(re.search(rf"{entry}(?![\w.-])", spelled_out) for entry in entries)
 
     def _from_the_top(self, path: str, folder: str | None) -> str:
         """A file has one name in every checkout."""

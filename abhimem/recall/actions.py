@@ -9,16 +9,13 @@ from abhimem.recall.query import Query, idf, ids_with
 from abhimem.records import Filter, Record
 from abhimem.store import actions, archive, rows
 from abhimem.store.database import Database
+from abhimem.text.commands import only_looks
 
 RELEVANT = 0.6  # the share of the query's weight from which an action is more than the nearest
-_USUAL_ACTIONS, _POOL = 5000, 400
+_USUAL_ACTIONS, _POOL, _FEW_COMMANDS = 5000, 400, 3
 _IF_FAILED, _IF_IT_ONLY_LOOKS = 0.7, 0.8
 _ASKS_FOR_A_COMMAND = re.compile(r"\b(?:command|run|ran|how (?:do|did|to))\b", re.IGNORECASE)
 _ABOUT_ACTIONS = frozenset("command commands run ran used change changed edited file files".split())
-_ONLY_LOOKS = re.compile(
-    r"(?:cd [^;&]+(?:&&|;) *)?"
-    r"(?:ls|cat|grep|rg|find|head|tail|sed -n|wc|echo|git (?:status|diff|log|show))\b"
-)
 
 
 def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Record]:
@@ -55,14 +52,19 @@ def prompts_behind(db: Database, query: Query, hits: Sequence[Record]) -> list[R
 
 
 def answering(db: Database, query: Query, messages: Sequence[Record]) -> list[Record]:
-    """The command that worked when the person last asked for it in these words."""
+    """The commands that worked when the person last asked for it in these words."""
     if not _ASKS_FOR_A_COMMAND.search(query.text):
         return []
-    found = (actions.last_command_after(db, one) for one in messages if one.role == "user")
-    return [one for one in found if one and not _ONLY_LOOKS.match(one.text)][:1]
+    for prompt in (one for one in messages if one.role == "user"):
+        done = {
+            one.text: one for one in actions.commands_after(db, prompt) if not only_looks(one.text)
+        }
+        if 0 < len(done) <= _FEW_COMMANDS:  # among more, which did it can't be told
+            return list(done.values())
+    return []
 
 
 def _scored(action: Record, share: float) -> Record:
     share *= _IF_FAILED if action.failed else 1
-    share *= _IF_IT_ONLY_LOOKS if action.role == "command" and _ONLY_LOOKS.match(action.text) else 1
+    share *= _IF_IT_ONLY_LOOKS if action.role == "command" and only_looks(action.text) else 1
     return dataclasses.replace(action, score=round(share, 4))

@@ -11,6 +11,8 @@ _START = re.compile(
     r"""\b(?:
         [A-Z]\w*(?:Error|Exception)\b(?=[:\[]|\ \[) | (?:ERR_[A-Z_]+|E[A-Z]{4,})(?=:|\ [\d/])
         | (?i:error|fatal|panic)(?=(?:\[\w+\]|\ [A-Z]+\d+)?:\ ) | panicked\ at | npm\ (?:ERR!|error)
+        | (?:errors|exceptions|exc)\.\w+(?=:\ ) | [\w.-]{1,40}(?=:\ command\ not\ found)
+        | command\ not\ found:
     )""",
     re.VERBOSE,
 )
@@ -20,7 +22,11 @@ _END = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # What differs from one time to the next: folders, addresses, ids, counts and times.
-_INCIDENTAL = re.compile(r"(?<!\S)\S*/(?=\S)|\b(?:0x)?[\da-f-]*\d[\da-f-]*(?:m?s)?\b")
+_INCIDENTAL = re.compile(
+    r"""(?<![\w@.])(?:~|\.\.?)?/\S*/ | (?:(?<=:)|(?<=line\ ))\d+\b | \b\d+m?s\b
+    | \b(?:0x)?(?=[a-f-]*\d)[\da-f-]{4,}\b""",
+    re.VERBOSE,
+)
 _FEWEST_WORDS, _MOST_WORDS, _SEARCHED_WORDS = 4, 24, 5
 _MOST_ERRORS, _CANDIDATES, _CHARS_READ, _LONGEST_LINE = 3, 12, 20_000, 300
 # They say that something failed, and not what.
@@ -56,9 +62,13 @@ def errors_in(text: str) -> list[list[str]]:
         line = text[start.start() : start.start() + _LONGEST_LINE]
         if (quote := text[start.start() - 1 : start.start()]) in ("`", '"'):
             line = line.partition(quote)[0]
-        spoken = words.words(_INCIDENTAL.sub(" ", _END.split(line)[0]))[:_MOST_WORDS]
+        spoken = re.findall(r"\w+", _INCIDENTAL.sub(" ", _END.split(line)[0]).lower())[:_MOST_WORDS]
         is_long_enough = len(spoken) >= _FEWEST_WORDS or (len(spoken) > 1 and "'" in line[:40])
-        if is_long_enough and words.stems(" ".join(spoken)) - _VAGUE and spoken not in found:
+        if (
+            is_long_enough
+            and words.stems(" ".join(w for w in spoken if len(w) > 2)) - _VAGUE
+            and spoken not in found
+        ):
             found.append(spoken)
     return sorted(found, key=len, reverse=True)
 

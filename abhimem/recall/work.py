@@ -1,17 +1,20 @@
 """What each of a project's recent sessions did, cut from the archive with no model."""
 
+import math
+
 from abhimem.home import handoff
 from abhimem.records import DAY_MS, Filter, Record, Work, now_ms
 from abhimem.store import actions, archive, mentions
 from abhimem.store.database import Database
 from abhimem.text import words
+from abhimem.text.commands import only_looks
 
 _NEWEST, _REAL, _LOOKED_AT = 4, 12, 60  # sessions
 _AT_EACH_END, _MOST_LISTED = 6, 40
 _WORDS_OF_A_REQUEST = 2  # besides these:
 _CHATTER = words.stems(
     "ok okay yes yeah yep nope no thanks thank great good cool nice perfect looks sounds please"
-    " go ahead continue proceed try again still works fails done bye now today tomorrow later"
+    " go ahead continue proceed try again works done bye now today tomorrow later"
 )
 _CHARS_OF_AN_ANSWER = 40
 _ENOUGH_PROMPTS, _ENOUGH_COMMANDS, _ENOUGH_CHARS = 3, 4, 1000
@@ -41,22 +44,37 @@ def _of(db: Database, selection: Filter, ended_at: int, typed: int) -> Work:
     todos, files = (
         actions.in_session(db, session, project, role, _MOST_LISTED) for role in ("todo", "file")
     )
-    commands = actions.in_session(db, session, project, "command", _ENOUGH_COMMANDS)
+    commands = actions.in_session(db, session, project, "command", _MOST_LISTED)
+    ran = sum(not only_looks(one.text) for one in commands)
     said = sum(len(one.text) for one in [*last, *answers])
     has_talked = typed >= _ENOUGH_PROMPTS or (typed > 1 and said >= _ENOUGH_CHARS)
-    has_worked = files or todos or len(commands) >= _ENOUGH_COMMANDS or (has_talked and answers)
+    has_worked = files or todos or ran >= _ENOUGH_COMMANDS or (has_talked and answers)
     placed = [one for one in [*last, *files, *commands] if one.branch]
-    answer = next((one for one in answers if len(one.text) >= _CHARS_OF_AN_ANSWER), None)
     return Work(
         session,
         ended_at,
         branch=max(placed, key=lambda one: one.said_at).branch if placed else None,
         asked=list(dict.fromkeys(filter(None, (_request(db, end) for end in (first, last))))),
-        last_word=(answer or answers[0]).text if answers else "",
+        last_word=_last_word(last, answers),
         todos=[line for one in reversed(todos) for line in one.text.splitlines()],
         files=list(dict.fromkeys(one.text for one in files)),
         is_real=bool(typed and has_worked),
     )
+
+
+def _last_word(prompts: list[Record], answers: list[Record]) -> str:
+    """Both are the newest first. A word in reply to thanks is passed over."""
+    asked_at = next((one.said_at for one in prompts if _asks_something(one.text)), 0)
+    chatter_at = min((one.said_at for one in prompts if one.said_at > asked_at), default=math.inf)
+    since = [one for one in answers if one.said_at >= asked_at]
+    telling = (
+        one for one in since if one.said_at < chatter_at or len(one.text) >= _CHARS_OF_AN_ANSWER
+    )
+    return next(telling, since[0]).text if since else "none"
+
+
+def _asks_something(text: str) -> bool:
+    return len(words.stems(text[:_CHARS_READ]) - _CHATTER) >= _WORDS_OF_A_REQUEST
 
 
 def _request(db: Database, prompts: list[Record]) -> str:
@@ -66,6 +84,6 @@ def _request(db: Database, prompts: list[Record]) -> str:
         for fact in mentions.facts_in(db, prompt.key):
             if fact.status in ("replaced", "dismissed") and fact.quote:
                 text = text.replace(fact.quote, "")
-        if len(words.stems(text) - _CHATTER) >= _WORDS_OF_A_REQUEST:
+        if _asks_something(text):
             return text
     return ""

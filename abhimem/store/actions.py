@@ -10,11 +10,13 @@ _IN_SESSION = "records INDEXED BY actions_in_session WHERE kind = 'action' AND s
 def add(db: Database, turn: Turn, project: str | None, source: str) -> None:
     """Archive an action or settle it, unless it is there already or was forgotten."""
     if turn.outcome in ("worked", "failed"):
-        db.run("UPDATE records SET failed = ? WHERE key = ?", turn.outcome == "failed", turn.key)
+        sql = "UPDATE records SET failed = ?, slot = ? WHERE key = ?"
+        db.run(sql, turn.outcome == "failed", turn.slot, turn.key)
         return
     is_known = db.value("SELECT 1 FROM records WHERE key = ?", turn.key)
-    if turn.outcome == "void" or (turn.slot and not is_known):
-        db.run("DELETE FROM records WHERE key = ? OR slot = ?", turn.key, turn.slot)
+    db.run("DELETE FROM records WHERE slot = ? AND key != ?", turn.slot, turn.key)
+    if turn.outcome == "void":
+        db.run("DELETE FROM records WHERE key = ?", turn.key)
     place = {"session": turn.session, "project": project}
     if turn.outcome or is_known or tombstones.is_forgotten(db, turn.said_at, turn.key, **place):
         return
@@ -34,11 +36,11 @@ def in_session(
     return rows.get(db, db.column(f"{sql} LIMIT ?", session, project, role, most))
 
 
-def last_command_after(db: Database, prompt: Record) -> Record | None:
-    """The last one that did not fail, before the person's next turn."""
+def commands_after(db: Database, prompt: Record) -> list[Record]:
+    """Those that did not fail, before the person's next turn."""
     next_prompt = """SELECT min(said_at) FROM records INDEXED BY timeline
         WHERE kind = 'message' AND session = ?1 AND said_at > ?2 AND role = 'user'"""
     sql = f"""SELECT id FROM {_IN_SESSION}1 AND said_at BETWEEN ?2 AND coalesce(({next_prompt}), ?4)
-        AND project IS ?3 AND role = 'command' AND failed IS NOT 1 ORDER BY said_at DESC LIMIT 1"""
+        AND project IS ?3 AND role = 'command' AND failed IS NOT 1 ORDER BY said_at LIMIT 50"""
     found = db.column(sql, prompt.session, prompt.said_at, prompt.project, 1 << 62)
-    return next(iter(rows.get(db, found)), None)
+    return rows.get(db, found)
