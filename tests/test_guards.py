@@ -121,7 +121,7 @@ def test_it_matches_what_would_run(rule, broken, innocent):
         "Use TypeScript, not Python.",
         "Stop the server.",
         "No need to run the tests.",
-        "Never run analysis.",
+        "Never run cleanup.",
         "Don't format Markdown with prettier.",
         "Never edit anything outside src/.",
         "src/app.ts is not modified.",

@@ -141,15 +141,15 @@ def _is_a_command(first: str, verb: str, fact: str, *, is_sure: bool) -> bool:
         return True
     if first.lower() in _LANGUAGES:
         return verb == "run" or is_sure or bool(re.search(r"python3|uv run", fact))
-    is_a_name = first.islower() and not _is_english(first)
+    is_a_name = first.islower() and first not in _english()
     return verb == "run" and (
         f"`{first}" in fact or (is_a_name and not first.endswith(("s", "ing")))
     )
 
 
-def _is_english(word: str) -> bool:
-    is_used = examples.is_everyday(word) or examples.everyday_stems()[0][words.stem(word)]
-    return bool(is_used) or word in words.STOP_WORDS
+@cache
+def _english() -> frozenset[str]:
+    return frozenset(words.words(" ".join(text for _, text in examples.labelled())))
 
 
 def _are_arguments(operands: list[str], parts: list[str], verb: str) -> bool:
