@@ -13,7 +13,7 @@ from abhimem.records import Filter, Record
 from abhimem.store import rows
 from abhimem.store.database import Database
 
-_BY_WORDS = 100  # how many messages the words shortlist
+_BY_WORDS = 50  # how many messages the words shortlist
 _CONTENDERS = 500
 # These are set by hand, since the questions that the weights are fitted to seldom quote.
 _PHRASE = 0.25  # for two words side by side, as in the query

@@ -15,7 +15,7 @@ Signals = dict[str, np.ndarray]  # by the names in `weights`, with a value for e
 
 # How much a word counts for a message when it stands this many turns earlier.
 _NEIGHBOURS = ((1, 0.7), (-1, 0.5), (2, 0.5), (-2, 0.4))
-_BY_MEANING = 150  # how many messages the vectors shortlist
+_BY_MEANING = 80  # how many messages the vectors shortlist, each with its partner
 _SAMPLE, _SMALLEST_SAMPLE = 200, 11  # messages that stand for all in the mean and the spread
 # Few vectors say little about the mean, and centring on it would turn them against each other.
 _ZEROS_IN_MEAN = 5

@@ -11,17 +11,18 @@ from abhimem.store.exchanges import Round
 from abhimem.text import words
 from abhimem.text.cues import cue
 
-_MOST_ROUNDS, _MOST_DOUBTFUL, _OPENINGS_TRIED = 12, 2, 3
+_MOST_ROUNDS, _MOST_DOUBTFUL, _OPENINGS_TRIED = 12, 2, 2
 _OPENING_CHARS, _COMPARED_CHARS = 160, 2000
 _SHARED_STEMS = 2  # with the round before, for a prompt to be on the same subject
-_SETBACK = cue(r"""
-    ^\W*(?: no(?:pe)?\b(?!\ (?:need|problem|worries|thanks)) | nah\b | still\b | not\ quite
+_NOT = r"(?:\b(?:did|do|does|is|was|wo|has|ca)n['’]?t|\bnot)"
+_SETBACK = cue(rf"""
+    ^\W*(?: nope\b | no[.,!]?$ | no,\ (?:it|that|the\ \w+\ is)\b | still\b | not\ quite
         | wrong\b | \w*(?:error|exception): )
     | \bstill\ (?:\w+\ )?(?: fail | br[eo]a?k | crash | hang | get | see | happen | throw | show
-        | time | err | flak | the\ same | there | red\b | wrong | slow | no | \w+n['’]?t\b | \d )
+        | time | err | flak | the\ same | there | red\b | wrong | slow | no | {_NOT} | \d )
     | \b(?:same|another|different|new)\ (?:\w+\ )?(?:error|failure|crash)
     | \bsame\ (?:thing|problem|issue|result)\b
-    | (?:n['’]?t|\bnot)\ (?:\w+\ )?(?:work|help|fix|solve|do\ it|it\b)
+    | {_NOT}\ (?:\w+\ )?(?:work|help|fix|solve) | \bthat(?:['’]?s|\ was)\ not\ it\b
     | \bno\ (?:luck|change|difference|dice) | \btry\ again | \b(?:fail|br[eo]a?k)\w*\ again
     | \bnow\ (?:i\ get|i['’]?m\ getting|it\ (?:fails|says|crashes|hangs|throws))
     | \bsigue\ (?:sin|fall) | \bimmer\ noch | \btoujours\ (?:pas|la\ même) | вс[её]\ ещ[её]
@@ -67,8 +68,14 @@ def of(db: Database, hit: Record) -> Thread:
 
 def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
     """The longest run of rounds that holds the hit, and those that may go on from it."""
-    prompts = list(itertools.islice(exchanges.back_from(db, hit), _MOST_ROUNDS // 2))
-    openings = [one for one in prompts if _sequel(one) == _Sequel.UNCLEAR][:_OPENINGS_TRIED]
+    prompts: list[Record] = []
+    openings: list[Record] = []
+    for prompt in itertools.islice(exchanges.back_from(db, hit), _MOST_ROUNDS // 2):
+        prompts.append(prompt)
+        if _sequel(prompt) == _Sequel.UNCLEAR:
+            openings.append(prompt)
+        if len(openings) == _OPENINGS_TRIED:
+            break
     for opening in [*reversed(openings), *reversed(prompts)]:
         rounds, doubtful = _from(db, opening)
         if any(one.prompt.id == prompts[0].id for one in rounds):
@@ -90,7 +97,7 @@ def _from(db: Database, opening: Record) -> tuple[list[Round], list[Round]]:
         if is_sure or (sequel == _Sequel.GO_AHEAD and certain == len(rounds)):
             certain = len(rounds) + 1
         rounds.append(one)
-        if sequel == _Sequel.SUCCESS:
+        if sequel == _Sequel.SUCCESS or len(rounds) - certain > _MOST_DOUBTFUL:
             break
     return rounds[:certain], rounds[certain : certain + _MOST_DOUBTFUL] if has_failed else []
 
@@ -110,8 +117,8 @@ def _sequel(prompt: Record) -> _Sequel:
     start = prompt.text[:_OPENING_CHARS]
     if _SETBACK.search(start):
         return _Sequel.SETBACK
-    if _SUCCESS.search(start):
-        return _Sequel.SUCCESS
+    if success := _SUCCESS.search(start):
+        return _Sequel.SETBACK if " but " in start[success.end() :] else _Sequel.SUCCESS
     return _Sequel.GO_AHEAD if _GO_AHEAD.match(start) else _Sequel.UNCLEAR
 
 

@@ -20,11 +20,15 @@ class _Page:
     def __init__(self, room: int, query: str) -> None:
         self.room, self._query = room, query
         self.shown: dict[int, tuple[Record, str]] = {}
+        self._headings: set[str] = set()
 
     def add(self, records: Sequence[Record], share: int, logs: set[int]) -> bool:
         """All of them or none. The longest are cut, so that together they take `share`."""
         new = [one for one in records if one.id not in self.shown]
-        frames = self._frames(new)
+        headings = set(map(heading_of, new)) - self._headings
+        frames = sum(
+            map(words.tokens, [*headings, *(f"{label(one)} {below(one)}\n" for one in new)])
+        )
         sizes = {one.id: words.tokens(escape.indented(one.text)) for one in new}
         sizes |= {number: min(sizes[number], _OF_A_LOG) for number in logs & set(sizes)}
         left, cut = share - frames, {}
@@ -35,6 +39,7 @@ class _Page:
             cut[one.id] = one, fit(escape.indented(one.text), size, self._query)
             left -= words.tokens(cut[one.id][1])
         self.shown |= cut
+        self._headings |= headings
         self.room -= share - left
         return True
 
@@ -55,11 +60,6 @@ class _Page:
         order = list(dict.fromkeys(heading_of(one) for one, _ in said))
         said.sort(key=lambda pair: order.index(heading_of(pair[0])))
         return under_headings(facts + said)
-
-    def _frames(self, new: Sequence[Record]) -> int:
-        known = {heading_of(one) for one, _ in self.shown.values()}
-        headings = {heading_of(one) for one in new} - known
-        return sum(map(words.tokens, [*headings, *(f"{label(one)} {below(one)}\n" for one in new)]))
 
 
 def answer(
