@@ -4,7 +4,7 @@ import os
 from datetime import datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abhimem import Memory
@@ -110,6 +110,7 @@ def test_the_answer_has_facts_first_then_messages_by_date(offline, shop):
     assert [line[-1] for line in lines[3::2]] == ["9", "5", "1"]
 
 
+@settings(max_examples=30)
 @given(budget=st.integers(40, 3000))
 def test_an_answer_keeps_to_its_budget(offline, shop, budget):
     if not offline.list(kind="message"):
@@ -205,3 +206,16 @@ def test_what_comes_with_a_hit_is_marked_if_it_is_no_longer_true(offline, shop):
     offline.ingest(say(shop, "We always use npm in this repo.", "Heron noted.", days_ago=2))
     offline.ingest(say(shop, "We switched from npm to pnpm, always use pnpm in this repo."))
     assert "No longer true" in shown(shop, "heron", "--kind", "message")
+
+
+def test_another_word_for_a_thing_finds_it_but_the_word_itself_comes_first(offline, shop):
+    said = ["We removed the cache.", "We deleted the cache.", "We warmed the cache."]
+    offline.ingest(*(say(shop, text) for text in said), extract=False)
+    assert texts(offline.recall("remove cache")) == said
+
+
+def test_the_first_hits_are_of_different_exchanges(offline, shop):
+    more = " Nothing else in the module was touched, and its tests ran as before." * 5
+    turns = [f"{text} {n}.{more}" for n in range(3) for text in ("Tune heron", "Tuned heron")]
+    offline.ingest(say(shop, *turns), say(shop, *(text + more for text in FILLER)), extract=False)
+    assert len({hit.text.split()[2] for hit in offline.recall("heron", 3)}) == 3

@@ -15,7 +15,8 @@ from abhimem.store.database import Database
 
 _BY_WORDS = 50  # how many messages the words shortlist
 _CONTENDERS = 500
-# These are set by hand, since the questions that the weights are fitted to seldom quote.
+# These are set by hand, since the data that the weights are fitted to has little of them.
+_NARRATION = -1  # what the assistant says while it works, such as "Let me look."
 _PHRASE = 0.25  # for two words side by side, as in the query
 _IDENTIFIER = 3  # it is asked for to the letter, so little else outweighs it
 _LOG_SHARE = 0.4  # of its score, since a log holds every word of an error and explains none
@@ -33,6 +34,7 @@ def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Re
         return []
     found, eligible, cosines = evidence(db, query, selection, line, limit)
     score = _weighed(found, line) + _for_quoting(db, query, line, limit)
+    score[line.is_narration] += _NARRATION
     likely, _ = _best(score, eligible, line, 2 * limit)
     prompts = rows.get(db, line.ids[likely[line.is_prompt[likely]]].tolist())
     logs = line.positions(np.array([one.id for one in prompts if pasted.is_log(one)], np.int64))

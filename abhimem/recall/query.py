@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,6 +63,28 @@ class Query:
     def subject(self) -> list[str]:
         """The terms that say what a conversation was about."""
         return [term for term in self.terms if term not in _ABOUT_OUTCOMES] or self.terms
+
+    def other_words(self, term: str) -> list[str]:
+        """What else it may have been called. A part of an identifier is meant to the letter.
+
+        >>> query = Query.parse("folders in auth.ts", None)
+        >>> query.other_words("folders"), query.other_words("auth")
+        (['directory', 'dir'], [])
+        """
+        if any(term in one.split() for one in self.terms if " " in one):
+            return []
+        return _other_words().get(words.stem(term), [])
+
+
+@cache
+def _other_words() -> dict[str, list[str]]:
+    lines = Path(__file__).with_name("other_words.txt").read_text(encoding="utf-8").splitlines()
+    groups = [line.split(", ") for line in lines if not line.startswith("#")]
+    return {
+        words.stem(word): [other for other in group if other != word]
+        for group in groups
+        for word in group
+    }
 
 
 def ids_with(db: Database, kind: str, term: str) -> np.ndarray:

@@ -21,6 +21,7 @@ _SAMPLE, _SMALLEST_SAMPLE = 200, 11  # messages that stand for all in the mean a
 _ZEROS_IN_MEAN = 5
 _QUESTION_WORDS_CAP, _SESSION_MEANING_CAP = 6, 3  # in standard deviations
 _SATURATION = 1.2  # BM25's k1: how soon more of a word stops helping an exchange or a session
+_OTHER_WORD = 0.6  # what "remove" counts for, in a search for "delete"
 _RARE_WORD = 8  # about its idf
 _SOON_MS = 7 * DAY_MS
 _ASKS_WHEN = re.compile(r"\W*(when|how long)\b", re.IGNORECASE)
@@ -52,17 +53,18 @@ def of_words(db: Database, query: Query, line: Timeline) -> tuple[Signals, np.nd
     has_partner = line.partner != np.arange(line.count)
     known: list[float] = []
     for term in query.subject:
-        at = line.positions(ids_with(db, "message", term))
+        at, strength, weight = _holding(db, term, query.other_words(term), line)
         if not len(at):
             continue
-        known.append(weight := idf(len(at), line.count))
+        known.append(weight)
         shares, here = np.zeros((2, line.count), "f4")
-        shares[at], here[at] = line.discount[at], line.density[at]
+        shares[at], here[at] = strength * line.discount[at], strength * line.density[at]
         own += weight * shares
         coverage += shares
+        held = shares.copy()
         for turns, share in _NEIGHBOURS:
             sources, targets = line.later(at, turns)
-            shares[targets] = np.maximum(shares[targets], share * line.discount[sources])
+            shares[targets] = np.maximum(shares[targets], share * held[sources])
         nearby += weight * shares
         there = here.take(line.partner) * has_partner
         paired += weight * _saturated(here + there)
@@ -111,6 +113,20 @@ def of_meaning(
         "session_meaning": z_scores(best_in_session).clip(max=_SESSION_MEANING_CAP)[line.session],
     }
     return found, vectors.best_cosines(owners, pieces, vector)
+
+
+def _holding(
+    db: Database, term: str, other_words: list[str], line: Timeline
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Where a term or another word for it stands, how well each place matches, and its idf."""
+    exact = line.positions(ids_with(db, "message", term))
+    others = [line.positions(ids_with(db, "message", word)) for word in other_words]
+    if not others:
+        return exact, np.ones(len(exact)), idf(len(exact), line.count)
+    at = np.unique(np.concatenate([exact, *others]))
+    weight = idf(len(exact) or len(at), line.count)
+    share = _OTHER_WORD * idf(len(at), line.count) / weight
+    return at, np.where(np.isin(at, exact), 1, share), weight
 
 
 def _saturated(counts: np.ndarray) -> np.ndarray:

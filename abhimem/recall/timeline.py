@@ -62,6 +62,7 @@ class Timeline:
         lasts = np.append(firsts[1:], np.int32(self.count)) - 1
         self.first = firsts[self.exchange]
         self.partner = np.where(starts, lasts[self.exchange], self.first)
+        self.is_narration = ~self.is_prompt & (lasts[self.exchange] != np.arange(self.count))
 
     def of_prompt(self, values: np.ndarray) -> np.ndarray:
         """For each message, the value of the prompt that it is or answers, or else 0."""
