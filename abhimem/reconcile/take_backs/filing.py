@@ -91,7 +91,9 @@ def carry_out(
         successor = next((fact for fact in own if _succeeds(db, fact, hit)), None)
         for fact in rows.get(db, [fact.id for fact in hit.facts]):
             is_said_again = any(fact.id == one.id for one in own)
-            stands = fact.status in ("live", "suggested") and not is_said_again
+            # A project that has come to differ from what holds everywhere only makes an exception.
+            is_hidden = fact.id in facts.hidden_in(db, message.project)
+            stands = fact.status in ("live", "suggested") and not is_said_again and not is_hidden
             if stands and _may_end(hit.passage, message, fact, from_claude):
                 endings.end(db, fact, message, hit.quote(message.text), RULE, successor)
 
@@ -125,8 +127,10 @@ def read_again(
     new = {fact.id for fact in filed}
     if not (ending := [hit for hit in found if new & {fact.id for fact in hit.facts}]):
         return
+    stored = set()
     for fact in mentions.facts_in(db, message.key):
-        is_successor = any(fact.quote == hit.new_state for hit in ending)
+        is_successor = any(keeping.is_same(fact.text, hit.new_state) for hit in ending)
+        stored |= {fact.text} if is_successor else set()
         if fact.origin not in LEARNED or fact.repeats or not evidence.is_undecided(db, fact):
             continue
         if is_successor and fact.status == "suggested":
@@ -135,7 +139,8 @@ def read_again(
             facts.step_aside(db, fact)
             rows.delete(db, [fact.id])
     for said in keeping.statements(message, [], ending, "rules"):
-        reconcile.file(db, settings, said)
+        if not any(keeping.is_same(said.text, text) for text in stored):
+            reconcile.file(db, settings, said)
     carry_out(db, message, ending)
 
 

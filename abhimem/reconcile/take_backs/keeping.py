@@ -35,13 +35,19 @@ def statements(
     kept = []
     new_states = {hit.new_state: hit.facts[0] for hit in ending if hit.new_state}
     for said in (said for said in found if ending or not _is_mere_mention(said)):
-        same = [one for one in new_states if one.strip(".!") == said.text.strip(".!")]
-        if same and said.is_sure:
+        same = [one for one in new_states if is_same(one, said.text)]
+        if same:
             del new_states[same[0]]
-            kept.append(said)
+            kept.append(said if said.is_sure else dataclasses.replace(said, confidence=SURE))
         elif text := beyond_take_backs(said.text, said.is_sure, ending):
             kept.append(dataclasses.replace(said, text=text))
     return kept + [_successor(message, text, old, origin) for text, old in new_states.items()]
+
+
+def is_same(first: str, second: str) -> bool:
+    return candidates.without_lead_in(first).strip(".!") == candidates.without_lead_in(
+        second
+    ).strip(".!")
 
 
 def beyond_take_backs(text: str, is_sure: bool, ending: Sequence[Hit]) -> str:
