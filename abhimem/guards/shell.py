@@ -47,10 +47,11 @@ class Run:
 
 def runs(command: str, folder: str) -> Iterator[Run]:
     """None, if it doesn't parse: what the parser then makes of it may be mere text."""
-    if sys.flags.no_site:  # the hook starts without the installed packages
-        import site
-
-        site.main()
+    # The hook starts without `site`. From a clone, the packages don't lie beside ours.
+    environment = os.path.dirname(os.path.dirname(sys.executable))
+    packages = f"{environment}/lib/python3.{sys.version_info.minor}/site-packages"
+    if packages not in sys.path:
+        sys.path.append(packages)
     yield from _parsed(command, [folder])
 
 
