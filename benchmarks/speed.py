@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
+import venv
 import zlib
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -61,7 +62,14 @@ print(time.perf_counter() - started, int(peak) * 1024 / 1e6)
 
 @cache
 def bare_python() -> float:
-    return seconds(partial(subprocess.run, [sys.executable, "-c", "pass"]), 40)
+    return seconds(_start_python, 40)
+
+
+def _start_python() -> None:
+    """In an empty environment: a .pth file in ours could slow the baseline, and flatter us."""
+    if not (SCRATCH / "bare").exists():
+        venv.create(SCRATCH / "bare", symlinks=True)
+    subprocess.run([SCRATCH / "bare" / "bin" / "python", "-c", "pass"], check=True)
 
 
 def report(what: str, took: float, baseline: float, name: str = "python -c pass") -> None:
@@ -144,7 +152,7 @@ def guard_hook() -> None:
             payload = {"cwd": "/", "tool_name": "Bash", "tool_input": {"command": call}}
             actions = [
                 partial(probe.run_hook, command, {}, payload),
-                partial(subprocess.run, [sys.executable, "-c", "pass"]),
+                _start_python,
             ]
             # In turns, since these times are too short to compare across a change of load.
             times = [[seconds(action) for action in actions] for _ in range(60)]
