@@ -90,6 +90,7 @@ def test_a_correction_stays_in_its_project_and_hides_a_global_fact_there(memory,
     memory.ingest(say(shop, f"{POSTGRES} {MYSQL} Our line length limit is 100."))
     assert "Postgres" in memory.briefing(blog) and "is 80" in memory.briefing(blog)
     assert "Postgres" not in memory.briefing(shop) and "is 80" not in memory.briefing(shop)
+    assert MYSQL in memory.briefing(shop)
     assert "The line length limit is 80." not in texts(memory.recall("line length", project=shop))
 
 

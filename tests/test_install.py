@@ -213,6 +213,7 @@ def test_no_backfill_declines(shop):
 
 def test_the_demo_needs_nothing_and_touches_nothing(home):
     shown = run("demo").stdout
+    assert "] Deploys go out on Thursdays." in shown
     assert "never npm" in shown.partition("Stopped by a rule")[2]
     briefing = shown[shown.index("<remembered-notes>") : shown.index("</remembered-notes>")]
     assert "pnpm" in briefing and "MySQL" in briefing and "is Postgres" not in briefing

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from abhimem.extract import candidates, scope
-from abhimem.reconcile.take_backs import aim, model, other_languages, passages
+from abhimem.reconcile.take_backs import aim, model, other_languages, passages, topics
 from abhimem.reconcile.take_backs.aim import Hit
 from abhimem.records import SURE, Origin, Record, Statement
 from abhimem.text.cues import cue
@@ -58,7 +58,11 @@ def beyond_take_backs(text: str, is_sure: bool, ending: Sequence[Hit]) -> str:
         for clause in (clause for clause in clauses if clause in hit.passage.text):
             # "We don't support IE any more" is a fact too.
             lasts = is_sure and not hit.new_state and _DENIES.search(clause)
-            is_take_back = _RECALLS.search(clause) or (_sounds_over(clause) and not lasts)
+            # Once the new state is found, another sentence may be a fact, however it sounds.
+            beside = any(clause in one and hit.new_state in one for one in hit.passage.sentences)
+            belongs = beside or topics.nearness(hit.facts[0].text, clause)
+            is_over = belongs and _sounds_over(clause) and not lasts
+            is_take_back = _RECALLS.search(clause) or is_over
             is_new_state = hit.new_state and (clause in hit.new_state or hit.new_state in clause)
             if is_take_back or is_new_state:
                 cuts.append(clause)
