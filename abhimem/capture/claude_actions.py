@@ -29,7 +29,7 @@ def turns(row: dict[str, Any], blank: Turn, state: State) -> Iterator[Turn]:
         kind = block.get("type") if isinstance(block, dict) else None
         if kind == "tool_use" and isinstance(block.get("input"), dict):
             start = replace(blank, key=f"{blank.key}/action {number}")
-            if action := _action(block.get("name"), block["input"], start, row, state):
+            if action := _action(block.get("name"), block["input"], start, row):
                 if not action.slot:
                     open_calls[str(block.get("id"))] = (
                         action.key,
@@ -50,9 +50,7 @@ def turns(row: dict[str, Any], blank: Turn, state: State) -> Iterator[Turn]:
         del open_calls[old]
 
 
-def _action(
-    tool: object, given: dict[str, Any], start: Turn, row: dict[str, Any], state: State
-) -> Turn | None:
+def _action(tool: object, given: dict[str, Any], start: Turn, row: dict[str, Any]) -> Turn | None:
     if tool == "Bash" and (command := string(given.get("command"))):
         return replace(start, role="command", text=without_contents(command))
     if tool in _WRITERS and (path := string(given.get("file_path") or given.get("notebook_path"))):
