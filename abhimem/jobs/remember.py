@@ -133,10 +133,9 @@ def _store(
     if forbidden:
         with db.writing():
             facts.add_forbidden(db, fact.id, forbidden.commands, forbidden.paths)
-    guard = guards.of(lookup.record(context, fact.id))
-    told = (
-        [render.guard(guard)] if guard and fact.status == "live" and said.origin == "claude" else []
-    )
+    is_live_from_claude = fact.status == "live" and said.origin == "claude"
+    guard = guards.of(lookup.record(context, fact.id)) if is_live_from_claude else None
+    told = [render.guard(guard)] if guard else []
     # After a hook, the worker looks: the server may not be let into the folder.
     if (
         folder
