@@ -18,6 +18,7 @@ from abhimem.home import (
     failures,
     files,
     handoff,
+    notices,
     paths,
     projects,
     queue,
@@ -38,16 +39,18 @@ HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 # Of a prompt's 300 ms, the rest is for starting the shell and Python.
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
-_USUAL_DEADLINE, _SECONDS_TO_CONNECT = 3, 0.2
+_USUAL_DEADLINE, _SECONDS_TO_CONNECT, _SECONDS_FOR_A_NOTICE = 3, 0.2, 0.01
 # Checking the others would import more than a hook has time for.
 _SETTINGS = (
-    "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff host port token"
+    "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff notices host port"
+    " token"
 ).split()
 _NOT_MARKED = (
     "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
 )
 _INGEST_LATER = "Once it can, run `abhimem ingest` to read this session."
+_TIDY = "`/abhimem tidy` has Claude sort them, and `abhimem ui` lets you."
 _SERVER_DOWN = (
     "abhimem's server is not running, so this session may lack its tools. Run `abhimem doctor`,"
     " then reconnect with /mcp."
@@ -63,7 +66,11 @@ class Call:
         self.settings = settings.load_for_hook(_SETTINGS)
         self.profile = self.settings.profile
         self.known: dict[str, Any] = {}
-        self.notices: list[str] = []  # for the person, not the model
+        self.warnings: list[str] = []  # for the person, at a session's start
+        self.notice = ""  # for the person too
+        # A script's run must not use up what is shown only once.
+        is_script = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        self.audience = "scripts" if is_script else "person"
 
     def context(self) -> str:
         """Do the event's work. Returns what the model is to be told."""
@@ -75,13 +82,13 @@ class Call:
             queue.hand_over(self.profile)
             self.start("worker")
             return ""
-        return self.recall() if self.event == "UserPromptSubmit" else self.brief(places)
+        return self.on_prompt(places) if self.event == "UserPromptSubmit" else self.brief(places)
 
     def look_around(self) -> Places:
         """The session's project, then any that have it as a submodule. None, if it is kept out."""
         if settings.is_disabled():
             if not could(excluded.disable_session, self.settings, self.session):
-                self.notices.append(_NOT_MARKED)
+                self.warnings.append(_NOT_MARKED)
             return []
         place = projects.identify(self.folder)
         if entry := excluded.entry_for(self.settings, place):
@@ -112,7 +119,7 @@ class Call:
         except OSError as error:
             is_noted = could(queue.announce_without_space, self.profile, transcript)
             remedy = "This session is read once it can." if is_noted else _INGEST_LATER
-            self.notices.append(
+            self.warnings.append(
                 f"abhimem can't write in {self.profile}: {error.strerror}. {remedy}"
             )
 
@@ -123,7 +130,7 @@ class Call:
         if self.event == "SubagentStart":
             return briefing.compose(*lists, limit, standing_only=True)[0]
         if failing := failures.to_tell(self.profile):
-            self.notices.append(f"{failing}. Run `abhimem doctor`.")
+            self.warnings.append(f"{failing}. Run `abhimem doctor`.")
         resumed = self.payload.get("source") == "resume"
         given = queue.given(self.profile, self.session) if resumed else []
         text, ids = briefing.compose(
@@ -131,6 +138,9 @@ class Call:
         )
         could(queue.set_given, self.profile, self.session, given + ids)
         self.greet_server()
+        if self.settings.notices and self.payload.get("source") != "compact":
+            with contextlib.suppress(OSError):
+                self.notice = notices.suggestions(self.profile, scopes[0][0], self.audience, _TIDY)
         if any(one["branches"] for found, _ in scopes for one in found.get("limits", ())):
             could(self.start, "worker")  # a merge that it finds can still reach the first prompt
         return text
@@ -173,22 +183,39 @@ class Call:
         if service == "detached":
             could(self.start, "server")  # Claude Code tries to connect for some seconds
         if not could(self.post, "/hook/session") and service not in (None, "detached"):
-            self.notices.append(_SERVER_DOWN)
+            self.warnings.append(_SERVER_DOWN)
 
     def start(self, name: str) -> None:
         from abhimem.home import processes
 
         processes.start(self.profile, name)
 
-    def recall(self) -> str:
-        prompt = self.payload["prompt"].strip()
-        if prompt.startswith("<task-notification") or not self.settings.recall_on_prompt:
+    def on_prompt(self, places: Places) -> str:
+        prompt, context = self.payload["prompt"].strip(), ""
+        if prompt.startswith("<task-notification"):
             return ""
+        if self.settings.recall_on_prompt:
+            with contextlib.suppress(OSError, ValueError, LookupError):  # the server is no help
+                context = self.recall(prompt)
+        signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as told must also be printed
+        if self.settings.notices:
+            with contextlib.suppress(OSError):
+                self.notice = self.news(places)
+        return context
+
+    def news(self, places: Places) -> str:
+        names = [projects.locate(place, self.known_folders())[0] for place, _ in places]
+        lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
+        return notices.news(self.profile, lists, names, self.audience, "/abhimem undo")
+
+    def recall(self, prompt: str) -> str:
         given = queue.given(self.profile, self.session)
         request = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder, "given": given}
         request["session"] = self.session
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
         connection = self.post("/hook/prompt", json.dumps(request).encode())
+        left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
+        connection.settimeout(max(0, left))
         reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
         found = json.loads(reply.partition(b"\r\n\r\n")[2])
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
@@ -231,7 +258,7 @@ def folder_of(payload: dict[str, Any]) -> str:
 
 def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     specific: dict[str, Any] = {}
-    notices = []
+    shown = []
     if event == "PreToolUse" and not str(payload.get("tool_name")).startswith("mcp__"):
         specific = Call(event, payload).guard()
     elif event == "PreToolUse":
@@ -245,15 +272,14 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     else:
         try:
             call = Call(event, payload)
-            notices = call.notices
             if context := call.context():
                 specific["additionalContext"] = context
+            warnings, shown = call.warnings, [call.notice]
         except BadSetting as error:
-            notices = [f"abhimem is off. {error}"]
+            warnings = [f"abhimem is off. {error}"]
+        shown = [*warnings, *shown] if event == "SessionStart" else shown
     found = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
-    if notices and event == "SessionStart":
-        return found | {"systemMessage": " ".join(notices)}
-    return found
+    return found | {"systemMessage": " ".join(filter(None, shown))} if any(shown) else found
 
 
 def read_payload(data: bytes) -> dict[str, Any]:

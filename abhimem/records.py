@@ -298,6 +298,17 @@ class Ending:
 
 
 @dataclass(frozen=True)
+class News:
+    """A fact has come into use, or has gone out of it."""
+
+    fact: Record
+    at: int
+    said_in: str | None  # the project whose words did that
+    has_ended: bool
+    replaced: list[Record]
+
+
+@dataclass(frozen=True)
 class Verdict:
     action: Action
     decider: str  # PERSON, AUTOMATIC, or the reviewer's name

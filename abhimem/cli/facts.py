@@ -128,6 +128,19 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("id", type=ID, required=False)
+@as_json
+def undo(id: int | None, as_json: bool) -> None:
+    """Take back the last thing learned here, or the one that a notice names."""
+    from abhimem.jobs.undo import undo
+    from abhimem.show.news import undone
+
+    with opened() as context:
+        fact = after_warning(undo(context, base.here(), id))
+    show(as_json, fact.as_dict(), undone(fact))
+
+
+@click.command()
 @click.argument("ids", metavar="[ID]...", type=ID, nargs=-1)
 @click.option("--session", metavar="ID", help="A whole conversation, and its facts.")
 @base.project
@@ -150,4 +163,4 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
     base.warn(*erased.warnings)
 
 
-COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, forget]
+COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, undo, forget]

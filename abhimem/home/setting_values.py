@@ -133,6 +133,7 @@ ACCEPTED: dict[str, tuple[Callable[[Any], Any], str]] = {
     "recall_on_prompt": _SWITCH,
     "guards": _SWITCH,
     "handoff": _SWITCH,
+    "notices": _SWITCH,
     "budget": (_number(int, 50, 1_000_000), "a whole number of tokens from 50 to 1000000"),
     "host": (_HOST, "an address or host name, such as 127.0.0.1"),
     "port": (_number(int, 1, 65535), "a whole number from 1 to 65535"),

@@ -31,6 +31,7 @@ class Settings:
     recall_on_prompt: bool = True
     guards: bool = True
     handoff: bool = True
+    notices: bool = True
     budget: int = 2000
     host: str = "127.0.0.1"
     port: int = 8765

@@ -14,9 +14,10 @@ from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, files, paths, processes
 from abhimem.jobs import guards, handoff
 from abhimem.obsidian import note, vaults
-from abhimem.records import Record
+from abhimem.records import News, Record
 from abhimem.show import render
-from abhimem.store import archive, facts, folders, limits, transfer, vectors
+from abhimem.show.news import headline
+from abhimem.store import archive, facts, folders, limits, news, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
@@ -115,15 +116,20 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
     }
 
 
-def _with_guards(context: Context, project: str | None) -> dict[str, Any]:
-    entries = guards.for_the_hook(context.db, project)
+def _for_the_hook(context: Context, project: str | None) -> dict[str, Any]:
+    db, entries = context.db, guards.for_the_hook(context.db, project)
     guards.write_first_test(context.settings, project, entries)
-    return shortlist(context.db, project) | {"guards": entries}
+    news.prune(db, project)
+    return shortlist(db, project) | {
+        "guards": entries,
+        "news": [_news_entry(one) for one in news.of(db, project)],
+        "suggested": facts.count_suggested(db, project),
+    }
 
 
 def _write_everywhere(context: Context) -> None:
     db, profile, limit = context.db, context.profile, context.settings.briefing_limit
-    found = _with_guards(context, None)
+    found = _for_the_hook(context, None)
     text, room = briefing.everywhere_file(found, limit)
     files.write_json(profile / briefing.SHORTLIST, found)
     files.write(profile / "MEMORY.md", text)
@@ -138,11 +144,14 @@ def _write_everywhere(context: Context) -> None:
 
 
 def _write_project(context: Context, project: str) -> None:
-    db, found = context.db, _with_guards(context, project)
+    db, found = context.db, _for_the_hook(context, project)
     folder = Path(briefing.folder_of(context.profile, project))
     if found["total"]:
         files.write_json(folder / briefing.SHORTLIST, found)
         files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))
+    elif found["news"] or found["suggested"]:
+        files.write_json(folder / briefing.SHORTLIST, found)
+        files.remove(folder / "MEMORY.md")
     elif folder.exists():
         shutil.rmtree(folder)
     if found["hides"]:
@@ -168,6 +177,16 @@ def _daily_copy(db: Database, profile: Path) -> None:
             files.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
         for name, token in tokens.items():
             db.settle(name, token)
+
+
+def _news_entry(one: News) -> dict[str, object]:
+    return {
+        "id": one.fact.id,
+        "at": one.at / 1000,
+        "said_in": one.said_in,
+        "retires": one.has_ended or bool(one.replaced),
+        "headline": headline(one),
+    }
 
 
 def _entry(fact: Record) -> dict[str, object]:

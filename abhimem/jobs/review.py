@@ -15,7 +15,7 @@ from abhimem.jobs.context import Context
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import CLAUDE, Batch, Decision, Record, Result
 from abhimem.show import escape
-from abhimem.store import facts, mentions, named_files, pending, rows, verdicts
+from abhimem.store import facts, mentions, named_files, news, pending, rows, verdicts
 from abhimem.store.database import Database
 from abhimem.text.redact import MARK, redact
 
@@ -123,6 +123,7 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, revie
         rows.update(db, number, text=text)
     if fact.status == "suggested":
         rows.update(db, number, status="live")
+        news.note(db, number)
         compare_with_known(db, settings, number)
 
 

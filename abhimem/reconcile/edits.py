@@ -5,7 +5,7 @@ from abhimem.extract.statements import expiry
 from abhimem.home.settings import Settings
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.records import PERSON, Ending, Record, now_ms
+from abhimem.records import PARAPHRASED, PERSON, Ending, Record, now_ms
 from abhimem.store import endings, facts, mentions, named_files, rows, verdicts
 from abhimem.store.database import Database
 
@@ -71,6 +71,24 @@ def dismiss(db: Database, fact: Record) -> None:
     if fact.status != "dismissed" or not fact.reviewed:
         facts.set_status(db, fact, "dismissed", "dismissed", PERSON)
         rows.update(db, fact.id, reviewed=True)
+
+
+def unlearn(db: Database, fact: Record) -> list[Record]:
+    """Dismiss a fact that should never have been learned. Returns those that it gives back."""
+    dismiss(db, fact)
+    return give_back(db, fact)
+
+
+def give_back(db: Database, fact: Record) -> list[Record]:
+    """What a fact had replaced is in use again, and older words can't end it once more."""
+    replaced = rows.get(db, facts.replaced_by(db, fact.id))
+    ids = [old.id for old in replaced if old.rule != PARAPHRASED]
+    for old in rows.get(db, ids):
+        facts.bring_back(db, old)
+    back = [old for old in rows.get(db, ids) if old.status == "live"]
+    for old in back:
+        facts.affirm(db, old, unsettled=False)
+    return back
 
 
 def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) -> list[Record]:

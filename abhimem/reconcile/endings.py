@@ -4,7 +4,7 @@ import dataclasses
 
 from abhimem.reconcile import reach
 from abhimem.records import AUTOMATIC, Ending, Record, digest
-from abhimem.store import endings, facts, rows
+from abhimem.store import endings, facts, news, rows
 from abhimem.store.database import Database
 
 _CHANGED_BACK = "changed back on its branch"
@@ -17,10 +17,10 @@ def end(
     quote: str,
     rule: str,
     successor: Record | None = None,
-) -> bool:
-    """End a fact by some words of a message. False if it stays, for now or for good."""
+) -> None:
+    """End a fact by some words of a message, unless they don't reach it."""
     if reach.is_of_another_package(fact, message):
-        return False
+        return
     waits = fact.status == "live" and reach.waits_for_merge(fact, quote, message.branch)
     ending = Ending(
         digest("ending", fact.key, message.key),
@@ -30,10 +30,12 @@ def end(
         *(message.key, message.session, message.project, message.said_at, quote),
         branch=message.branch if waits else None,
     )
-    if not endings.add(db, ending) or waits:
-        return False
-    _retire(db, fact, ending.successor, rule)
-    return True
+    if not endings.add(db, ending):
+        return
+    if not waits:
+        _retire(db, fact, ending.successor, rule)
+    elif not successor:
+        news.note(db, fact.id)
 
 
 def replace(db: Database, old: Record, new: Record, rule: str) -> bool:

@@ -9,6 +9,8 @@ from typing import Literal
 
 from abhimem.records import (
     DAY_MS,
+    PARAPHRASED,
+    PERSON,
     SURE,
     Action,
     Ending,
@@ -21,7 +23,7 @@ from abhimem.records import (
     digest,
     now_ms,
 )
-from abhimem.store import endings, rows, verdicts
+from abhimem.store import endings, news, rows, verdicts
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
@@ -59,6 +61,8 @@ def add(db: Database, said: Statement) -> int | None:
     fact = rows.add(db, key=key, kind="fact", affirmed_at=said.said_at, unsettled=1, **fields)
     if fact is not None:
         _add_mention(db, said, key, fact)
+        if said.is_sure and said.origin != "user":
+            news.note(db, fact)
     return fact
 
 
@@ -143,6 +147,8 @@ def affirm(db: Database, fact: Record, **changes: object) -> None:
 def set_status(db: Database, fact: Record, status: str, action: Action, decider: str) -> None:
     verdicts.add(db, fact, action, decider)
     rows.update(db, fact.id, status=status)
+    if status == "live" and decider != PERSON:
+        news.note(db, fact.id)
 
 
 def replace(db: Database, old: Record, new: int | None, rule: str | None = None) -> None:
@@ -150,6 +156,11 @@ def replace(db: Database, old: Record, new: int | None, rule: str | None = None)
     rows.update(db, old.id, status="replaced", replaced_by=new, rule=rule)
     if old.pinned and new:
         rows.update(db, new, pinned=True)
+    # One that is read after what replaces it was never in use.
+    if rule not in (None, PARAPHRASED) and old.status == "live" and (not new or new > old.id):
+        news.note(db, old.id)
+    else:
+        news.drop(db, old.id)
 
 
 def step_aside(db: Database, fact: Record) -> None:
@@ -167,6 +178,7 @@ def bring_back(db: Database, old: Record) -> None:
     was_made_live = any(one.action != "left" for one in verdicts.of(db, old.id))
     is_live = old.changed_by_hand or was_made_live or confidence is None or confidence >= SURE
     rows.update(db, old.id, status="live" if is_live else "suggested", replaced_by=None)
+    news.drop(db, old.id)
 
 
 def undo_ending(db: Database, ending: Ending) -> None:
@@ -342,6 +354,10 @@ def per_project(db: Database) -> dict[str | None, int]:
 
 def count_live(db: Database, project: str | None) -> int:
     return int(db.value("SELECT live FROM tallies WHERE project = ?", project or "") or 0)
+
+
+def count_suggested(db: Database, project: str | None) -> int:
+    return int(db.value("SELECT suggested FROM tallies WHERE project = ?", project or "") or 0)
 
 
 def count(db: Database, tally: Literal["all", "replaced", "suggested", "unreviewed"]) -> int:

@@ -336,6 +336,49 @@ def m007_add_actions(connection: apsw.Connection) -> None:
     connection.execute(_KEYWORD_INDEX.format(kind="action"))
 
 
+_NEWS_AND_OTHER_MEMORIES = """
+-- When a fact came into use or went out of it without the person's doing.
+CREATE TABLE news (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    fact INTEGER NOT NULL UNIQUE REFERENCES records ON DELETE CASCADE,
+    at INTEGER NOT NULL
+);
+
+-- A `line` is the hash of one statement in an instruction file, such as CLAUDE.md.
+-- Wherever such a line is loaded, it says all that the fact does.
+CREATE TABLE stated (
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    line TEXT NOT NULL,
+    PRIMARY KEY (fact, line)
+) WITHOUT ROWID;
+-- In this project, a line or a note of auto memory may contradict the fact.
+CREATE TABLE clashes (
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    project TEXT NOT NULL,
+    line TEXT NOT NULL,
+    file TEXT NOT NULL,
+    text TEXT NOT NULL,
+    accepted INTEGER NOT NULL DEFAULT 0,  -- the person has seen both, and kept the fact
+    PRIMARY KEY (fact, project, line)
+);
+CREATE TRIGGER fact_reworded AFTER UPDATE OF text ON records WHEN new.kind = 'fact' BEGIN
+    DELETE FROM stated WHERE fact = new.id;
+    DELETE FROM clashes WHERE fact = new.id;
+END;
+
+-- The line that `share` wrote for a fact, so that no other is ever changed.
+CREATE TABLE shares (
+    fact INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    project TEXT NOT NULL,
+    line TEXT NOT NULL
+);
+"""
+
+
+def m008_add_news_and_other_memories(connection: apsw.Connection) -> None:
+    connection.execute(_NEWS_AND_OTHER_MEMORIES)
+
+
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m001_create,
     m002_add_suggestions,
@@ -344,4 +387,5 @@ MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m005_add_places_and_endings,
     m006_add_guards,
     m007_add_actions,
+    m008_add_news_and_other_memories,
 ]

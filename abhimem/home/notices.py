@@ -1,0 +1,63 @@
+"""The one line that tells the person what was learned. `publish` leaves the news in shortlists."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from abhimem.home import files, paths, processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+MANY_SUGGESTIONS = 10
+_WEEK = 7 * 86_400
+_FRESH_SECONDS = 2 * _WEEK
+
+
+def news(
+    profile: paths.AnyPath,
+    shortlists: Sequence[dict[str, Any]],
+    projects: Sequence[str],
+    audience: str,
+    undo: str,
+) -> str:
+    """What this `audience` has not been told yet. `undo` is the command that takes an id."""
+    since = time.time() - _FRESH_SECONDS
+    fresh = [
+        one
+        for shortlist in shortlists
+        for one in shortlist.get("news", ())
+        if one["at"] >= since and (shortlist["project"] or one["said_in"] in (None, *projects))
+    ]
+    # Under a lock, so that of two sessions only one tells it.
+    if not fresh or (lock := processes.lock(profile, "notices")) is None:
+        return ""
+    try:
+        file = paths.spool(profile, "told", audience)
+        told = {key: at for key, at in files.read_json(file).items() if at >= since}
+        if not (fresh := [one for one in fresh if _key(one) not in told]):
+            return ""
+        files.write_json(file, told | {_key(one): one["at"] for one in fresh})
+    finally:
+        os.close(lock)
+    # To lose a true fact is the worse mistake, so that is the one to name.
+    first = max(fresh, key=lambda one: (one["retires"], one["at"]))
+    more = f", and {len(fresh) - 1} more (`abhimem ui`)" if len(fresh) > 1 else ""
+    return f"abhimem {first['headline']}{more}. Undo: {undo} {first['id']}"
+
+
+def suggestions(
+    profile: paths.AnyPath, shortlist: dict[str, Any], audience: str, remedy: str
+) -> str:
+    file, count = paths.spool(profile, "told", f"{audience}-weekly"), shortlist.get("suggested", 0)
+    if count < MANY_SUGGESTIONS or abs(time.time() - files.modified(file)) < _WEEK:
+        return ""
+    files.touch(file)
+    return f"abhimem has {count:,} suggestions for this project. {remedy}"
+
+
+def _key(entry: dict[str, Any]) -> str:
+    return f"{entry['id']} {entry['at']}"

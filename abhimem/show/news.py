@@ -1,0 +1,30 @@
+"""What was learned, replaced or ended, in a few words for the person."""
+
+from abhimem.records import News, Record
+from abhimem.show import escape
+
+_CHARS, _CHARS_OF_THE_OLD = 70, 40
+
+
+def headline(news: News) -> str:
+    if news.has_ended:
+        return f"{'replaced' if news.fact.replaced_by else 'ended'} {quoted(news.fact)}"
+    where = "" if news.fact.project else " for every project"
+    if not news.replaced:
+        return f"learned {quoted(news.fact)}{where}"
+    first, *others = news.replaced
+    more = f" and {len(others)} more" if others else ""
+    return f"replaced {quoted(first, _CHARS_OF_THE_OLD)}{more} with {quoted(news.fact)}{where}"
+
+
+def quoted(fact: Record, chars: int = _CHARS) -> str:
+    return f'"{escape.one_line(fact.text, chars)}"'
+
+
+def undone(fact: Record) -> str:
+    others = " and ".join(f"#{one.id} {quoted(one)}" for one in fact.others)
+    if fact.status != "dismissed":
+        gone = f" Out of use in its place: {others}." if others else ""
+        return f"Brought back #{fact.id} {quoted(fact)}.{gone}"
+    back = f" In use again: {others}." if others else ""
+    return f"Dismissed #{fact.id} {quoted(fact)}.{back} `abhimem restore {fact.id}` reverses that."
