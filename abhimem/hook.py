@@ -40,6 +40,7 @@ HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
 _USUAL_DEADLINE, _SECONDS_TO_CONNECT, _SECONDS_FOR_A_NOTICE = 3, 0.2, 0.01
+_SECONDS_FOR_THE_COMMAND = 4.5  # the person has asked for it, and Claude Code waits for 5
 # Checking the others would import more than a hook has time for.
 _SETTINGS = (
     "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff notices host port"
@@ -75,7 +76,9 @@ class Call:
     def context(self) -> str:
         """Do the event's work. Returns what the model is to be told."""
         if not (places := self.look_around()):
-            return ""
+            if self.slash_arguments() is not None:
+                self.notice = "abhimem is off for this folder or session."
+            return self.notice
         if self.event != "SubagentStart" and self.payload.get("transcript_path"):
             self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
         if self.event in HAND_OVERS:
@@ -131,12 +134,14 @@ class Call:
             return briefing.compose(*lists, limit, standing_only=True)[0]
         if failing := failures.to_tell(self.profile):
             self.warnings.append(f"{failing}. Run `abhimem doctor`.")
-        resumed = self.payload.get("source") == "resume"
-        given = queue.given(self.profile, self.session) if resumed else []
-        text, ids = briefing.compose(
-            *lists, limit, failing, skip=given, handoff=self.handoff(*places[0])
+        given = queue.Given(
+            self.profile, self.session, afresh=self.payload.get("source") != "resume"
         )
-        could(queue.set_given, self.profile, self.session, given + ids)
+        work, whose = self.handoff(*places[0])
+        text, ids = briefing.compose(*lists, limit, failing, skip=given.ids, handoff=work)
+        given.ids, given.briefed = given.ids + ids, given.briefed + ids
+        given.handoff = whose or given.handoff
+        could(given.save)
         self.greet_server()
         if self.settings.notices and self.payload.get("source") != "compact":
             with contextlib.suppress(OSError):
@@ -157,9 +162,9 @@ class Call:
                     found.append((shortlist, Checkout("")))
         return found
 
-    def handoff(self, place: projects.Place, at: Checkout) -> str:
+    def handoff(self, place: projects.Place, at: Checkout) -> tuple[str, str]:
         if not self.settings.handoff:
-            return ""
+            return "", ""
         project, _ = projects.locate(place, self.known_folders())
         found = files.read_json(handoff.file(self.profile, project))
         entries = found["entries"] if found.get("project") == project else []
@@ -194,6 +199,8 @@ class Call:
         prompt, context = self.payload["prompt"].strip(), ""
         if prompt.startswith("<task-notification"):
             return ""
+        if (arguments := self.slash_arguments()) is not None:
+            return self.slash(arguments)
         if self.settings.recall_on_prompt:
             with contextlib.suppress(OSError, ValueError, LookupError):  # the server is no help
                 context = self.recall(prompt)
@@ -203,14 +210,32 @@ class Call:
                 self.notice = self.news(places)
         return context
 
+    def slash_arguments(self) -> list[str] | None:
+        """None unless the prompt is our own command."""
+        words = str(self.payload.get("prompt", ""))[:PROMPT_CHARS].split()
+        return words[1:] if words[:1] == ["/abhimem"] else None
+
+    def slash(self, arguments: list[str]) -> str:
+        """What needs no model is done here, so that it is exact. The skill does the rest."""
+        words = [word.lower() for word in arguments] or ["show"]
+        if words != ["show"] and (words[0] != "undo" or len(words) > 2):
+            return ""
+        from abhimem.home import processes
+
+        signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_COMMAND)
+        reply = json.loads(processes.output_of("slash", self.folder, self.session, *words))
+        self.notice = reply["person"]
+        return str(reply["model"])
+
     def news(self, places: Places) -> str:
         names = [projects.locate(place, self.known_folders())[0] for place, _ in places]
         lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
         return notices.news(self.profile, lists, names, self.audience, "/abhimem undo")
 
     def recall(self, prompt: str) -> str:
-        given = queue.given(self.profile, self.session)
-        request = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder, "given": given}
+        given = queue.Given(self.profile, self.session)
+        request: dict[str, object] = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder}
+        request["given"] = given.ids + given.stated
         request["session"] = self.session
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
         connection = self.post("/hook/prompt", json.dumps(request).encode())
@@ -220,7 +245,8 @@ class Call:
         found = json.loads(reply.partition(b"\r\n\r\n")[2])
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:
-            could(queue.set_given, self.profile, self.session, given + found["ids"])
+            given.ids += found["ids"]
+            could(given.save)
         return str(found["context"])
 
     def post(self, route: str, body: bytes = b"") -> _socket.socket:

@@ -309,6 +309,16 @@ class News:
 
 
 @dataclass(frozen=True)
+class Told:
+    """What a session was given."""
+
+    at_start: list[Record]
+    with_prompts: list[Record]
+    stated: list[Record]  # left out, since its instruction files say the same
+    handoff: str  # the session whose last work it was told of, if any
+
+
+@dataclass(frozen=True)
 class Verdict:
     action: Action
     decider: str  # PERSON, AUTOMATIC, or the reviewer's name

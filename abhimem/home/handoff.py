@@ -35,9 +35,11 @@ def last_work(
 
 def section(
     entries: Sequence[dict[str, Any]], branch: str, session: str = "", source: str = ""
-) -> str:
-    """For a session that starts from `source`. One that is resumed or forked knows it all."""
+) -> tuple[str, str]:
+    """For a session that starts from `source`: the text, and the session that it tells of."""
     if source == "compact":
-        return next((OWN_HEADING + one["text"] for one in entries if one["session"] == session), "")
+        own = next((one for one in entries if one["session"] == session), None)
+        return (OWN_HEADING + own["text"], session) if own else ("", "")
+    # One that is resumed or forked knows it all.
     found = last_work(entries, branch, session) if source not in ("resume", "fork") else None
-    return HEADING + found["text"] if found else ""
+    return (HEADING + found["text"], found["session"]) if found else ("", "")

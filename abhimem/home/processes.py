@@ -79,6 +79,14 @@ def start(profile: paths.AnyPath, name: str, environment: dict[str, str] | None 
         os.close(descriptor)
 
 
+def output_of(name: str, *arguments: str) -> bytes:
+    """Run one of our modules to its end, with the libraries that a hook's Python goes without."""
+    import subprocess
+
+    command = [*python_command(f"abhimem.{name}"), *arguments]
+    return subprocess.check_output(command, stdin=subprocess.DEVNULL)
+
+
 def python_command(module: str) -> list[str]:
     # -E and -P: neither a project's PYTHONPATH nor its folder may shadow our modules.
     return [sys.executable, "-E", "-P", "-m", module]

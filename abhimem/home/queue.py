@@ -12,7 +12,6 @@ from abhimem.home import files, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import Any
 
 
@@ -72,13 +71,19 @@ def take_over(profile: paths.AnyPath) -> None:
     files.remove(paths.spool(profile, "waiting"))
 
 
-def given(profile: paths.AnyPath, session: str) -> list[int]:
-    """The ids of the facts that are in a session's context already."""
-    return list(files.read_json(_given_file(profile, session)).get("ids", ()))
+class Given:
+    """What is in a session's context already."""
 
+    def __init__(self, profile: paths.AnyPath, session: str, *, afresh: bool = False) -> None:
+        self._file = paths.spool(profile, "given", paths.session_file_name(session))
+        saved = {} if afresh else files.read_json(self._file)
+        self.ids: list[int] = saved.get("ids", [])
+        self.briefed: list[int] = saved.get("briefed", [])  # those that came at its start
+        self.stated: list[int] = saved.get("stated", [])  # those that its instruction files hold
+        self.handoff: str = saved.get("handoff", "")  # the session whose last work it was told of
 
-def set_given(profile: paths.AnyPath, session: str, ids: Iterable[int]) -> None:
-    files.write_json(_given_file(profile, session), {"ids": sorted(set(ids))})
+    def save(self) -> None:
+        files.write_json(self._file, {k: v for k, v in vars(self).items() if k != "_file"})
 
 
 def prune(profile: paths.AnyPath, before: float) -> None:
@@ -87,10 +92,6 @@ def prune(profile: paths.AnyPath, before: float) -> None:
         for entry in _newest_first(paths.spool(profile, kind))[SESSIONS_KEPT:]:
             if files.modified(entry) < before:
                 files.remove(entry)
-
-
-def _given_file(profile: paths.AnyPath, session: str) -> str:
-    return paths.spool(profile, "given", paths.session_file_name(session))
 
 
 def _newest_first(folder: str) -> list[str]:

@@ -24,6 +24,12 @@ def install() -> None:
     files.write(path(), _text(), durable=True)
 
 
+def refresh(file: Path) -> None:
+    """One that the user has removed stays removed."""
+    if file.exists() and not is_foreign(file):
+        files.write(file, _text(), durable=True)
+
+
 def remove(file: Path, *, keep_folder: bool) -> None:
     """`keep_folder`: the user had a skills folder before we came."""
     if file.exists() and not is_foreign(file):

@@ -7,7 +7,7 @@ from pathlib import Path
 from abhimem import logs
 from abhimem.errors import BadInput
 from abhimem.home import files, paths
-from abhimem.install import claude_code, service
+from abhimem.install import claude_code, service, skill
 
 
 def mend_hooks(home: str) -> None:
@@ -23,6 +23,8 @@ def mend_hooks(home: str) -> None:
         claude_code.copy_script(home)
         for file in renewed:
             file.save()
+        for path in record.get("skills", {}):
+            skill.refresh(Path(path))
         # Afresh: the worker and the server may both be starting, or an uninstall under way.
         if record := files.read_json(paths.install_record(home)):
             record["hooks"] = service.program_stamp()

@@ -5,12 +5,21 @@ from collections.abc import Collection
 from datetime import date, timedelta
 
 from abhimem.errors import BadInput
-from abhimem.home import briefing, failures, paths
+from abhimem.home import briefing, failures, paths, queue
 from abhimem.home import handoff as home_handoff
 from abhimem.jobs import checks, guards, handoff, lookup, publish, scopes
 from abhimem.jobs.context import Context
 from abhimem.recall import reversals
-from abhimem.records import Filter, Guard, Provenance, Record, Session, check_category, day_start
+from abhimem.records import (
+    Filter,
+    Guard,
+    Provenance,
+    Record,
+    Session,
+    Told,
+    check_category,
+    day_start,
+)
 from abhimem.show import render
 from abhimem.store import archive, facts, named_files, rows
 from abhimem.text import words
@@ -100,11 +109,18 @@ def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
         everywhere = publish.shortlist(db, None)
         work = handoff.entries(context, here[0][0]) if here and context.settings.handoff else []
         own = [(publish.shortlist(db, name), at) for name, at in here]
-    told = home_handoff.section(work, here[0][1].branch) if work else ""
+    told = home_handoff.section(work, here[0][1].branch)[0] if work else ""
     failing = failures.to_tell(context.profile)
     return briefing.compose(
         everywhere, own, context.settings.briefing_limit, failing, handoff=told
     )[0]
+
+
+def told(context: Context, session: str) -> Told:
+    given = queue.Given(context.profile, session)
+    later = [number for number in given.ids if number not in given.briefed]
+    each = (rows.get(context.db, ids) for ids in (given.briefed, later, given.stated))
+    return Told(next(each), next(each), next(each), given.handoff)
 
 
 def sessions(context: Context, selection: Filter, limit: int, offset: int) -> list[Session]:

@@ -8,7 +8,7 @@ import pytest
 
 from abhimem.models.ollama import Ollama
 from conftest import OUTSIDE
-from tests.helpers import ROOT, eventually, run, run_json, say, suggest, texts
+from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, suggest, texts
 from tests.tools import claude_driver
 from tests.tools.claude_driver import text, tool_use
 
@@ -126,7 +126,23 @@ def test_tidy_has_claude_review_this_projects_suggestions(claude, offline, shop,
     assert "no mocks pls" in shown and "Kept 1 and dismissed 1" in applied
     next_session = claude(shop, "Hello")
     assert next_session.saw("Don't use mocks.") and not next_session.saw("button")
-    assert not next_session.saw("Tidy what abhimem")
+    assert not next_session.saw("Show what abhimem")
+
+
+def test_the_command_undoes_shows_and_searches(claude, offline, shop):
+    offline.ingest(say(shop, PNPM, days_ago=1), say(shop, "Never use default exports."))
+    run("install", "--no-pull", "--no-backfill")
+    told = claude(shop, "Hello")
+    assert "abhimem learned" in told.transcript.read_text() and not told.saw("abhimem learned")
+    undone = claude(shop, "/abhimem undo")
+    assert undone.saw("Dismissed #") and texts(offline.list()) == [PNPM]
+    shown = claude(shop, "/abhimem")
+    assert "abhimem told this session" in shown.transcript.read_text()
+    search = [tool_use("mcp__abhimem__recall", {"query": "pnpm"})]
+    assert PNPM in claude(shop, "/abhimem we always use tabs", search).tool_results()[0]
+    os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"
+    run("ingest")
+    assert texts(offline.list()) == [PNPM] and not offline.list(suggested=True)
 
 
 def test_claude_reviews_in_the_background_with_no_tools_hooks_or_session(
