@@ -58,6 +58,16 @@ def examine() -> Iterator[Check]:
     yield from _troubles()
 
 
+def at_a_glance(settings: Settings) -> list[Check]:
+    """Those checks that start nothing and ask no model, for a server that is running."""
+    return [
+        _try("hook", "FAIL", partial(_stop_command, settings.home)),
+        _try("MCP entry", "warn", lambda: _mcp_entry(settings, runs_helper=False)),
+        _try("skill", "warn", _skill),
+        *(_try("source", "warn", partial(_source, Path(one))) for one in settings.sources),
+    ]
+
+
 def _try(name: str, otherwise: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name, "ok", check())
@@ -187,11 +197,13 @@ def _access(settings: Settings) -> str:
     return "it can read the transcripts, and any vault and sources"
 
 
-def _mcp_entry(settings: Settings) -> str:
+def _mcp_entry(settings: Settings, *, runs_helper: bool = True) -> str:
     file = claude_code.File.read(claude_code.state_path())
     entry = file.data.get("mcpServers", {}).get("abhimem")
     if not isinstance(entry, dict) or entry.get("url") != f"{settings.url}/mcp":
         raise BadInput(f"{file.path} has no entry for {settings.url}/mcp. {_AGAIN}")
+    if not runs_helper:
+        return str(file.path)
     sent = probe.run_hook(str(entry.get("headersHelper")), {}, {}) + str(entry.get("headers"))
     if settings.bearer() not in sent:
         raise BadInput(f"The entry in {file.path} does not send the token. {_AGAIN}")
