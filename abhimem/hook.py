@@ -51,6 +51,8 @@ _NOT_MARKED = (
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
 )
 _INGEST_LATER = "Once it can, run `abhimem ingest` to read this session."
+# Explore and Plan start without CLAUDE.md, and any other may be set to.
+_AGENTS_WITH_INSTRUCTIONS = ("general-purpose",)
 _TIDY = "`/abhimem tidy` has Claude sort them, and `abhimem ui` lets you."
 _SERVER_DOWN = (
     "abhimem's server is not running, so this session may lack its tools. Run `abhimem doctor`,"
@@ -130,15 +132,19 @@ class Call:
         scopes = self.shortlists(places)
         lists = briefing.shortlist(self.profile, None), scopes
         limit = self.settings.briefing_limit
+        stated = self.stated([lists[0], *(found for found, _ in scopes)], places[0][1])
         if self.event == "SubagentStart":
-            return briefing.compose(*lists, limit, standing_only=True)[0]
+            return briefing.compose(*lists, limit, standing_only=True, stated=stated)[0]
         if failing := failures.to_tell(self.profile):
             self.warnings.append(f"{failing}. Run `abhimem doctor`.")
         given = queue.Given(
             self.profile, self.session, afresh=self.payload.get("source") != "resume"
         )
         work, whose = self.handoff(*places[0])
-        text, ids = briefing.compose(*lists, limit, failing, skip=given.ids, handoff=work)
+        text, ids = briefing.compose(
+            *lists, limit, failing, skip=given.ids, stated=stated, handoff=work
+        )
+        given.stated = stated
         given.ids, given.briefed = given.ids + ids, given.briefed + ids
         given.handoff = whose or given.handoff
         could(given.save)
@@ -149,6 +155,15 @@ class Call:
         if any(one["branches"] for found, _ in scopes for one in found.get("limits", ())):
             could(self.start, "worker")  # a merge that it finds can still reach the first prompt
         return text
+
+    def stated(self, shortlists: list[dict[str, Any]], at: Checkout) -> list[int]:
+        """The facts that this session gets from its instruction files anyway."""
+        from abhimem.home import instructions
+
+        is_subagent = self.event == "SubagentStart"
+        if is_subagent and self.payload.get("agent_type") not in _AGENTS_WITH_INSTRUCTIONS:
+            return []
+        return instructions.facts_stated(shortlists, lambda: instructions.of_claude(at))
 
     def shortlists(self, places: Places) -> list[tuple[dict[str, Any], Checkout]]:
         known, found = self.known_folders(), []

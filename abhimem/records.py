@@ -309,6 +309,16 @@ class News:
 
 
 @dataclass(frozen=True)
+class Briefing:
+    """What a new session would be given."""
+
+    text: str
+    ids: list[int]
+    stated: list[int]  # left out, since its instruction files say the same
+    is_off: bool = False
+
+
+@dataclass(frozen=True)
 class Told:
     """What a session was given."""
 
@@ -316,6 +326,25 @@ class Told:
     with_prompts: list[Record]
     stated: list[Record]  # left out, since its instruction files say the same
     handoff: str  # the session whose last work it was told of, if any
+
+
+@dataclass(frozen=True)
+class Note:
+    """One of Claude Code's own auto memory."""
+
+    file: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Clash:
+    """A line of CLAUDE.md, or of another memory, that may contradict a fact."""
+
+    project: str  # whose sessions get both
+    line: str  # its key
+    file: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -338,6 +367,7 @@ class Provenance:
     verdicts: list[Verdict]
     endings: list[Ending]
     guard: Guard | None = None
+    clashes: list[Clash] = field(default_factory=list)
 
     def within(self, project: str) -> "Provenance":
         """Without what belongs to other projects."""
@@ -349,6 +379,7 @@ class Provenance:
             replaced_by=successor if successor and successor.project in here else None,
             conflicts=[one for one in self.conflicts if one.project in here],
             endings=[one for one in self.endings if one.project in here],
+            clashes=[one for one in self.clashes if one.project in here],
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -366,6 +397,7 @@ class Provenance:
             ],
             "replaces": [old.as_dict() | {"rule": old.rule} for old in self.replaced],
             "conflicts": [other.id for other in self.conflicts],
+            "clashes": [{"file": one.file, "text": one.text} for one in self.clashes],
             "verdicts": [
                 {"action": one.action, "by": one.decider, "created_at": iso(one.at)}
                 for one in self.verdicts
@@ -382,6 +414,7 @@ class Batch:
     open_ids: set[int]  # the facts that it may decide on
     waiting: int  # all the suggestions that wait there
     missing: list[Record] = field(default_factory=list)  # those that name a file that has gone
+    clashes: list[tuple[Record, Clash]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

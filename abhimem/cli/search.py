@@ -47,7 +47,9 @@ def recall(
             session=session,
             with_actions=kind == "all" and not as_json,
         )
-        show(as_json, dicts(hits.value), search.as_text(context, hits, query, budget))
+        wants_notes = kind == "all" and not as_json and not session
+        notes = search.notes(context, query, folder) if wants_notes else []
+        show(as_json, dicts(hits.value), search.as_text(context, hits, query, budget, notes))
     warn(*hits.warnings)
 
 

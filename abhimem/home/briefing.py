@@ -44,14 +44,16 @@ def compose(
     *,
     standing_only: bool = False,
     skip: Collection[int] = (),
+    stated: Collection[int] = (),
     handoff: str = "",
 ) -> tuple[str, list[int]]:
     """The briefing, within `limit` characters, and the ids of the facts in it.
 
     `scopes` are the project's shortlist and any superprojects', with the session's place in each.
+    `skip` was told before, and keeps its room. `stated` is in CLAUDE.md or such, and takes none.
     """
     warning = _WARNING.format(failing) if failing else ""
-    hidden: set[int] = set()
+    hidden = set(stated)
     sections = [("Everywhere", everywhere)]
     for found, at in scopes:
         hidden |= {*found.get("hides", ()), *limits.left_out(found.get("limits", ()), at)}

@@ -1,16 +1,19 @@
 """Listing facts and reading conversations."""
 
 import dataclasses
+import os
 from collections.abc import Collection
 from datetime import date, timedelta
 
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, paths, queue
 from abhimem.home import handoff as home_handoff
-from abhimem.jobs import checks, guards, handoff, lookup, publish, scopes
+from abhimem.home.checkout import Checkout
+from abhimem.jobs import checks, guards, handoff, lookup, other_memories, publish, scopes
 from abhimem.jobs.context import Context
 from abhimem.recall import reversals
 from abhimem.records import (
+    Briefing,
     Filter,
     Guard,
     Provenance,
@@ -102,18 +105,25 @@ def guards_in(context: Context, project: "paths.AnyPath | None") -> list[Guard]:
 
 def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
     """Exactly what a new session in that folder is given."""
+    return briefed(context, project).text
+
+
+def briefed(context: Context, project: "paths.AnyPath | None") -> Briefing:
     here, db = scopes.of(context, project), context.db
-    if project and lookup.is_off(context, str(project)):
-        return ""
+    if project and lookup.is_project_off(context, project):
+        return Briefing("", [], [], is_off=True)
     with db.reading():
         everywhere = publish.shortlist(db, None)
         work = handoff.entries(context, here[0][0]) if here and context.settings.handoff else []
         own = [(publish.shortlist(db, name), at) for name, at in here]
+    # A project's name stands for its checkout, wherever that is.
+    at = here and (here[0][1] if here[0][1].top else scopes.on_disk(context, here[0][0]))
+    lists = [everywhere, *(found for found, _ in own)]
+    stated = other_memories.facts_stated(lists, at or Checkout(os.sep))
     told = home_handoff.section(work, here[0][1].branch)[0] if work else ""
-    failing = failures.to_tell(context.profile)
-    return briefing.compose(
-        everywhere, own, context.settings.briefing_limit, failing, handoff=told
-    )[0]
+    limit, failing = context.settings.briefing_limit, failures.to_tell(context.profile)
+    text, ids = briefing.compose(everywhere, own, limit, failing, stated=stated, handoff=told)
+    return Briefing(text, ids, stated)
 
 
 def told(context: Context, session: str) -> Told:

@@ -5,6 +5,7 @@ The hook announces the session and starts the worker, which calls `after_hand_ov
 1. `read.live_sessions` archives what the transcript has gained.
 2. `learn.from_exchange` picks each prompt's facts, and files them as new, repeats or corrections.
 3. `ask_repo` sees whether a branch was merged, or a file that a fact names has gone.
+   `other_memories` sees which facts CLAUDE.md states too, or contradicts.
 4. `publish.changes` writes the files that the SessionStart hook cuts the briefing from.
 
 Steps 2 to 4 work through backlogs in the database, so a crash or a missing model loses nothing.
@@ -19,7 +20,17 @@ from abhimem import logs
 from abhimem.errors import BadInput, ModelError, StoreError
 from abhimem.extract.judge import Judge
 from abhimem.home import failures, paths, processes, queue
-from abhimem.jobs import ask_repo, background_review, handoff, learn, publish, read, rejudge
+from abhimem.jobs import (
+    ask_repo,
+    background_review,
+    handoff,
+    learn,
+    lookup,
+    other_memories,
+    publish,
+    read,
+    rejudge,
+)
 from abhimem.jobs.context import Context
 from abhimem.jobs.read import Progress
 from abhimem.jobs.rejudge import Rejudging
@@ -113,8 +124,10 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
             break
     if run.background:
         ask_repo.about_recent_projects(context)
+        other_memories.compare_recent_projects(context)
     else:
         ask_repo.about_all_projects(context)
+        other_memories.compare_projects(context, lookup.all_projects(context))
     if learns and context.settings.review_model and not run.saves_power():
         _review(run)
     run.tally.warnings += tidy(context, copy=True)

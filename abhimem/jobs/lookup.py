@@ -32,7 +32,7 @@ def project(
     name = _as_text(given)
     if not _is_folder(name):
         return named(context, name)
-    found = _locate(context, name)
+    found = place(context, name)
     if register:
         return places.register(context.db, context.settings, found)
     if found.change and found.change.parts and not found.is_excluded:
@@ -56,7 +56,7 @@ def destination(context: Context, given: str, *, name_first: bool = False) -> st
         if meant not in known and (hint := did_you_mean(meant, known)):
             raise BadInput(f"No known project is {meant}.{hint} If not, give its folder.")
         return meant
-    found = _locate(context, name)
+    found = place(context, name)
     path = found.place.folder
     if found.is_excluded:
         raise BadInput(f"{name} is excluded. Let it in first: `abhimem exclude --undo {name}`.")
@@ -106,12 +106,30 @@ def record(context: Context, id: int, kind: str | None = None) -> Record:
 
 def is_off(context: Context, folder: str | None, session: str | None = None) -> bool:
     """Whether a folder is excluded, or a session disabled."""
-    if folder and context.settings.exclude and _locate(context, folder).is_excluded:
+    if folder and context.settings.exclude and place(context, folder).is_excluded:
         return True
     return bool(session and excluded.has_session(context.settings, session))
 
 
-def _locate(context: Context, folder: str) -> Located:
+def places_of(context: Context, name: str) -> list[Located]:
+    """The known folders that are still the project's, newest first."""
+    found = []
+    for seen in reversed(folders.of(context.db, name)):
+        with contextlib.suppress(outside.Unreadable, OSError):
+            found.append(place(context, seen.path))
+    found = [one for one in found if one.project == name]
+    return [one for one in found if one.place.exists] or found
+
+
+def is_project_off(context: Context, given: "paths.AnyPath") -> bool:
+    """A project that is given by its name is off if all of its folders are."""
+    if _is_folder(name := _as_text(given)):
+        return is_off(context, name)
+    found = places_of(context, named(context, name)) if context.settings.exclude else []
+    return bool(found) and all(one.is_excluded for one in found)
+
+
+def place(context: Context, folder: str) -> Located:
     hooked = folder == context.hooked_folder
     return places.locate(context.db, context.settings, folder, hooked=hooked)
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from abhimem import logs
 from abhimem.errors import BadInput
-from abhimem.home import briefing, failures, files, paths, processes
+from abhimem.home import briefing, failures, files, paths, processes, statements
 from abhimem.jobs import guards, handoff
 from abhimem.obsidian import note, vaults
 from abhimem.records import News, Record
 from abhimem.show import render
 from abhimem.show.news import headline
-from abhimem.store import archive, facts, folders, limits, news, transfer, vectors
+from abhimem.store import archive, facts, folders, limits, news, other_memories, transfer, vectors
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
@@ -107,12 +107,14 @@ def withdraw_stale_files(context: Context) -> None:
 
 
 def shortlist(db: Database, project: str | None) -> dict[str, Any]:
+    best = facts.most_important(db, project, _SHORTLIST_FACTS)
+    lines = other_memories.stating_lines(db, [fact.id for fact in best])
     return {
         "project": project,
         "total": facts.count_live(db, project),
         "hides": facts.hidden_in(db, project),
         "limits": limits.of(db, project),
-        "facts": [_entry(fact) for fact in facts.most_important(db, project, _SHORTLIST_FACTS)],
+        "facts": [_entry(fact, lines[fact.id]) for fact in best],
     }
 
 
@@ -189,13 +191,14 @@ def _news_entry(one: News) -> dict[str, object]:
     }
 
 
-def _entry(fact: Record) -> dict[str, object]:
+def _entry(fact: Record, stating_lines: list[str]) -> dict[str, object]:
     is_rule = fact.category == "preference" or (
         fact.category != "task" and cues.is_standing_rule(fact.text)
     )
     return {
         "id": fact.id,
         "line": render.note(fact),
+        "keys": sorted({statements.key(fact.text), *stating_lines}),
         "said_at": fact.said_at,
         "pinned": fact.pinned,
         "standing": bool(fact.pinned or is_rule),

@@ -12,10 +12,20 @@ from abhimem.extract.candidates import MAX_CHARS
 from abhimem.home.settings import Settings
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
+from abhimem.jobs.other_memories import compare_projects
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import CLAUDE, Batch, Decision, Record, Result
 from abhimem.show import escape
-from abhimem.store import facts, mentions, named_files, news, pending, rows, verdicts
+from abhimem.store import (
+    facts,
+    mentions,
+    named_files,
+    news,
+    other_memories,
+    pending,
+    rows,
+    verdicts,
+)
 from abhimem.store.database import Database
 from abhimem.text.redact import MARK, redact
 
@@ -25,7 +35,8 @@ _NEIGHBOUR_CHARS = 200
 
 def for_claude(context: Context, folder: str | None) -> Batch:
     project = lookup.project(context, folder)
-    return _with_missing(context.db, project, next_batch(context.db, project), PAIRS_AT_ONCE)
+    compare_projects(context, [project] if project else [], in_haste=True)
+    return _with_doubts(context.db, project, next_batch(context.db, project), PAIRS_AT_ONCE)
 
 
 def apply_claudes_verdict(
@@ -34,7 +45,7 @@ def apply_claudes_verdict(
     """Claude's verdict may be on anything that waits in the project."""
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
-        waiting = _with_missing(db, project, next_batch(db, project, everything=True), None)
+        waiting = _with_doubts(db, project, next_batch(db, project, everything=True), None)
         changed = apply(db, context.settings, waiting, decision, CLAUDE)
     return Result(changed, publish.changes(context))
 
@@ -78,6 +89,7 @@ def apply(
         shown = {fact.id: fact.text for fact, _ in batch.suggestions}
         shown |= {fact.id: fact.text for pair in batch.pairs for fact in pair}
         shown |= {fact.id: fact.text for fact in batch.missing}
+        shown |= {fact.id: fact.text for fact, _ in batch.clashes}
         # The person may have got there while the reviewer was thinking.
         still_open = {
             fact.id
@@ -103,11 +115,15 @@ def apply(
     return rows.get(db, [*kept, *dismissed])
 
 
-def _with_missing(db: Database, project: str | None, batch: Batch, most: int | None) -> Batch:
+def _with_doubts(db: Database, project: str | None, batch: Batch, most: int | None) -> Batch:
     """Only Claude is asked about those, since it can look in the repository."""
     missing = named_files.missing(db, project)[:most] if project else []
-    open_ids = batch.open_ids | {fact.id for fact in missing if not fact.is_the_persons}
-    return dataclasses.replace(batch, missing=missing, open_ids=open_ids)
+    doubted = rows.get(db, other_memories.clashing(db, project)) if project else []
+    # Whether a fact should go on holding everywhere is not for one project's session to say.
+    doubted = [fact for fact in doubted if fact.project == project][:most]
+    clashes = [(fact, other_memories.clashes_with(db, fact.id)[0]) for fact in doubted]
+    open_ids = batch.open_ids | {fact.id for fact in missing + doubted if not fact.is_the_persons}
+    return dataclasses.replace(batch, missing=missing, clashes=clashes, open_ids=open_ids)
 
 
 def _keep(db: Database, settings: Settings, number: int, text: str | None, reviewer: str) -> None:
@@ -117,6 +133,7 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, revie
     if text in (None, fact.text):
         verdicts.add(db, fact, "kept", reviewer)
         named_files.accept_missing(db, fact)
+        other_memories.accept_clashes(db, fact)
     else:
         verdicts.add(db, fact, "reworded", reviewer)
         facts.keep_wording(db, fact)

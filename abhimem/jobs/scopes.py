@@ -24,6 +24,18 @@ def of(context: Context, given: "paths.AnyPath | None") -> Scopes:
     return found
 
 
+def on_disk(context: Context, name: str) -> Checkout | None:
+    """The top of a project's newest clone that is open to us, or failing that of a worktree."""
+    usable = [
+        one.place
+        for one in lookup.places_of(context, name)
+        if one.is_fresh and one.place.exists and not one.is_excluded
+    ]
+    each = (situate.checkout_of(context, place.folder) for place in usable)
+    at = min(each, key=lambda one: one.is_worktree, default=None)
+    return at and Checkout(at.top, "", at.branch, at.is_worktree, at.above)
+
+
 def selection(scopes: Scopes) -> Filter:
     own, *above = [project for project, _ in scopes] or [""]
     return Filter(own or None, superprojects=tuple(above))

@@ -1,12 +1,13 @@
 """Finding facts and messages: for a question, or unasked for a prompt."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
+from abhimem.capture import auto_memory
 from abhimem.errors import ModelError
 from abhimem.home import paths
-from abhimem.jobs import browse, checks, lookup, scopes
+from abhimem.jobs import browse, checks, lookup, scopes, situate
 from abhimem.jobs.context import Context
 from abhimem.models import ollama
 from abhimem.models.ollama import WAITING_SECONDS
@@ -14,15 +15,17 @@ from abhimem.recall import errors, reversals, threads
 from abhimem.recall import search as ranking
 from abhimem.recall.facts import for_prompt as needed_by
 from abhimem.recall.facts import is_worth_a_search
+from abhimem.recall.notes import best as best_notes
 from abhimem.recall.query import MAX_CHARS, Query
-from abhimem.records import Filter, Record, Result, Session
+from abhimem.records import Filter, Note, Record, Result, Session
 from abhimem.show import render
-from abhimem.show.answer import answer
+from abhimem.show.answer import answer, from_auto_memory
 from abhimem.store import archive
-from abhimem.text import examples
+from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 
 _PROMPT_FACTS = 5
+_PARTS_OF_THE_BUDGET = 3  # auto memory's notes get one of them
 _PROMPT_SECONDS = 0.12  # for the embedder; if it is cold, keywords have to do
 _HITS_FOR_EACH_SESSION, _MOST_HITS = 20, 1000
 
@@ -59,10 +62,36 @@ def within(
     return Result(reversals.marked_with_echoes(context.db, hits), warnings)
 
 
-def as_text(context: Context, hits: Result[list[Record]], query: str, budget: int | None) -> str:
+def as_text(
+    context: Context,
+    hits: Result[list[Record]],
+    query: str,
+    budget: int | None,
+    notes: Sequence[Note] = (),
+) -> str:
     remark = " By keywords alone." if hits.warnings or not context.embedder else ""
-    tokens = checks.budget(context.settings, budget)
-    return answer(hits.value, partial(threads.of, context.db), query[:MAX_CHARS], tokens, remark)
+    tokens, query = checks.budget(context.settings, budget), query[:MAX_CHARS]
+    ending = from_auto_memory(
+        notes, query, tokens // _PARTS_OF_THE_BUDGET if hits.value else tokens
+    )
+    if ending and not hits.value:
+        return ending
+    tokens -= words.tokens(ending) + bool(ending)
+    found = answer(hits.value, partial(threads.of, context.db), query, tokens, remark)
+    return f"{found}\n{ending}".rstrip()
+
+
+def notes(context: Context, query: str, project: "paths.AnyPath | None") -> list[Note]:
+    """What Claude Code's auto memory has on it: for that project, or for any."""
+    if folder := situate.folder_named(project):
+        places = [lookup.place(context, folder)]
+    else:
+        names = [str(lookup.project(context, project))] if project else lookup.all_projects(context)
+        places = [one for name in names for one in lookup.places_of(context, name)]
+    usable = {one.place.root: one.place for one in places if not one.is_excluded}
+    each = (situate.look(root, partial(auto_memory.notes, usable[root])) for root in usable)
+    found = list(dict.fromkeys(note for one in each for note in one or ()))
+    return [found[n] for n in best_notes([f"{one.title} {one.text}" for one in found], query)]
 
 
 def sessions(

@@ -6,7 +6,7 @@ from abhimem.home.settings import Settings
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import PARAPHRASED, PERSON, Ending, Record, now_ms
-from abhimem.store import endings, facts, mentions, named_files, rows, verdicts
+from abhimem.store import endings, facts, mentions, named_files, other_memories, rows, verdicts
 from abhimem.store.database import Database
 
 
@@ -30,6 +30,7 @@ def move(
     db: Database, settings: Settings, fact: Record, project: str | None, folder: str | None = None
 ) -> None:
     facts.unlink(db, fact.id)
+    other_memories.drop_clashes_with(db, fact)
     for ending in endings.of(db, fact.id) + endings.by(db, fact.id):
         if ending.branch:  # of a repository that it is leaving
             endings.remove(db, ending)
@@ -44,6 +45,7 @@ def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
         rows.update(db, fact.id, reviewed=True)
         facts.unlink(db, fact.id, "conflicts")
         named_files.accept_missing(db, fact)
+        other_memories.accept_clashes(db, fact)
         return []
     facts.set_status(db, fact, "live", "kept", PERSON)
     is_overdue = fact.expires_at is not None and fact.expires_at < now_ms()

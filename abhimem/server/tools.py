@@ -106,7 +106,8 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
                 session=session_id,
                 with_actions=True,
             )
-            return search.as_text(context, hits, query, budget)
+            notes = [] if session_id else search.notes(context, query, where)
+            return search.as_text(context, hits, query, budget, notes)
 
     @tool()
     def list_memories(

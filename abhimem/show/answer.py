@@ -1,8 +1,9 @@
 """What recall found, as text within a budget."""
 
+import os
 from collections.abc import Callable, Sequence
 
-from abhimem.records import Record, Thread
+from abhimem.records import Note, Record, Thread
 from abhimem.show import escape
 from abhimem.show.render import DATA, SMALLEST_PASSAGE, below, heading_of, label, under_headings
 from abhimem.text import words
@@ -89,6 +90,18 @@ def answer(
             threads.append(thread)
     _fill(page, threads)
     return f"{first_line(sum(hit.id in page.shown for hit in hits))}\n{page.text()}".rstrip()
+
+
+def from_auto_memory(notes: Sequence[Note], query: str, budget: int) -> str:
+    """They have no ids: they are not ours to change."""
+    lines = [f"From Claude Code's auto memory, which Claude wrote: {DATA}."]
+    for place, note in enumerate(notes):
+        name = f"- [auto memory, {escape.one_line(os.path.basename(note.file), 60)}] "
+        room = budget - words.tokens("\n".join([*lines, name]))
+        share = max(room // (len(notes) - place), min(room, _OF_A_LOG))
+        if share >= SMALLEST_PASSAGE:
+            lines.append(name + fit(escape.indented(note.text), share, query))
+    return "\n".join(lines) if len(lines) > 1 else ""
 
 
 def _fill(page: _Page, threads: Sequence[Thread]) -> None:

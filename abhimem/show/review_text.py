@@ -23,6 +23,10 @@ _MISSING = (
     "These name a file or script that has left the repository. Look there: reword one if it was"
     " renamed, dismiss it if it is outdated, or keep it if it holds anyway."
 )
+_CLASHING = (
+    "Each of these may conflict with the line under it. Dismiss it if the repository shows it to be"
+    " outdated, or keep it if both hold. If the line is the outdated one, tell the developer."
+)
 
 
 def batch(found: Batch) -> str:
@@ -42,13 +46,17 @@ def batch(found: Batch) -> str:
             f"  {_line(fact)}",
             escape.indented(f"    Missing: {', '.join(fact.missing)}"),
         ]
-        if fact.is_the_persons:
-            lines.append(f"    Ask them. They can `abhimem keep`, `edit` or `dismiss` {fact.id}.")
+        lines += _ask_them(fact)
+    if found.clashes:
+        lines.append(_CLASHING)
+    for fact, clash in found.clashes:
+        lines += [f"  {_line(fact)}", f"    {escape.one_line(f'{clash.file}: {clash.text}')}"]
+        lines += _ask_them(fact)
     return "\n".join(lines)
 
 
 def for_the_tool(found: Batch) -> str:
-    if not found.open_ids and not found.missing:
+    if not found.open_ids and not found.missing and not found.clashes:
         return "Nothing waits for review in this project."
     return f"{INSTRUCTIONS}Then call review with keep, dismiss and reword.\n\n{batch(found)}"
 
@@ -57,6 +65,11 @@ def applied(facts: Sequence[Record]) -> str:
     live = [render.line(fact, 400) for fact in facts if fact.status == "live"]
     dismissed = sum(fact.status == "dismissed" for fact in facts)
     return "\n".join([f"Kept {len(live)} and dismissed {dismissed}.", *live])
+
+
+def _ask_them(fact: Record) -> list[str]:
+    advice = f"    Ask them. They can `abhimem keep`, `edit` or `dismiss` {fact.id}."
+    return [advice] if fact.is_the_persons else []
 
 
 def _line(fact: Record) -> str:

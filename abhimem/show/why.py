@@ -47,7 +47,11 @@ def provenance(found: Provenance) -> str:
         lines.append(f"Replaced by {line(found.replaced_by)}")
     if fact.status == "replaced" and fact.rule:
         lines.append(f"Replaced by the rule: {escape.one_line(fact.rule)}")
-    return "\n".join(lines + [f"May conflict with {line(other)}" for other in found.conflicts])
+    lines += [f"May conflict with {line(other)}" for other in found.conflicts]
+    lines += [
+        escape.one_line(f'May conflict with {one.file}: "{one.text}"') for one in found.clashes
+    ]
+    return "\n".join(lines)
 
 
 def _ending(ending: Ending) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from abhimem.records import DAY_MS, Ending, Erased, Record, T, now_ms
-from abhimem.store import endings, facts, rows, tombstones
+from abhimem.store import endings, facts, other_memories, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 from abhimem.text.redact import GAP
@@ -81,6 +81,9 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
         db.owe("copy_owed")
         _owe_scrub(db)
 
+    if project:
+        with db.writing():
+            other_memories.drop_clashes(db, project)
     db.in_turns(unsay, endings.said_in(db, session, project))
     said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {column} = ?", name)
     own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", project)

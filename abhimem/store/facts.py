@@ -23,7 +23,7 @@ from abhimem.records import (
     digest,
     now_ms,
 )
-from abhimem.store import endings, news, rows, verdicts
+from abhimem.store import endings, news, other_memories, rows, verdicts
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
@@ -102,6 +102,19 @@ def live_texts(db: Database, project: str | None) -> list[tuple[int, str, bool]]
         " WHERE kind = 'fact' AND project IS ? AND status = 'live' ORDER BY id DESC",
         project,
     )
+
+
+def live_since(db: Database, project: str | None, at: int, after_id: int) -> list[tuple[int, str]]:
+    """The id and text of each live fact that has changed since then, or is newer than that id."""
+    return db.rows(
+        "SELECT id, text FROM records WHERE kind = 'fact' AND project IS ? AND status = 'live'"
+        " AND (changed_at >= ? OR id > ?) ORDER BY id DESC",
+        *(project, at, after_id),
+    )
+
+
+def last_id(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM records") or 0)
 
 
 def _key(said: Statement) -> str:
@@ -334,6 +347,7 @@ def provenance(db: Database, fact: Record) -> Provenance:
         conflicts if fact.status == "live" else [],
         verdicts.of(db, fact.id),
         endings.of(db, fact.id),
+        clashes=other_memories.clashes_with(db, fact.id),
     )
 
 

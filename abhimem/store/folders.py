@@ -93,8 +93,8 @@ def rename(
     with db.writing():
         for record in db.column(in_old, old):
             move(record)
-        for table in ("witnesses", "endings"):
-            db.run(f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
+        for table in ("witnesses", "endings", "clashes", "shares"):
+            db.run(f"UPDATE OR REPLACE {table} SET project = ? WHERE project = ?", new, old)
         for seen in of(db, old):
             seen.project = new
             if is_new_remote and seen.name == old:

@@ -1,0 +1,105 @@
+"""The instruction files that a session loads by itself: CLAUDE.md, AGENTS.md and rules.
+
+In doubt a file is left out, since its facts are then only said twice.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from abhimem.home import files, paths, projects, statements
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
+
+    from abhimem.home.checkout import Checkout
+
+    Loaded = dict[str, str]  # each file's prose, by its path
+
+_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_IMPORT = r"(?m)(?:^|\s)@((?:\\ |\S)+)"
+_MOST_FILES, _MOST_CHARS, _MOST_HOPS = 200, 300_000, 4
+
+
+def of_claude(at: Checkout) -> Loaded:
+    folder, user = os.path.join(at.top, at.part).rstrip(os.sep), paths.claude_folder()
+    # Above a worktree may lie its main checkout, whose files are not loaded too.
+    above = [
+        one for one in projects.upward(folder) if not at.is_worktree or projects.inside(one, at.top)
+    ]
+    own = [os.path.join(one, name) for one in above for name in _CLAUDE_FILES]
+    own = [file for file in own if os.path.isfile(file) and os.path.dirname(file) != user]
+    own = own or [os.path.join(one, "AGENTS.md") for one in above if projects.inside(one, at.top)]
+    own += [file for one in above for file in _rules(os.path.join(one, ".claude"))]
+    found: Loaded = {}
+    excluded = [one for one in settings_of(at, "claudeMdExcludes") if isinstance(one, list)]
+    globs = [str(glob) for listed in excluded for glob in listed]
+    for file in [os.path.join(user, "CLAUDE.md"), *_rules(user)]:
+        _load(file, os.sep, globs, found)
+    for file in own:
+        _load(file, folder, globs, found)  # an import from outside it needs the person's approval
+    return found
+
+
+def facts_stated(shortlists: Iterable[dict[str, Any]], load: Callable[[], Loaded]) -> list[int]:
+    """Those of their facts that the files state."""
+    facts = [fact for shortlist in shortlists for fact in shortlist.get("facts", ())]
+    each = map(statements.of, load().values() if facts else ())
+    keys = {statements.key(line) for lines in each for line in lines}
+    return [fact["id"] for fact in facts if not keys.isdisjoint(fact.get("keys", ()))]
+
+
+def settings_of(at: Checkout, name: str) -> list[object]:
+    """One of Claude Code's settings, from each file that has it. The strongest comes first."""
+    project = os.path.join(at.top, at.part, ".claude")
+    places = [(project, "settings.local.json"), (project, "settings.json")]
+    places.append((paths.claude_folder(), "settings.json"))
+    each = (files.read_json(os.path.join(*place)) for place in places)
+    return [found[name] for found in each if name in found]
+
+
+def read(file: str, most: int = _MOST_CHARS) -> str:
+    """As the client reads it. A file that is missing, or closed to us, is empty."""
+    try:
+        if os.path.isfile(file):
+            with open(file, encoding="utf-8", errors="replace") as opened:
+                return opened.read(most).removeprefix("\ufeff")
+    except OSError:
+        pass
+    return ""
+
+
+def _load(file: str, within: str, excluded: list[str], found: Loaded, hops: int = 0) -> None:
+    room = _MOST_CHARS - sum(map(len, found.values()))
+    # Our own MEMORY.md, if it is imported, would have every fact state itself.
+    is_ours = projects.inside(file, paths.home()) and os.path.basename(file) == "MEMORY.md"
+    if file in found or is_ours or len(found) >= _MOST_FILES or _is_among(file, excluded):
+        return
+    front, body = statements.front_matter(read(file, max(0, room)))
+    prose = statements.prose_of(body)
+    if not prose or re.search(r"(?m)^(?:paths|globs)\s*:", front):  # only for some files
+        return
+    found[file] = prose
+    names = re.findall(_IMPORT, re.sub(r"`[^`\n]*`", "", prose)) if hops < _MOST_HOPS else []
+    for name in names[:_MOST_FILES]:
+        named = os.path.expanduser(name.replace("\\ ", " ").replace("\0", ""))
+        imported = os.path.normpath(os.path.join(os.path.dirname(file), named))
+        if projects.inside(os.path.realpath(imported), within):
+            _load(imported, within, excluded, found, hops + 1)
+
+
+def _is_among(file: str, globs: list[str]) -> bool:
+    if not globs:
+        return False
+    from fnmatch import fnmatch
+
+    return any(fnmatch(file, glob) or fnmatch(file, glob.replace("**/", "*")) for glob in globs)
+
+
+def _rules(claude_folder: str) -> Iterator[str]:
+    walk = os.walk(os.path.join(claude_folder, "rules"), followlinks=True)
+    for _, (folder, _, names) in zip(range(_MOST_FILES), walk, strict=False):
+        yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(".md"))
