@@ -54,8 +54,8 @@ def _read(file: Path) -> Note | None:
             data = opened.read(_MOST_BYTES + 1)
     except OSError:
         return None
-    if len(data) > _MOST_BYTES:  # whole lines, so that no character or secret is cut in two
-        data = data[: data.rfind(b"\n") + 1]
+    if len(data) > _MOST_BYTES:  # whole words, so that no character or secret is cut in two
+        data = data[: max(data.rfind(b" "), data.rfind(b"\n"))]
     front, body = statements.front_matter(redact(decode.as_saved(data)).lstrip())
     if file.name == _INDEX:  # it may hold notes of its own, beside its list of the others
         body = re.sub(r"(?m)^#.*", "", _INDEX_LINE.sub("", body))
