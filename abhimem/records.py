@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from abhimem.errors import BadInput
@@ -14,6 +15,7 @@ CATEGORIES = ("preference", "task", "project", "person", "general")
 KINDS = ("fact", "message", "action", "all")  # "all" is the first two
 DAY_MS = 86_400_000
 CLOCK_SLACK_MS = 300_000  # by which two clocks may differ, and both be right
+SHARED_FILE = ".claude/rules/abhimem.md"
 MAX_FACT_CHARS = 20_000
 MAX_TEXT_CHARS = 8_000_000
 MAX_LINE_BYTES = 32 << 20
@@ -306,6 +308,15 @@ class News:
     said_in: str | None  # the project whose words did that
     has_ended: bool
     replaced: list[Record]
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """None stands for no file."""
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
 
 
 @dataclass(frozen=True)

@@ -163,4 +163,19 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
     base.warn(*erased.warnings)
 
 
-COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, undo, forget]
+@click.command()
+@click.argument("ids", metavar="ID...", type=ID, nargs=-1, required=True)
+@click.option("--undo", is_flag=True, help="Take their lines out again.")
+@as_json
+def share(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
+    """Put project facts into .claude/rules/abhimem.md, for you to commit."""
+    from abhimem.jobs import share
+    from abhimem.show import render
+
+    with opened() as context:
+        edits = after_warning((share.unshare if undo else share.share)(context, ids, base.here()))
+    found = [{"file": str(edit.path), "changed": edit.before != edit.after} for edit in edits]
+    show(as_json, found, "\n".join(map(render.shared, edits)))
+
+
+COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, undo, forget, share]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from abhimem.errors import BadInput
 from abhimem.home import paths
-from abhimem.jobs import checks, guards, lookup, publish, situate
+from abhimem.jobs import checks, guards, lookup, publish, share, situate
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
 from abhimem.records import Guard, Record, Result, T, check_category
@@ -95,7 +95,9 @@ def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Rec
 
 
 def _published(context: Context, changed: T) -> Result[T]:
-    return Result(changed, publish.changes(context))
+    each: Sequence[object] = changed if isinstance(changed, list) else [changed]
+    reminders = share.reminders(context.db, [one for one in each if isinstance(one, Record)])
+    return Result(changed, publish.changes(context) + reminders)
 
 
 def _kept(context: Context, id: int) -> Record:

@@ -12,8 +12,8 @@ from abhimem.home import paths
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
-from abhimem.records import Erased, digest
-from abhimem.store import archive, erase
+from abhimem.records import SHARED_FILE, Erased, digest
+from abhimem.store import archive, erase, shares
 from abhimem.store.database import Database
 
 
@@ -21,10 +21,16 @@ def records(context: Context, ids: Sequence[int]) -> Erased:
     """An unknown id erases nothing."""
     unfinished = _unfinished(context.db)
     with context.db.writing():
-        wanted = [number for number in ids if digest("id", number) not in unfinished]
-        erased = erase.by_id(context.db, [lookup.record(context, number).id for number in wanted])
+        wanted = [lookup.record(context, n).id for n in ids if digest("id", n) not in unfinished]
+        shared = [one for number in wanted for one in shares.with_history(context.db, number)]
+        erased = erase.by_id(context.db, wanted)
         _note(context.db, [digest("id", number) for number in ids])
-    return _clear_the_files(context, erased, [digest("id", number) for number in ids])
+    _clear_the_files(context, erased, [digest("id", number) for number in ids])
+    erased.warnings += [
+        f"#{one.fact} was shared: delete its line from {SHARED_FILE} in {one.project}."
+        for one in shared
+    ]
+    return erased
 
 
 def session(context: Context, id: str) -> Erased:

@@ -17,7 +17,17 @@ from abhimem.obsidian import note, vaults
 from abhimem.records import News, Record
 from abhimem.show import render
 from abhimem.show.news import headline
-from abhimem.store import archive, facts, folders, limits, news, other_memories, transfer, vectors
+from abhimem.store import (
+    archive,
+    facts,
+    folders,
+    limits,
+    news,
+    other_memories,
+    shares,
+    transfer,
+    vectors,
+)
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
@@ -124,7 +134,7 @@ def _for_the_hook(context: Context, project: str | None) -> dict[str, Any]:
     news.prune(db, project)
     return shortlist(db, project) | {
         "guards": entries,
-        "news": [_news_entry(one) for one in news.of(db, project)],
+        "news": [_news_entry(db, one) for one in news.of(db, project)],
         "suggested": facts.count_suggested(db, project),
     }
 
@@ -181,13 +191,14 @@ def _daily_copy(db: Database, profile: Path) -> None:
             db.settle(name, token)
 
 
-def _news_entry(one: News) -> dict[str, object]:
+def _news_entry(db: Database, one: News) -> dict[str, object]:
+    ended = [one.fact] if one.has_ended else one.replaced
     return {
         "id": one.fact.id,
         "at": one.at / 1000,
         "said_in": one.said_in,
         "retires": one.has_ended or bool(one.replaced),
-        "headline": headline(one),
+        "headline": headline(one, was_shared=bool(shares.of(db, [old.id for old in ended]))),
     }
 
 

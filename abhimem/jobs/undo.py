@@ -4,7 +4,7 @@ import dataclasses
 
 from abhimem.errors import BadInput
 from abhimem.home import processes, queue
-from abhimem.jobs import lookup, publish, scopes
+from abhimem.jobs import lookup, publish, scopes, share
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
 from abhimem.records import Record, Result, now_ms
@@ -33,7 +33,7 @@ def undo(
         else:
             others = edits.unlearn(db, fact)
     changed = dataclasses.replace(lookup.record(context, fact.id), others=others)
-    return Result(changed, publish.changes(context))
+    return Result(changed, publish.changes(context) + share.reminders(db, [changed]))
 
 
 def _last(context: Context, here: list[str | None]) -> Record:

@@ -1,12 +1,14 @@
 """What was learned, replaced or ended, in a few words for the person."""
 
-from abhimem.records import News, Record
+from abhimem.records import SHARED_FILE, News, Record
 from abhimem.show import escape
 
 _CHARS, _CHARS_OF_THE_OLD = 70, 40
 
 
-def headline(news: News) -> str:
+def headline(news: News, *, was_shared: bool = False) -> str:
+    if was_shared:
+        return f"{headline(news)} ({SHARED_FILE} still has the old rule)"
     if news.has_ended:
         return f"{'replaced' if news.fact.replaced_by else 'ended'} {quoted(news.fact)}"
     where = "" if news.fact.project else " for every project"

@@ -6,6 +6,7 @@ from typing import Any
 from abhimem.home import projects
 from abhimem.records import (
     Erased,
+    FileEdit,
     Guard,
     Record,
     Session,
@@ -247,3 +248,10 @@ def under_headings(shown: Sequence[tuple[Record, str]]) -> str:
         lines.append(f"{heading if heading != last else ''}{label(record)} {text}{below(record)}\n")
         last = heading
     return "".join(lines)
+
+
+def shared(edit: FileEdit) -> str:
+    if edit.before == edit.after:
+        return f"{edit.path} needed no change."
+    verb = "Removed" if edit.after is None else "Wrote"
+    return f"{verb} {edit.path}. Commit that, and it reaches your team."

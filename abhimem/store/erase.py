@@ -13,17 +13,11 @@ _LISTED = 50
 _WAIT_FOR_MODEL_DAYS = 7
 _AT_ONCE, _PAGES_AT_ONCE = 50, 500
 _SAID_NOWHERE = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
-_WITH_HISTORY = """id IN (
-    WITH RECURSIVE line(id) AS (
-        SELECT value FROM json_each(?)
-        UNION SELECT older.id FROM records older JOIN line ON older.replaced_by = line.id
-    ) SELECT id FROM line
-)"""
 
 
 def by_id(db: Database, ids: list[int]) -> Erased:
     """Erase records. A fact takes its history along, and the words that it quotes."""
-    doomed = rows.select(db, _WITH_HISTORY, ids)
+    doomed = rows.with_history(db, ids)
     ids = [record.id for record in doomed]
     said = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
     said += db.rows(f"SELECT key, message, quote, said_at FROM endings WHERE fact {AMONG}", ids)
@@ -66,7 +60,7 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
         for found in rows.select(db, is_needless, fact, project):
             facts.step_aside(db, found)
             # An edit's earlier wordings have no mention of their own.
-            wordings = rows.select(db, f"{_WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
+            wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
             erased.facts += _remove(
                 db, list({one.id: one for one in [found, *wordings]}.values())
             ).facts

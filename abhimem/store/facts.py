@@ -80,6 +80,7 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
     db.run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", into.id, repeat.id)
     add_forbidden(db, into.id, repeat.forbidden_commands, repeat.forbidden_paths)
     db.run("UPDATE endings SET successor = ? WHERE successor = ?", into.id, repeat.id)
+    db.run("UPDATE OR IGNORE shares SET fact = ? WHERE fact = ?", into.id, repeat.id)
     db.run("UPDATE records SET replaced_by = NULL WHERE id = ?1 AND replaced_by = ?1", into.id)
     rows.delete(db, [repeat.id])
 

@@ -32,6 +32,12 @@ _AWAITS_MERGE = "EXISTS (SELECT 1 FROM endings WHERE successor = r.id AND branch
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
 CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
 LIKELIEST_FIRST = f"{CONFIDENCE} DESC, id DESC"
+WITH_HISTORY = """id IN (
+    WITH RECURSIVE line(id) AS (
+        SELECT value FROM json_each(?)
+        UNION SELECT older.id FROM records older JOIN line ON older.replaced_by = line.id
+    ) SELECT id FROM line
+)"""
 _TIME_WORD = re.compile(
     rf"""\b(?:
         yesterday | today | tomorrow | tonight | ago | last | next | recently
@@ -58,6 +64,11 @@ def get(db: Database, ids: Iterable[int]) -> list[Record]:
     wanted = list(ids)
     found = {record.id: record for record in select(db, f"id {AMONG}", wanted)}
     return [found[number] for number in wanted if number in found]
+
+
+def with_history(db: Database, ids: list[int]) -> list[Record]:
+    """Those records, and all that they have replaced."""
+    return select(db, WITH_HISTORY, ids)
 
 
 def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
