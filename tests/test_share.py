@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.helpers import PNPM, commit, git, hook, run, run_json, say
+from abhimem import Memory
+from abhimem.jobs import backup
+from tests.helpers import PNPM, commit, git, hook, run, run_json, say, texts
 
 pytestmark = pytest.mark.usefixtures("offline")
 RULES = ".claude/rules/abhimem.md"
@@ -116,3 +118,27 @@ def test_dismissing_or_forgetting_says_that_the_line_is_still_there(memory, shop
     run("share", fact.id)
     assert f"share --undo {fact.id}" in run("dismiss", fact.id).stderr
     assert RULES in run("forget", fact.id).stderr and bullets(shop) == [PNPM]
+
+
+def test_a_projects_export_holds_nothing_of_another(memory, shop, blog, tmp_path):
+    memory.ingest(say(shop, PNPM, "Noted, for the tills."))
+    said = say(blog, "Remember: we always deploy on Fridays, as for the zebra site.", "Noted.")
+    memory.ingest(said)
+    moved = memory.list(project=blog)[0]
+    run("edit", moved.id, "We always deploy on Fridays.")
+    memory.forget(memory.list(history=True, project=blog)[0].id)  # its earlier wording
+    run("move", moved.id, "--project", shop)
+    memory.remember("I prefer npm, never pnpm.")
+    memory.remember("Posts are in MDX.", project=blog)
+    run("export", "--project", shop, file := tmp_path / "shop.jsonl")
+    for foreign in ("blog", "zebra", "MDX", "I prefer", said.stem, '"mark"'):
+        assert foreign not in file.read_text()
+    with Memory(tmp_path / "teammate") as other:
+        backup.import_file(other._context, file)
+        assert set(texts(other.list(project=shop))) == {PNPM, "We always deploy on Fridays."}
+        assert texts(other.list(kind="message")) == ["Noted, for the tills.", PNPM]
+    whole = run_json("why", moved.id), run_json("list", "--history")
+    run("import", file)
+    assert (run_json("why", moved.id), run_json("list", "--history")) == whole
+    assert "Nothing is stored" in run("export", "--project", tmp_path, file, code=1).stderr
+    assert PNPM in file.read_text()

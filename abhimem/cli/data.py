@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from abhimem.cli import base
 from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
 from abhimem.home import files
 
@@ -52,14 +53,16 @@ def work(reembed: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
+@base.project
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
-def export(file: str) -> None:
-    """Write the whole memory as JSON Lines."""
+def export(file: str, project: str | None) -> None:
+    """Write the whole memory, or one project's, as JSON Lines."""
     from abhimem.jobs import backup
 
     with opened() as context:
+        lines = backup.export(context, project)
         if file == "-":
-            sys.stdout.writelines(backup.export(context))
+            sys.stdout.writelines(lines)
             return
         if os.path.realpath(file).startswith(
             os.path.realpath(Path(context.settings.profile, "memory.db"))
@@ -67,12 +70,12 @@ def export(file: str) -> None:
             raise click.UsageError("That is the memory itself. Export to another file.")
         if os.path.exists(file) and not os.path.isfile(file):  # a device or a pipe
             with open(file, "w") as target:
-                target.writelines(backup.export(context))
+                target.writelines(lines)
             return
         if not os.path.isdir(os.path.dirname(file) or "."):
             raise click.ClickException(f"There is no folder for {file}. Make it first.")
         with files.replacing(file, durable=True) as draft:  # a failure keeps the last export
-            draft.writelines(line.encode() for line in backup.export(context))
+            draft.writelines(line.encode() for line in lines)
     warn(f"Wrote {file}. `abhimem forget` does not reach it.")
 
 

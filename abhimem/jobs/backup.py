@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from abhimem import config
+from abhimem.errors import BadInput
 from abhimem.home import paths, projects
 from abhimem.home.projects import Seen
-from abhimem.jobs import catch_up, forget, other_home, publish
+from abhimem.jobs import catch_up, forget, lookup, other_home, publish
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Tally
@@ -19,9 +20,15 @@ from abhimem.store.database import Database
 from abhimem.store.merge import Entry, Merge
 
 
-def export(context: Context) -> Iterator[str]:
-    """The whole memory, as lines of JSON."""
-    lines = transfer.export(context.db)
+def export(context: Context, project: str | None = None) -> Iterator[str]:
+    """The whole memory, or one project of it, as lines of JSON."""
+    name = lookup.project(context, project)
+    if name and not erase.holds_anything_of(context.db, name):
+        raise BadInput(f"Nothing is stored of {name}. `abhimem list` shows each fact's project.")
+    return _with_home(transfer.export(context.db, project=name))
+
+
+def _with_home(lines: Iterator[str]) -> Iterator[str]:
     yield json.dumps(json.loads(next(lines)) | {"home": projects.real("~")}) + "\n"
     yield from lines
 

@@ -75,31 +75,50 @@ _CHOICES = {
     "kind": ("conflicts", "hides", "agrees"),
 }
 REFERENCES = ("replaced_by", "fact", "other", "successor")
+_OWN_FACTS = "(SELECT id FROM records WHERE kind = 'fact' AND project = ?1)"
+# Each type's table, its rows, those of them that are of one project, and their order.
 _SOURCES = {
-    "mark": "marks t ORDER BY key",
-    "folder": "folders t ORDER BY path",
-    "message": "records t WHERE kind = 'message' ORDER BY id",
-    "action": "records t WHERE kind = 'action' ORDER BY id",
-    "fact": "records t WHERE kind = 'fact' ORDER BY id",
-    "witness": "witnesses t ORDER BY key",
-    "ending": "endings t ORDER BY key",
-    "link": "links t ORDER BY 1, 2",
-    "verdict": "verdicts t ORDER BY key",
+    "mark": ("marks", "1", "?1 IS NULL", "key"),  # a hash doesn't tell whose it is
+    "folder": ("folders", "1", "project = ?1", "path"),
+    "message": ("records", "kind = 'message'", "project = ?1", "id"),
+    "action": ("records", "kind = 'action'", "project = ?1", "id"),
+    "fact": ("records", "kind = 'fact'", "project = ?1", "id"),
+    "witness": ("witnesses", "1", f"fact IN {_OWN_FACTS}", "key"),
+    "ending": ("endings", "1", f"fact IN {_OWN_FACTS}", "key"),
+    "link": ("links", "1", f"fact IN {_OWN_FACTS} AND other IN {_OWN_FACTS}", "1, 2"),
+    "verdict": ("verdicts", "1", f"fact IN {_OWN_FACTS}", "key"),
 }
+_WHERE_IT_WAS_SAID = ("message", "session", "project", "quote", "branch", "tip")
 
 
-def export(db: Database, *, archive: bool = True) -> Iterator[str]:
-    """Everything but the vectors, which can be made again."""
+def export(db: Database, *, archive: bool = True, project: str | None = None) -> Iterator[str]:
+    """Everything but the vectors, which can be made again. Or what is of one project."""
     yield json.dumps(_HEADER) + "\n"
     with db.reading():
+        sql = (
+            "SELECT session FROM witnesses WHERE project != ?1 EXCEPT SELECT session FROM witnesses"
+        )
+        foreign = set(db.column(f"{sql} WHERE project = ?1", project) if project else ())
         for kind, fields in _FIELDS.items():
             if kind in ("message", "action") and not archive:
                 continue
             key_of = "(SELECT key FROM records WHERE id = t.{})"
             columns = (key_of.format(name) if name in REFERENCES else name for name in fields)
-            for row in db.each(f"SELECT {', '.join(columns)} FROM {_SOURCES[kind]}"):
-                yield json.dumps({"type": kind, **dict(zip(fields, row, strict=True))}) + "\n"
+            table, every, own, order = _SOURCES[kind]
+            sql = f"SELECT {', '.join(columns)} FROM {table} t WHERE {every} AND "
+            sql += f"{own if project else '?1 IS NULL'} ORDER BY {order}"
+            for row in db.each(sql, project):
+                entry = {"type": kind, **dict(zip(fields, row, strict=True))}
+                yield json.dumps(_said_within(project, entry, foreign) if project else entry) + "\n"
     yield json.dumps(_END) + "\n"
+
+
+def _said_within(project: str, entry: dict[str, Any], foreign: set[str]) -> dict[str, Any]:
+    """A fact that was moved here comes without what was said of it in another project."""
+    if entry.get("project") not in (project, None):
+        return entry | {name: None for name in _WHERE_IT_WAS_SAID if name in entry}
+    is_foreign = entry["type"] == "fact" and entry["session"] in foreign
+    return entry | {"session": None} if is_foreign else entry
 
 
 def read(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
