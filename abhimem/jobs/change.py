@@ -1,7 +1,8 @@
 """Changes by hand. An unknown id changes nothing."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from abhimem.errors import BadInput
 from abhimem.home import paths
@@ -30,13 +31,23 @@ def pin(context: Context, id: int, *, pinned: bool = True) -> Result[Record]:
 
 def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[Record]:
     """`project=None`: everywhere."""
+    (moved,), warnings = move_all(context, [id], project)
+    return Result(moved, warnings)
+
+
+def move_all(
+    context: Context, ids: Sequence[int], project: "paths.AnyPath | None"
+) -> Result[list[Record]]:
     name = lookup.project(context, project, register=True)
     folder = situate.folder_named(project)
     part = situate.checkout_of(context, folder).part if folder else None
     with context.db.writing():
-        fact = _kept(context, id)  # one that is of a package goes to the package that is named
-        edits.move(context.db, context.settings, fact, name, part if part and fact.folder else None)
-    return _published(context, lookup.record(context, id))
+        for one in _still_current(context, [_current(context, number) for number in ids]):
+            fact = _kept(context, one.id)
+            # One that is of a package goes to the package that is named.
+            folder = part if part and fact.folder else None
+            edits.move(context.db, context.settings, fact, name, folder)
+    return _published(context, _facts(context, ids))
 
 
 def guard(
@@ -62,11 +73,11 @@ def guard(
 def keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
     """Make suggestions live, and mark live facts as reviewed."""
     with context.db.writing():
+        given = [_current(context, number) for number in dict.fromkeys(ids)]
+        replaced: dict[int, list[Record]] = defaultdict(list)
         # Oldest first, so that of two that conflict the later one stands.
-        replaced = {
-            fact.id: edits.keep(context.db, context.settings, _current(context, fact.id))
-            for fact in sorted(_facts(context, ids), key=lambda fact: fact.said_at)
-        }
+        for fact in _still_current(context, sorted(given, key=lambda fact: fact.said_at)):
+            replaced[fact.id] = edits.keep(context.db, context.settings, fact)
     kept = [dataclasses.replace(fact, others=replaced[fact.id]) for fact in _facts(context, ids)]
     return _published(context, kept)
 
@@ -112,6 +123,12 @@ def _current(context: Context, id: int) -> Record:
     if fact.status in ("replaced", "dismissed"):
         raise BadInput(f"#{id} was {fact.status}. Bring it back first: `abhimem restore {id}`.")
     return fact
+
+
+def _still_current(context: Context, given: list[Record]) -> Iterator[Record]:
+    """Each as it stands when its turn comes, unless one before it has replaced it."""
+    fresh = (lookup.record(context, fact.id) for fact in given)
+    return (fact for fact in fresh if fact.status != "replaced")
 
 
 def _facts(context: Context, ids: Sequence[int]) -> list[Record]:

@@ -1,8 +1,11 @@
 """Changes by hand."""
 
+import dataclasses
+
 from abhimem.errors import BadInput
 from abhimem.extract.statements import expiry
 from abhimem.home.settings import Settings
+from abhimem.reconcile import neighbours
 from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import PARAPHRASED, PERSON, Ending, Record, now_ms
@@ -23,6 +26,7 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
     facts.unlink(db, fact.id)
     changes = {"text": text, "category": category, "expires_at": expires_at}
     facts.affirm(db, fact, edited=True, origin="user", **changes)
+    _take_in_twins(db, settings, fact.id)
     compare_with_known(db, settings, fact.id, by_hand=True)
 
 
@@ -36,6 +40,7 @@ def move(
             endings.remove(db, ending)
     unplaced = dict.fromkeys(("branch", "package", "named_files", "missing"))
     facts.affirm(db, fact, project=project, folder=folder, moved=True, **unplaced)
+    _take_in_twins(db, settings, fact.id)
     compare_with_known(db, settings, fact.id, by_hand=True)
 
 
@@ -52,6 +57,7 @@ def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
     facts.affirm(
         db, fact, expires_at=expiry("", "task", now_ms()) if is_overdue else fact.expires_at
     )
+    _take_in_twins(db, settings, fact.id)
     return compare_with_known(db, settings, fact.id).others
 
 
@@ -95,6 +101,39 @@ def give_back(db: Database, fact: Record) -> list[Record]:
 
 def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) -> list[Record]:
     """Bring a replaced or dismissed fact back. Returns those that make way for it."""
+    others = _restore(db, settings, fact, keep_both)
+    if not keep_both:
+        _take_in_twins(db, settings, fact.id)
+    return others
+
+
+def _take_in_twins(db: Database, settings: Settings, number: int) -> None:
+    """Of facts that now say the same in one place, the others go to this one's history."""
+    (fact,) = rows.get(db, [number])
+    if fact.status != "live":
+        return
+    near = [one.fact.id for one in neighbours.find(db, settings, fact, False)]
+    others = {*near, *facts.with_text(db, fact.text)} - {number, *facts.agreeing(db, number)}
+    for twin in rows.get(db, sorted(others)):
+        if twin.status not in ("live", "suggested") or not _says_the_same(fact, twin):
+            continue
+        if (twin.project, twin.folder, twin.only_on) == (fact.project, fact.folder, fact.only_on):
+            facts.replace(db, twin, number, PARAPHRASED)
+            facts.hand_over(db, twin, number)
+        elif twin.status == "live" and (fact.project is None) != (twin.project is None):
+            own, general = (fact, twin) if fact.project else (twin, fact)
+            facts.link(db, own.id, general.id, "hides")  # so that the project is told once
+
+
+def _says_the_same(fact: Record, other: Record) -> bool:
+    """Both ways round, since a fact also repeats one that says more."""
+    pairs = [(fact.text, other.text), (other.text, fact.text)]
+    return fact.text == other.text or all(
+        relate(*pair, close=False) is Relation.REPEAT for pair in pairs
+    )
+
+
+def _restore(db: Database, settings: Settings, fact: Record, keep_both: bool) -> list[Record]:
     if fact.status == "dismissed":
         return _undo_dismissal(db, settings, fact, keep_both)
     if fact.status == "suggested":
@@ -110,7 +149,13 @@ def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) 
         seen.add(current.replaced_by)
         (current,) = rows.get(db, [current.replaced_by])
     is_earlier_wording = fact.id in facts.earlier_wordings(db, current.id)
+    if fact.id in facts.earlier_wordings(db, fact.replaced_by or 0):
+        # A wording belongs wherever its fact has been moved since.
+        fact = dataclasses.replace(fact, project=current.project)
+        rows.update(db, fact.id, project=current.project, folder=current.folder)
     facts.affirm(db, fact, status="live", replaced_by=None, unsettled=False)
+    if current.status == "live" and fact.project and not current.project and not keep_both:
+        facts.link(db, fact.id, current.id, "hides")
     if current.status != "live" or current.project != fact.project:
         return []
     # Further down the line there may be a fellow victim, restored before this one.

@@ -85,6 +85,14 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
     rows.delete(db, [repeat.id])
 
 
+def hand_over(db: Database, twin: Record, number: int) -> None:
+    """What the person has done with a fact goes on with another that says the same."""
+    add_forbidden(db, number, twin.forbidden_commands, twin.forbidden_paths)
+    sql = "UPDATE records SET guard_mode = coalesce(guard_mode, ?) WHERE id = ?"
+    db.run(sql, twin.guard_mode, number)
+    db.run("UPDATE OR IGNORE shares SET fact = ? WHERE fact = ?", number, twin.id)
+
+
 def add_forbidden(db: Database, number: int, commands: Iterable[str], paths: Iterable[str]) -> None:
     """Add to a fact's guard, unless the person has set that."""
     (fact,) = rows.get(db, [number])
