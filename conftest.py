@@ -40,7 +40,7 @@ def _refuse_the_real_home(event, arguments):
         if not home or Path(home).resolve() in _REAL_HOMES:
             raise RuntimeError(f"{arguments[0]} would run against the real home")
         for name, value in given.items():
-            if name.startswith(("CLAUDE_", "ANTHROPIC_")) and len(value) > 1:
+            if name.startswith(("CLAUDE_", "ANTHROPIC_", "CODEX_", "OPENAI_")) and len(value) > 1:
                 assert OUTSIDE.get(name) != value, f"{name} was inherited"
 
 

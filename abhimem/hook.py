@@ -1,10 +1,9 @@
-"""What runs when Claude Code calls a hook. It prints one JSON object or nothing, and exits 0."""
+"""What runs when a client calls a hook. It prints one JSON object or nothing, and exits 0."""
 
 from __future__ import annotations
 
-# Not `signal` and `socket`: building their enums would add a tenth to a hook's time.
+# Not `signal`: building its enums and `socket`'s would add a tenth to a hook's time.
 import _signal as signal  # type: ignore[import-not-found]
-import _socket
 import contextlib
 import json
 import os
@@ -14,6 +13,7 @@ import sys
 from abhimem.home import (
     briefing,
     checkout,
+    clients,
     excluded,
     failures,
     files,
@@ -24,6 +24,7 @@ from abhimem.home import (
     queue,
     settings,
     sightings,
+    to_server,
 )
 from abhimem.home.checkout import Checkout
 from abhimem.home.setting_values import BadSetting
@@ -39,7 +40,7 @@ HAND_OVERS = ("Stop", "StopFailure", "SessionEnd", "PreCompact")
 # Of a prompt's 300 ms, the rest is for starting the shell and Python.
 DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
-_USUAL_DEADLINE, _SECONDS_TO_CONNECT, _SECONDS_FOR_A_NOTICE = 3, 0.2, 0.01
+_USUAL_DEADLINE, _SECONDS_FOR_A_NOTICE = 3, 0.01
 _SECONDS_FOR_THE_COMMAND = 4.5  # the person has asked for it, and Claude Code waits for 5
 # Checking the others would import more than a hook has time for.
 _SETTINGS = (
@@ -51,12 +52,9 @@ _NOT_MARKED = (
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
 )
 _INGEST_LATER = "Once it can, run `abhimem ingest` to read this session."
-# Explore and Plan start without CLAUDE.md, and any other may be set to.
-_AGENTS_WITH_INSTRUCTIONS = ("general-purpose",)
-_TIDY = "`/abhimem tidy` has Claude sort them, and `abhimem ui` lets you."
 _SERVER_DOWN = (
     "abhimem's server is not running, so this session may lack its tools. Run `abhimem doctor`,"
-    " then reconnect with /mcp."
+    " then {}."
 )
 
 
@@ -65,15 +63,17 @@ class Call:
 
     def __init__(self, event: str, payload: dict[str, Any]) -> None:
         self.event, self.payload = event, payload
-        self.session, self.folder = session_of(payload), folder_of(payload)
+        self.client = clients.calling(payload)
+        self.session, self.folder = self.client.session, self.client.folder()
         self.settings = settings.load_for_hook(_SETTINGS)
         self.profile = self.settings.profile
         self.known: dict[str, Any] = {}
         self.warnings: list[str] = []  # for the person, at a session's start
         self.notice = ""  # for the person too
-        # A script's run must not use up what is shown only once.
-        is_script = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
-        self.audience = "scripts" if is_script else "person"
+
+    def audience(self) -> str:
+        """A script's run must not use up what is shown only once."""
+        return "scripts" if self.client.is_script() else "person"
 
     def context(self) -> str:
         """Do the event's work. Returns what the model is to be told."""
@@ -144,14 +144,16 @@ class Call:
         text, ids = briefing.compose(
             *lists, limit, failing, skip=given.ids, stated=stated, handoff=work
         )
-        given.stated = stated
+        given.stated, given.folder = stated, self.folder
         given.ids, given.briefed = given.ids + ids, given.briefed + ids
         given.handoff = whose or given.handoff
         could(given.save)
         self.greet_server()
         if self.settings.notices and self.payload.get("source") != "compact":
             with contextlib.suppress(OSError):
-                self.notice = notices.suggestions(self.profile, scopes[0][0], self.audience, _TIDY)
+                self.notice = notices.suggestions(
+                    self.profile, scopes[0][0], self.audience, self.client.tidy
+                )
         if any(one["branches"] for found, _ in scopes for one in found.get("limits", ())):
             could(self.start, "worker")  # a merge that it finds can still reach the first prompt
         return text
@@ -161,9 +163,9 @@ class Call:
         from abhimem.home import instructions
 
         is_subagent = self.event == "SubagentStart"
-        if is_subagent and self.payload.get("agent_type") not in _AGENTS_WITH_INSTRUCTIONS:
-            return []
-        return instructions.facts_stated(shortlists, lambda: instructions.of_claude(at))
+        return instructions.facts_stated(
+            shortlists, lambda: self.client.instructions(at, of_subagent=is_subagent)
+        )
 
     def shortlists(self, places: Places) -> list[tuple[dict[str, Any], Checkout]]:
         known, found = self.known_folders(), []
@@ -192,18 +194,27 @@ class Call:
     def guard(self) -> dict[str, Any]:
         from abhimem.guards import verdict
 
+        if isinstance(self.client, clients.Codex):
+            # Its cwd is the command's, which may be in another project than the session's.
+            if excluded.has_session(self.settings, self.session):
+                return {}
+            self.folder = queue.Given(self.profile, self.session).folder or self.folder
         if not self.settings.guards or not (places := self.look_around()):
             return {}
         everywhere = briefing.shortlist(self.profile, None)
-        return verdict.on(self.payload, self.profile, everywhere, self.shortlists(places))
+        scopes = self.shortlists(places)
+        return verdict.on(self.payload, self.profile, everywhere, scopes, self.client.can_ask)
 
     def greet_server(self) -> None:
         """Have it load the embedder before the first prompt, which states the task."""
         service = files.read_json(paths.install_record(self.settings.home)).get("service")
         if service == "detached":
             could(self.start, "server")  # Claude Code tries to connect for some seconds
-        if not could(self.post, "/hook/session") and service not in (None, "detached"):
-            self.warnings.append(_SERVER_DOWN)
+        if not could(to_server.post, self.settings, "/hook/session") and service not in (
+            None,
+            "detached",
+        ):
+            self.warnings.append(_SERVER_DOWN.format(self.client.reconnect))
 
     def start(self, name: str) -> None:
         from abhimem.home import processes
@@ -245,7 +256,7 @@ class Call:
     def news(self, places: Places) -> str:
         names = [projects.locate(place, self.known_folders())[0] for place, _ in places]
         lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
-        return notices.news(self.profile, lists, names, self.audience, "/abhimem undo")
+        return notices.news(self.profile, lists, names, self.audience, self.client.undo)
 
     def recall(self, prompt: str) -> str:
         given = queue.Given(self.profile, self.session)
@@ -253,31 +264,14 @@ class Call:
         request["given"] = given.ids + given.stated
         request["session"] = self.session
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
-        connection = self.post("/hook/prompt", json.dumps(request).encode())
+        connection = to_server.post(self.settings, "/hook/prompt", json.dumps(request).encode())
         left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
-        connection.settimeout(max(0, left))
-        reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
-        found = json.loads(reply.partition(b"\r\n\r\n")[2])
+        found = json.loads(to_server.reply(connection, max(0, left)))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:
             given.ids += found["ids"]
             could(given.save)
         return str(found["context"])
-
-    def post(self, route: str, body: bytes = b"") -> _socket.socket:
-        """By hand: importing http.client would take a sixth of the deadline."""
-        head = (
-            f"POST {route} HTTP/1.0\r\nHost: 127.0.0.1:{self.settings.port}\r\n"
-            f"Authorization: Bearer {self.settings.bearer()}\r\n"
-            f"Content-Length: {len(body)}\r\n\r\n"
-        )
-        host, port = self.settings.address
-        connection = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
-        connection.settimeout(_SECONDS_TO_CONNECT)
-        connection.connect((host.encode(), port))  # as bytes, it needs no codec for host names
-        connection.settimeout(None)
-        connection.sendall(head.encode() + body)
-        return connection
 
 
 def could(action: Callable[..., object], *arguments: object) -> bool:
@@ -289,14 +283,6 @@ def could(action: Callable[..., object], *arguments: object) -> bool:
     return True
 
 
-def session_of(payload: dict[str, Any]) -> str:
-    return str(payload.get("session_id") or "")
-
-
-def folder_of(payload: dict[str, Any]) -> str:
-    return os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd") or os.getcwd()
-
-
 def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     specific: dict[str, Any] = {}
     shown = []
@@ -305,8 +291,7 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     elif event == "PreToolUse":
         # Before all that could fail: a tool that is told no folder reads every project.
         if not str(payload.get("tool_name")).endswith("__fit_context"):
-            caller = {"cwd": folder_of(payload), "caller": session_of(payload)}
-            specific["updatedInput"] = {**payload["tool_input"], **caller}
+            specific = clients.calling(payload).with_caller()
         if str(payload.get("tool_name")).endswith("remember"):
             with contextlib.suppress(Exception):  # the branch may have changed during this turn
                 Call(event, payload).look_around()
@@ -339,9 +324,10 @@ def main(event: str, payload: bytes | None = None) -> None:
         if event in HAND_OVERS and os.getpgrp() != os.getpid():
             os.setsid()
         if event == "headers":
-            print(json.dumps({"Authorization": f"Bearer {Call(event, {}).settings.bearer()}"}))
+            call = Call(event, {})
+            print(json.dumps(call.client.headers(call.settings.bearer())))
         elif found := answer(event, read_payload(payload or sys.stdin.buffer.read())):
             print(json.dumps(found))
         sys.stdout.flush()
     finally:
-        os._exit(0)  # whatever went wrong, Claude Code must not hear of it
+        os._exit(0)  # whatever went wrong, the client must not hear of it

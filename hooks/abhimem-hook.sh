@@ -1,5 +1,5 @@
 #!/bin/sh
-# Claude Code's way into abhimem: abhimem-hook.sh PYTHON PACKAGE_PARENT EVENT, payload on stdin.
+# A client's way into abhimem: abhimem-hook.sh PYTHON PACKAGE_PARENT EVENT [codex], payload on stdin.
 # Any status but 0 is shown to the user, and 2 would drop their prompt. So only SessionStart may
 # fail, if the program can't be started; its installed command turns that into a notice.
 
@@ -26,6 +26,7 @@ has_guards() {
 }
 
 exec 2>/dev/null
+export ABHIMEM_CLIENT="${4-}"
 case $3 in
 Stop | StopFailure | SessionEnd | PreCompact)
     # A background job's stdin would be /dev/null, so the payload goes by descriptor 3.

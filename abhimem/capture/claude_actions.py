@@ -14,7 +14,7 @@ from abhimem.text.commands import without_contents
 
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _OPEN_CALLS = 50
-_HIDES_STATUS = re.compile(r"(?:\| *(?:tail|head|tee|cat)\b[^;&|\n]*|\|\| *true|[^&]&)\s*$")
+HIDES_STATUS = re.compile(r"(?:\| *(?:tail|head|tee|cat)\b[^;&|\n]*|\|\| *true|[^&]&)\s*$")
 _NEVER_RAN = re.compile(
     r"PreToolUse:|<tool_use_error>|The user doesn't want|Permission (?:to use|for this)"
     r"|Claude requested permissions|This command requires approval"
@@ -76,7 +76,7 @@ def _action(tool: object, given: dict[str, Any], start: Turn, row: dict[str, Any
 
 def _hides_failure(call: dict[str, Any]) -> bool:
     given = call["input"]
-    return bool(given.get("run_in_background") or _HIDES_STATUS.search(str(given.get("command"))))
+    return bool(given.get("run_in_background") or HIDES_STATUS.search(str(given.get("command"))))
 
 
 def _task_number(result: dict[str, Any], state: State) -> int:

@@ -13,6 +13,7 @@ _HOST = click.option("--host", help="The address that the server binds to.")
 
 
 @click.command()
+@click.option("--codex", is_flag=True, help="Also wire OpenAI's Codex CLI.")
 @click.option("--no-service", is_flag=True, help="Register the server, but don't start it.")
 @click.option("--no-pull", is_flag=True, help="Download no models.")
 @click.option("--no-backfill", is_flag=True, help="Leave the transcripts already on disk unread.")
@@ -21,7 +22,7 @@ _HOST = click.option("--host", help="The address that the server binds to.")
 @_HOST
 @_PORT
 def install(
-    no_service: bool, no_pull: bool, no_backfill: bool, dry_run: bool, **flags: object
+    codex: bool, no_service: bool, no_pull: bool, no_backfill: bool, dry_run: bool, **flags: object
 ) -> None:
     """Set up the hooks, the MCP entry, the models and the service."""
     from abhimem.install.steps import Installer
@@ -30,7 +31,7 @@ def install(
         return click.confirm(question, default, err=True)
 
     on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-    installer = Installer(flags, say, ask if on_terminal else None, progress)
+    installer = Installer(flags, say, ask if on_terminal else None, progress, with_codex=codex)
     if not installer.install(
         service=not no_service, pull=not no_pull, backfill=not no_backfill, dry_run=dry_run
     ):

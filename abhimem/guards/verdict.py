@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 
 from abhimem.guards import patterns, shell
@@ -19,13 +20,17 @@ if TYPE_CHECKING:
     Scope = tuple[Json, Checkout]  # a project's shortlist, and the session's place in it
 
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_PATCHED = r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
+_ALWAYS = "Don't work around it. If they want this very call, ask them to make it themselves."
 _ONCE = (
     "Do it their way. If they have asked for this very call, repeat it: abhimem stops it only once"
     " in a session."
 )
 
 
-def on(payload: Json, profile: str, everywhere: Json, scopes: Sequence[Scope]) -> Json:
+def on(
+    payload: Json, profile: str, everywhere: Json, scopes: Sequence[Scope], can_ask: bool
+) -> Json:
     now, found = time.time(), _broken(payload, everywhere, scopes)
     broken = {guard["id"]: guard for guard in found if (guard["until"] or now) >= now}.values()
     session = str(payload.get("session_id") or "")
@@ -37,10 +42,12 @@ def on(payload: Json, profile: str, everywhere: Json, scopes: Sequence[Scope]) -
     for guard in firing:
         firings.count(profile, guard["key"])
     rules = "".join(f"\n{guard['line']}" for guard in firing)
-    if any(guard["strict"] for guard in firing):
+    is_strict = any(guard["strict"] for guard in firing)
+    if is_strict and can_ask:
         decision, reason = "ask", f"abhimem: this call goes against a rule of yours.{rules}"
     else:
-        decision, reason = "deny", f"Stopped by a rule that the user gave earlier:{rules}\n{_ONCE}"
+        advice = _ALWAYS if is_strict else _ONCE
+        decision, reason = "deny", f"Stopped by a rule that the user gave earlier:{rules}\n{advice}"
     return {"permissionDecision": decision, "permissionDecisionReason": reason}
 
 
@@ -59,8 +66,8 @@ def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterato
                     patterns.matches_command(one, run) for one in guard["commands"]
                 ):
                     yield guard
-    elif tool in _WRITERS:
-        path = projects.real(os.path.join(cwd, given.get("file_path") or given["notebook_path"]))
+    for file in _changed(tool, given):
+        path = projects.real(os.path.join(cwd, file))
         for guard, top in _holding_in(os.path.dirname(path), everywhere, scopes):
             if any(patterns.matches_path(one, path, top) for one in guard["paths"]):
                 yield guard
@@ -72,6 +79,12 @@ def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterato
                 if patterns.is_whole_path(one)
             ):
                 yield guard
+
+
+def _changed(tool: object, given: Json) -> list[str]:
+    if tool == "apply_patch":  # Codex's
+        return re.findall(_PATCHED, given["command"])
+    return [given.get("file_path") or given["notebook_path"]] if tool in _WRITERS else []
 
 
 def _name_the_branch(run: shell.Run) -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORT = r"(?m)(?:^|\s)@((?:\\ |\S)+)"
 _MOST_FILES, _MOST_CHARS, _MOST_HOPS = 200, 300_000, 4
+_CODEX_BYTES = 32_768  # of a project's files together
 
 
 def of_claude(at: Checkout) -> Loaded:
@@ -42,6 +43,28 @@ def of_claude(at: Checkout) -> Loaded:
     for file in own:
         _load(file, folder, globs, found)  # an import from outside it needs the person's approval
     return found
+
+
+def of_codex(at: Checkout) -> Loaded:
+    """The user's file, and one for each folder from the checkout's top down. None imports."""
+    user = paths.codex_folder()
+    config = read(os.path.join(user, "config.toml"))  # searched, since tomllib is slow to import
+    limits = re.findall(r"(?m)^\s*project_doc_max_bytes\s*=\s*(\d[\d_]*)", config)
+    room = min([_CODEX_BYTES, *map(int, limits)])
+    folder = os.path.join(at.top, at.part).rstrip(os.sep)
+    top = folder if re.search(r"(?m)^\s*project_root_markers", config) else at.top
+    texts = {(file := _agents_file(user)): read(file)}
+    for one in reversed([one for one in projects.upward(folder) if projects.inside(one, top)]):
+        data = read(file := _agents_file(one), room).encode()
+        # A line that is cut short may say something else.
+        whole = data if len(data) < room else data[:room].rpartition(b"\n")[0]
+        texts[file], room = whole.decode(), max(0, room - len(data))
+    return {file: statements.prose_of(text) for file, text in texts.items() if text}
+
+
+def _agents_file(folder: str) -> str:
+    override = os.path.join(folder, "AGENTS.override.md")
+    return override if os.path.isfile(override) else os.path.join(folder, "AGENTS.md")
 
 
 def facts_stated(shortlists: Iterable[dict[str, Any]], load: Callable[[], Loaded]) -> list[int]:

@@ -9,7 +9,7 @@ from abhimem.home import files, paths, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 MANY_SUGGESTIONS = 10
@@ -21,7 +21,7 @@ def news(
     profile: paths.AnyPath,
     shortlists: Sequence[dict[str, Any]],
     projects: Sequence[str],
-    audience: str,
+    audience: Callable[[], str],
     undo: str,
 ) -> str:
     """What this `audience` has not been told yet. `undo` is the command that takes an id."""
@@ -36,7 +36,7 @@ def news(
     if not fresh or (lock := processes.lock(profile, "notices")) is None:
         return ""
     try:
-        file = paths.spool(profile, "told", audience)
+        file = paths.spool(profile, "told", audience())
         told = {key: at for key, at in files.read_json(file).items() if at >= since}
         if not (fresh := [one for one in fresh if _key(one) not in told]):
             return ""
@@ -50,10 +50,12 @@ def news(
 
 
 def suggestions(
-    profile: paths.AnyPath, shortlist: dict[str, Any], audience: str, remedy: str
+    profile: paths.AnyPath, shortlist: dict[str, Any], audience: Callable[[], str], remedy: str
 ) -> str:
-    file, count = paths.spool(profile, "told", f"{audience}-weekly"), shortlist.get("suggested", 0)
-    if count < MANY_SUGGESTIONS or abs(time.time() - files.modified(file)) < _WEEK:
+    if (count := shortlist.get("suggested", 0)) < MANY_SUGGESTIONS:
+        return ""
+    file = paths.spool(profile, "told", f"{audience()}-weekly")
+    if abs(time.time() - files.modified(file)) < _WEEK:
         return ""
     files.touch(file)
     return f"abhimem has {count:,} suggestions for this project. {remedy}"

@@ -1,4 +1,4 @@
-"""Where our files live, and Claude Code's."""
+"""Where our files live, and those of Claude Code and Codex."""
 
 from __future__ import annotations
 
@@ -15,6 +15,10 @@ def home() -> str:
 
 def claude_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def codex_folder() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"))
 
 
 def package() -> str:

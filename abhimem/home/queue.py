@@ -81,6 +81,7 @@ class Given:
         self.briefed: list[int] = saved.get("briefed", [])  # those that came at its start
         self.stated: list[int] = saved.get("stated", [])  # those that its instruction files hold
         self.handoff: str = saved.get("handoff", "")  # the session whose last work it was told of
+        self.folder: str = saved.get("folder", "")  # where it started
 
     def save(self) -> None:
         files.write_json(self._file, {k: v for k, v in vars(self).items() if k != "_file"})

@@ -9,11 +9,11 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from abhimem import hook
 from abhimem.errors import BadInput
-from abhimem.home import files, paths
+from abhimem.home import clients, files, paths
 from abhimem.home.settings import Settings
 
 Json = dict[str, Any]
@@ -27,7 +27,7 @@ ALLOWED = [
 ]
 _OWN_TOOLS = "mcp__abhimem__.*"  # all that the first release matched
 _TOOLS = f"^({_OWN_TOOLS}|Bash|Edit|MultiEdit|Write|NotebookEdit)$"
-_SCRIPT = "abhimem-hook.sh"
+SCRIPT = "abhimem-hook.sh"
 # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
 _OTHERWISE = " 2>/dev/null || "
 _GONE = (
@@ -50,17 +50,22 @@ class File:
     original: Json
 
     @classmethod
-    def read(cls, path: Path) -> "File":
+    def read(cls, path: Path) -> Self:
         try:
             text = path.read_bytes().decode("utf-8-sig") if path.exists() else None
-            data = json.loads(text) if text and text.strip() else {}
-            _check_shape(data)
+            data = cls.parse(text) if text and text.strip() else {}
         except (ValueError, RecursionError) as error:
             raise BadInput(
                 f"{path} can't be read ({error}), and is left untouched. Mend"
                 " it, and run this again."
             ) from None
         return cls(path, text, data, copy.deepcopy(data))
+
+    @staticmethod
+    def parse(text: str) -> Json:
+        data: Json = json.loads(text)
+        _check_shape(data)
+        return data
 
     @property
     def changed(self) -> bool:
@@ -77,6 +82,13 @@ class File:
         if old.endswith("\n"):
             text += "\n"
         files.write(self.path, text.replace("\n", "\r\n") if "\r\n" in old else text, durable=True)
+
+    def save_or_remove(self, before: Json) -> None:
+        """It goes if we made it, as its `inventory` tells, and it holds nothing else."""
+        if not self.data and not before.get("existed", True) and not self.path.is_symlink():
+            files.remove(self.path)
+        else:
+            self.save()
 
 
 def _check_shape(data: Any) -> None:
@@ -113,42 +125,45 @@ class Call(NamedTuple):
     python: str
     package_parent: str
     event: str
+    client: str = ""  # none for Claude Code
 
     @classmethod
     def parse(cls, command: str) -> "Call | None":
         """None unless it is just as some release wrote it."""
         try:
             words = shlex.split(command.rpartition(_OTHERWISE)[0])
+            client = words.pop() if words[-1:] == [clients.CODEX] else ""
             *settings, _, script, python, package_parent, event = words
         except ValueError:
             return None
         home = settings[0].removeprefix("ABHIMEM_HOME=") if settings else _usual_home()
-        call = cls(home, script, python, package_parent, event)
+        call = cls(home, script, python, package_parent, event, client)
         return call if command in (call.text(), call.text(_NOTICE)) else None
 
     def text(self, otherwise: str = "true") -> str:
         elsewhere = "" if self.home == _usual_home() else f"ABHIMEM_HOME={shlex.quote(self.home)} "
         words = ["/bin/sh", self.script, self.python, self.package_parent, self.event]
+        words += [self.client] if self.client else []
         return f"{elsewhere}{shlex.join(words)}{_OTHERWISE}{otherwise}"
 
 
 def command(home: "paths.AnyPath", event: str) -> str:
     """Runs a hook straight from the package, so it needs no install."""
-    return _call(home, paths.bundled("hooks", _SCRIPT), event).text()
+    return _call(home, paths.bundled("hooks", SCRIPT), event).text()
 
 
-def lasting_command(home: "paths.AnyPath", event: str) -> str:
+def lasting_command(home: "paths.AnyPath", event: str, client: str = "") -> str:
     """As it is installed: it outlives the package's folder, and tells if the program has gone."""
-    call = _call(home, str(script_copy(home)), event)
+    call = _call(home, str(script_copy(home)), event)._replace(client=client)
     return call.text(_NOTICE) if event == "SessionStart" else call.text()
 
 
 def script_copy(home: "paths.AnyPath") -> Path:
-    return Path(home, _SCRIPT)
+    return Path(home, SCRIPT)
 
 
 def copy_script(home: "paths.AnyPath") -> None:
-    script = Path(paths.bundled("hooks", _SCRIPT)).read_bytes()
+    script = Path(paths.bundled("hooks", SCRIPT)).read_bytes()
     files.write(script_copy(home), script, durable=True)
 
 
@@ -161,39 +176,44 @@ def _usual_home() -> str:
 
 
 def our_entries(data: Json) -> Iterator[tuple[Json, str]]:
-    """Each object in either file that holds a command of ours, and that command's key."""
+    """Each object in a client's file that holds a command of ours, and that command's key."""
     for event in EVENTS:
         for group in data.get("hooks", {}).get(event, []):
-            yield from ((entry, "command") for entry in _entries(group) if _runs(entry, _SCRIPT))
-    server = data.get("mcpServers", {}).get("abhimem")
-    if isinstance(server, dict) and _SCRIPT in str(server.get("headersHelper")):
-        yield server, "headersHelper"
+            yield from ((entry, "command") for entry in entries_of(group) if _runs(entry, SCRIPT))
+    for servers, key in (("mcpServers", "headersHelper"), ("mcp_servers", "http_headers_helper")):
+        server = data.get(servers, {}).get("abhimem")
+        if isinstance(server, dict) and SCRIPT in str(server.get(key)):
+            yield server, key
 
 
 def installed_commands(settings: Json, event: str) -> list[str]:
     groups = settings.get("hooks", {}).get(event, [])
     return [
-        entry["command"] for group in groups for entry in _entries(group) if _runs(entry, _SCRIPT)
+        entry["command"] for group in groups for entry in entries_of(group) if _runs(entry, SCRIPT)
     ]
 
 
 def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
     for event in EVENTS:
-        if installed_commands(settings, event) != [wanted := lasting_command(home, event)]:
-            _remove_hooks(settings, event, _SCRIPT)
-            matcher = {"matcher": _TOOLS} if event == "PreToolUse" else {}
-            group = matcher | {"hooks": [{"type": "command", "command": wanted, "timeout": 5}]}
-            settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+        add_hook(settings, event, lasting_command(home, event), _TOOLS, timeout=5)
     cover_guarded_tools(settings)
     allowed = settings.setdefault("permissions", {}).setdefault("allow", [])
     allowed += [rule for rule in ALLOWED if rule not in allowed]
 
 
+def add_hook(settings: Json, event: str, wanted: str, tools: str, **options: int) -> None:
+    if installed_commands(settings, event) != [wanted]:
+        _remove_hooks(settings, event, SCRIPT)
+        matcher = {"matcher": tools} if event == "PreToolUse" else {}
+        group = matcher | {"hooks": [{"type": "command", "command": wanted, **options}]}
+        settings.setdefault("hooks", {}).setdefault(event, []).append(group)
+
+
 def cover_guarded_tools(settings: Json) -> None:
     """Widen the first release's matcher, unless the user has put more under it."""
     for group in settings.get("hooks", {}).get("PreToolUse", []):
-        entries = _entries(group)
-        if len(entries) == 1 and _runs(entries[0], _SCRIPT) and group.get("matcher") == _OWN_TOOLS:
+        entries = entries_of(group)
+        if len(entries) == 1 and _runs(entries[0], SCRIPT) and group.get("matcher") == _OWN_TOOLS:
             group["matcher"] = _TOOLS
 
 
@@ -217,7 +237,7 @@ def inventory(file: File) -> Json:
 
 def remove_ours(file: File, before: Json) -> None:
     data, had = file.data, before.get("had", [])
-    hooked = [event for event in EVENTS if _remove_hooks(data, event, _SCRIPT)]
+    hooked = [event for event in EVENTS if _remove_hooks(data, event, SCRIPT)]
     if hooked or before:  # otherwise we are not installed, and any such rule is the user's
         allowed = data.get("permissions", {}).get("allow", [])
         allowed[:] = [rule for rule in allowed if rule not in ALLOWED or rule in had]
@@ -228,7 +248,7 @@ def remove_ours(file: File, before: Json) -> None:
             del parent[place[-1]]
 
 
-def _entries(group: Any) -> list[Any]:
+def entries_of(group: Any) -> list[Any]:
     entries = group.get("hooks") if isinstance(group, dict) else None
     return entries if isinstance(entries, list) else []
 
@@ -240,7 +260,7 @@ def _runs(entry: Any, script: str) -> bool:
 def _remove_hooks(settings: Json, event: str, script: str) -> bool:
     groups, found = settings.get("hooks", {}).get(event, []), False
     for group in list(groups):
-        entries = _entries(group)
+        entries = entries_of(group)
         if any(_runs(entry, script) for entry in entries):
             found = True
             entries[:] = [entry for entry in entries if not _runs(entry, script)]

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
-from abhimem.home import paths
+from abhimem.home import clients, files, paths
 from abhimem.home.settings import Settings
-from abhimem.install import claude_code, probe, service, skill, upgrade
+from abhimem.install import claude_code, codex, probe, service, skill, upgrade
 from abhimem.jobs import browse, publish, read, status
 from abhimem.jobs.context import Context
 from abhimem.models import claude_client
@@ -51,6 +51,7 @@ def examine() -> Iterator[Check]:
         yield _try("server's access", "warn", lambda: _access(settings))
     yield _try("MCP entry", "warn", lambda: _mcp_entry(settings))
     yield _try("skill", "warn", _skill)
+    yield from _codex(settings, runs_helper=True)
     yield from _reviewer(settings)
     yield _try("vault", "warn", lambda: _vault(settings))
     for source in settings.sources:
@@ -64,6 +65,7 @@ def at_a_glance(settings: Settings) -> list[Check]:
         _try("hook", "FAIL", partial(_stop_command, settings.home)),
         _try("MCP entry", "warn", lambda: _mcp_entry(settings, runs_helper=False)),
         _try("skill", "warn", _skill),
+        *_codex(settings, runs_helper=False),
         *(_try("source", "warn", partial(_source, Path(one))) for one in settings.sources),
     ]
 
@@ -206,6 +208,38 @@ def _mcp_entry(settings: Settings, *, runs_helper: bool = True) -> str:
         return str(file.path)
     sent = probe.run_hook(str(entry.get("headersHelper")), {}, {}) + str(entry.get("headers"))
     if settings.bearer() not in sent:
+        raise BadInput(f"The entry in {file.path} does not send the token. {_AGAIN}")
+    return str(file.path)
+
+
+def _codex(settings: Settings, *, runs_helper: bool) -> Iterator[Check]:
+    for folder in codex.wired(files.read_json(paths.install_record(settings.home))):
+        yield _try("Codex hooks", "warn", partial(_codex_hooks, settings, folder))
+        yield _try("Codex MCP entry", "warn", partial(_codex_entry, settings, folder, runs_helper))
+
+
+def _codex_hooks(settings: Settings, folder: Path) -> str:
+    wiring = codex.Wiring(folder)
+    file = wiring.hooks
+    for event in codex.EVENTS:
+        calls = map(claude_code.Call.parse, claude_code.installed_commands(file.data, event))
+        # One that doesn't parse has been changed by the user.
+        if not any(not c or (c.home, c.client) == (settings.home, clients.CODEX) for c in calls):
+            raise BadInput(f"{file.path} lacks our hook for {event}. {_AGAIN}")
+    if problem := upgrade.missing_program(file.path) or wiring.obstacle():
+        raise BadInput(problem)
+    return f"{file.path}, trusted"
+
+
+def _codex_entry(settings: Settings, folder: Path, runs_helper: bool) -> str:
+    wiring = codex.Wiring(folder)
+    file, entry = wiring.config, wiring.server
+    if entry.get("url") != f"{settings.url}/mcp":
+        raise BadInput(f"{file.path} has no entry for {settings.url}/mcp. {_AGAIN}")
+    if entry.get("enabled") is False:
+        raise BadInput(f"The entry in {file.path} has `enabled = false`. Take that out.")
+    helper = str(entry.get("http_headers_helper"))
+    if runs_helper and settings.bearer() not in probe.run_hook(helper, {}, {}):
         raise BadInput(f"The entry in {file.path} does not send the token. {_AGAIN}")
     return str(file.path)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from abhimem.home import files, paths
-from abhimem.install import claude_code, service, skill
+from abhimem.install import claude_code, codex, service, skill
 
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.
 _OURS = (
@@ -27,13 +27,14 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
     }
     known |= record.get("files", {})
     read = [claude_code.File.read(Path(path)) for path in known]
+    wirings = codex.planned_removals(record)
     for file in read:
-        before = known[str(file.path)]
-        claude_code.remove_ours(file, before)
-        if not file.data and not before.get("existed", True) and not file.path.is_symlink():
-            files.remove(file.path)
-        else:
-            file.save()
+        claude_code.remove_ours(file, known[str(file.path)])
+        file.save_or_remove(known[str(file.path)])
+    for wiring in wirings:
+        wiring.save_after_removal()
+        read += wiring.files
+    for file in read:
         if file.changed:
             say(f"Removed our entries from {file.path}")
     for path, had_folder in ({str(skill.path()): True} | record.get("skills", {})).items():

@@ -35,6 +35,7 @@ def definition(kind: str | None) -> Path | None:
 def content(kind: str, settings: Settings) -> bytes:
     command = processes.python_command("abhimem.server")
     environment = {"ABHIMEM_HOME": str(settings.home), "HOME": str(Path.home())}
+    environment |= client_folders()
     if kind == "launchd":
         template = plistlib.loads(Path(paths.bundled("launchd", f"{_LABEL}.plist")).read_bytes())
         return plistlib.dumps(
@@ -45,6 +46,12 @@ def content(kind: str, settings: Settings) -> bytes:
         command=" ".join(map(_quoted, command)).replace("$", "$$"),
         environment=" ".join(_quoted(f"{name}={value}") for name, value in environment.items()),
     ).encode()
+
+
+def client_folders() -> dict[str, str]:
+    """The variables that move the clients' files, which a service would not inherit."""
+    folders = {"CLAUDE_CONFIG_DIR": paths.claude_folder(), "CODEX_HOME": paths.codex_folder()}
+    return {name: folder for name, folder in folders.items() if os.environ.get(name)}
 
 
 def start(kind: str, settings: Settings) -> str:

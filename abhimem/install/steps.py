@@ -15,7 +15,7 @@ from abhimem import address, config
 from abhimem.errors import BadInput, ModelError
 from abhimem.home import excluded, files, paths, projects
 from abhimem.home.settings import overrides, read_file
-from abhimem.install import claude_code, probe, service, skill
+from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
 from abhimem.jobs import catch_up, publish, read
 from abhimem.jobs.context import Context
@@ -38,12 +38,16 @@ class Installer:
         say: Callable[[str], None],
         ask: Callable[[str, bool], bool] | None,
         bar: Bar,
+        *,
+        with_codex: bool = False,
     ) -> None:
         self.say, self.ask, self.bar = say, ask, bar
         self.settings = config.load(None, **flags)
         # Hooks, worker and service inherit other environments than ours, so these are saved.
         self.given = overrides(read_file(self.settings.home), **flags)
         self.record: dict[str, Any] = files.read_json(paths.install_record(self.settings.home))
+        asked_for = [Path(paths.codex_folder())] if with_codex else []
+        self.codex_folders = sorted({*codex.wired(self.record), *asked_for})
 
     def install(self, *, service: bool, pull: bool, backfill: bool, dry_run: bool) -> bool:
         """False if something is left that the user must put right."""
@@ -54,6 +58,7 @@ class Installer:
             self._preview(service, pull, backfill)
             return True
         self._planned()  # a file that doesn't parse stops us before anything has changed
+        self._planned_for_codex()
         self._offer_vault()
         self._connect()
         with Context(**self.given) as context:
@@ -75,8 +80,11 @@ class Installer:
         )
         self.say(
             "Next: start a new Claude Code session, and tell it something that should last.\n"
+            "There, `/abhimem` shows what the session was told, `/abhimem WORDS` searches, and"
+            " `/abhimem undo` takes back the last thing learned.\n"
             "`abhimem ui` shows what it learned; `abhimem exclude DIR` keeps a folder out."
         )
+        self._tell_of_codex()
         return serving
 
     def _planned(self) -> list[File]:
@@ -91,6 +99,19 @@ class Installer:
         original.data.get("mcpServers", {}).pop("abhimem", None)
         return [hooks, state, original]
 
+    def _planned_for_codex(self) -> list[codex.Wiring]:
+        wirings = [codex.Wiring(folder) for folder in self.codex_folders]
+        for wiring in wirings:
+            wiring.add(self.settings)
+        return wirings
+
+    def _tell_of_codex(self) -> None:
+        if self.codex_folders and not shutil.which("codex"):
+            self.say("Codex was not found on PATH. The hooks will work once it is installed.")
+        for folder in self.codex_folders:
+            if obstacle := codex.Wiring(folder).obstacle():
+                self.say(f"One step is left. {obstacle}")
+
     def _preview(self, serve: bool, pull: bool, backfill: bool) -> None:
         purposes = (
             "add our hooks and allow rules to",
@@ -100,6 +121,12 @@ class Installer:
         lines = [
             f"{purpose} {file.path}"
             for purpose, file in zip(purposes, self._planned(), strict=False)
+            if file.changed
+        ]
+        lines += [
+            f"{purpose} {file.path}"
+            for wiring in self._planned_for_codex()
+            for purpose, file in zip(("add our hooks to", purposes[1]), wiring.files, strict=True)
             if file.changed
         ]
         if not skill.is_current() and not skill.is_foreign(skill.path()):
@@ -150,6 +177,8 @@ class Installer:
         self.record.setdefault(
             "made_folder", None if hooks.path.parent.exists() else str(hooks.path.parent)
         )
+        for wiring in (wirings := self._planned_for_codex()):
+            self.record.setdefault("codex", {}).setdefault(str(wiring.folder), wiring.inventory())
         had_skills = skill.path().parent.parent.exists()
         self.record.setdefault("skills", {}).setdefault(str(skill.path()), had_skills)
         self.record["client"] = shutil.which("claude")  # for `review_model`: a service has no PATH
@@ -159,6 +188,10 @@ class Installer:
         for file in (hooks, state, *others):
             file.save()
         self.say(f"Hooks: in {hooks.path}\nMCP server: registered in {state.path}")
+        for wiring in wirings:
+            for one in wiring.files:
+                one.save()
+            self.say(f"Codex: hooks in {wiring.hooks.path}, MCP server in {wiring.config.path}")
         if skill.is_foreign(skill.path()):
             self.say(
                 f"Skill: not added, since {skill.path()} is your own. Rename that to get ours."
@@ -210,7 +243,8 @@ class Installer:
     def _version(self) -> str:
         """Changes with the program or with what the server reads only at its start."""
         package = Path(paths.package())
-        found = hashlib.sha256(f"{package}{sorted(vars(self.settings).items())}".encode())
+        read_at_start = sorted((vars(self.settings) | service.client_folders()).items())
+        found = hashlib.sha256(f"{package}{read_at_start}".encode())
         for file in sorted(package.rglob("*")):
             if file.is_file() and file.suffix != ".pyc":
                 found.update(file.read_bytes())

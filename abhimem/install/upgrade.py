@@ -7,7 +7,7 @@ from pathlib import Path
 from abhimem import logs
 from abhimem.errors import BadInput
 from abhimem.home import files, paths
-from abhimem.install import claude_code, service, skill
+from abhimem.install import claude_code, codex, service, skill
 
 
 def mend_hooks(home: str) -> None:
@@ -17,6 +17,7 @@ def mend_hooks(home: str) -> None:
         if record.get("hooks") == service.program_stamp():
             return
         read = [claude_code.File.read(Path(path)) for path in record.get("files", {})]
+        read += [file for folder in codex.wired(record) for file in codex.Wiring(folder).files]
         renewed = [file for file in read if _renew(file.data, home)]
         if not renewed:
             return
@@ -33,10 +34,10 @@ def mend_hooks(home: str) -> None:
         logs.log.error(logs.describe(error))
 
 
-def missing_program() -> str | None:
+def missing_program(file: Path | None = None) -> str | None:
     """What the installed hooks would run and can't find, with the remedy. It starts nothing."""
     try:
-        settings = claude_code.File.read(claude_code.settings_path()).data
+        settings = claude_code.File.read(file or claude_code.settings_path()).data
     except (BadInput, OSError):
         return None
     for entry, key in claude_code.our_entries(settings):
@@ -51,7 +52,10 @@ def _renew(data: claude_code.Json, home: str) -> bool:
     for entry, key in claude_code.our_entries(data):
         call = claude_code.Call.parse(str(entry[key]))
         if call and call.home == home and Path(call.python).parent == Path(sys.executable).parent:
-            entry[key], found = claude_code.lasting_command(home, call.event), True
+            found = True
+            # Codex would skip a changed command until it is trusted again, so one that works stays.
+            if not call.client or _gone(call):
+                entry[key] = claude_code.lasting_command(home, call.event, call.client)
             if call.event == "PreToolUse":
                 claude_code.cover_guarded_tools(data)
     return found

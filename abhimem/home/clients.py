@@ -1,0 +1,83 @@
+"""What a hook must know of the program that called it: Claude Code, or Codex."""
+
+from __future__ import annotations
+
+import os
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from abhimem.home.checkout import Checkout
+
+CODEX = "codex"
+MCP_HEADER = "abhimem-client"  # tells the server that a call is Codex's
+
+
+class ClaudeCode:
+    can_ask = True  # whether a hook can have the person decide on a call
+    undo = "/abhimem undo"
+    tidy = "`/abhimem tidy` has Claude sort them, and `abhimem ui` lets you."
+    reconnect = "reconnect with /mcp"
+
+    def __init__(self, payload: dict[str, Any]) -> None:
+        self.payload = payload
+        self.session = str(payload.get("session_id") or "")
+
+    def folder(self) -> str:
+        return os.environ.get("CLAUDE_PROJECT_DIR") or self.payload.get("cwd") or os.getcwd()
+
+    def is_script(self) -> bool:
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+
+    def instructions(self, at: Checkout, *, of_subagent: bool) -> dict[str, str]:
+        from abhimem.home import instructions
+
+        # Explore and Plan start without CLAUDE.md, and any other may be set to.
+        if of_subagent and self.payload.get("agent_type") != "general-purpose":
+            return {}
+        return instructions.of_claude(at)
+
+    def with_caller(self) -> dict[str, Any]:
+        """The answer that adds the folder and the session to a call of one of our tools."""
+        caller = {"cwd": self.folder(), "caller": self.session}
+        return {"updatedInput": {**self.payload["tool_input"], **caller}}
+
+    def headers(self, token: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {token}"}
+
+
+class Codex(ClaudeCode):
+    can_ask = False
+    undo = "abhimem undo"
+    tidy = "`abhimem ui` lets you sort them."
+    reconnect = "start a new session"
+
+    def folder(self) -> str:
+        """CLAUDE_PROJECT_DIR would be that of a Claude Code session which started Codex."""
+        return self.payload.get("cwd") or os.getcwd()
+
+    def is_script(self) -> bool:
+        """Only the rollout's first row tells."""
+        from abhimem.home import instructions
+
+        start = instructions.read(str(self.payload.get("transcript_path")), 4000)
+        return bool(re.search(r'"source": ?"exec"', start.partition("\n")[0]))
+
+    def instructions(self, at: Checkout, *, of_subagent: bool) -> dict[str, str]:
+        from abhimem.home import instructions
+
+        return instructions.of_codex(at)
+
+    def with_caller(self) -> dict[str, Any]:
+        # Codex needs this, and still asks where it would have. Claude Code would stop asking.
+        return super().with_caller() | {"permissionDecision": "allow"}
+
+    def headers(self, token: str) -> dict[str, str]:
+        return super().headers(token) | {MCP_HEADER: CODEX}
+
+
+def calling(payload: dict[str, Any]) -> ClaudeCode:
+    """The hook's script sets the variable from its own arguments, so it is never inherited."""
+    return Codex(payload) if os.environ.get("ABHIMEM_CLIENT") == CODEX else ClaudeCode(payload)
