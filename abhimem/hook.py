@@ -42,6 +42,7 @@ DEADLINES = {"UserPromptSubmit": 0.23, **dict.fromkeys(HAND_OVERS, 30)}
 PROMPT_CHARS = 20_000
 _USUAL_DEADLINE, _SECONDS_FOR_A_NOTICE = 3, 0.01
 _SECONDS_FOR_THE_COMMAND = 4.5  # the person has asked for it, and Claude Code waits for 5
+_SECONDS_FOR_THE_SERVER = 6
 # Checking the others would import more than a hook has time for.
 _SETTINGS = (
     "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff notices host port"
@@ -207,7 +208,7 @@ class Call:
 
     def greet_server(self) -> None:
         """Have it load the embedder before the first prompt, which states the task."""
-        service = files.read_json(paths.install_record(self.settings.home)).get("service")
+        service = to_server.service(self.settings)
         if service == "detached":
             could(self.start, "server")  # Claude Code tries to connect for some seconds
         if not could(to_server.post, self.settings, "/hook/session") and service not in (
@@ -215,6 +216,13 @@ class Call:
             "detached",
         ):
             self.warnings.append(_SERVER_DOWN.format(self.client.reconnect))
+
+    def headers(self) -> dict[str, str]:
+        # Codex connects only once, and before any hook has run.
+        if isinstance(self.client, clients.Codex):
+            signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_SERVER + 1)
+            could(to_server.wait_until_up, self.settings, _SECONDS_FOR_THE_SERVER)
+        return self.client.headers(self.settings.bearer())
 
     def start(self, name: str) -> None:
         from abhimem.home import processes
@@ -324,8 +332,7 @@ def main(event: str, payload: bytes | None = None) -> None:
         if event in HAND_OVERS and os.getpgrp() != os.getpid():
             os.setsid()
         if event == "headers":
-            call = Call(event, {})
-            print(json.dumps(call.client.headers(call.settings.bearer())))
+            print(json.dumps(Call(event, {}).headers()))
         elif found := answer(event, read_payload(payload or sys.stdin.buffer.read())):
             print(json.dumps(found))
         sys.stdout.flush()

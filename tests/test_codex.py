@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from abhimem import config
-from abhimem.home import files, paths
+from abhimem.home import files, paths, processes
 from abhimem.install import claude_code, codex, doctor, service, upgrade
 from tests.helpers import PNPM, hook, run, say, texts
 from tests.test_install import snapshot
@@ -153,6 +153,7 @@ def test_what_the_user_added_after_ours_keeps_its_comments_and_its_trust(folder)
     [
         ("hooks.json", '"timeout": 3', '"timeout": 2', "until you trust them"),
         ("hooks.json", '"Stop"', '"Other"', "lacks our hook for Stop"),
+        ("hooks.json", '{\n  "hooks"', '\ufeff{"hooks"', "without a BOM"),
         ("config.toml", "trusted_hash", "enabled = false\ntrusted_hash", "are off in Codex"),
         ("config.toml", "[hooks.state]", "[features]\nhooks = false", "runs no hooks"),
         ("config.toml", "url =", "enabled = false\nurl =", "`enabled = false`"),
@@ -208,6 +209,12 @@ def test_a_tool_that_is_told_no_folder_refuses_codex(offline, serve, shop):
     assert offline.list()[0].source == "codex"
 
 
+def test_connecting_starts_a_detached_server_that_is_down(offline, shop):
+    files.write_json(paths.install_record(paths.home()), {"service": "detached"})
+    assert config.load().bearer() in answer("headers", shop)["Authorization"]
+    assert processes.holder(paths.home(), "server")
+
+
 def test_guards_read_patches_never_ask_and_keep_to_the_sessions_project(offline, shop, blog):
     def decision(cwd, tool, line, session="s1"):
         found = answer("PreToolUse", cwd, session, tool_name=tool, tool_input={"command": line})
@@ -240,6 +247,7 @@ def test_a_script_does_not_use_up_the_notice_which_names_a_shell_command(offline
         ("shop/AGENTS.md", {"shop/AGENTS.override.md": "x"}, False),
         ("shop/web/AGENTS.md", {"shop/AGENTS.md": "é" * 17_000}, False),
         ("shop/AGENTS.md", {".codex/config.toml": "project_doc_max_bytes = 9"}, False),
+        ("shop/AGENTS.md", {".codex/config.toml": 'projects.x.trust_level = "untrusted"'}, False),
         ("shop/CLAUDE.md", {"shop/AGENTS.md": "@CLAUDE.md"}, False),
         ("shop/.claude/rules/abhimem.md", {}, False),
         ("AGENTS.md", {}, False),

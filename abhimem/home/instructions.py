@@ -50,7 +50,8 @@ def of_codex(at: Checkout) -> Loaded:
     user = paths.codex_folder()
     config = read(os.path.join(user, "config.toml"))  # searched, since tomllib is slow to import
     limits = re.findall(r"(?m)^\s*project_doc_max_bytes\s*=\s*(\d[\d_]*)", config)
-    room = min([_CODEX_BYTES, *map(int, limits)])
+    may_be_untrusted = re.search(r"trust_level\s*=\s*.untrusted", config)  # then none is loaded
+    room = 0 if may_be_untrusted else min([_CODEX_BYTES, *map(int, limits)])
     folder = os.path.join(at.top, at.part).rstrip(os.sep)
     top = folder if re.search(r"(?m)^\s*project_root_markers", config) else at.top
     texts = {(file := _agents_file(user)): read(file)}

@@ -3,12 +3,34 @@
 from __future__ import annotations
 
 import _socket  # not `socket`, which is slow to import
+import time
+
+from abhimem.home import files, paths, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from abhimem.home.settings import Settings
 
 _SECONDS_TO_CONNECT = 0.2
+
+
+def service(settings: Settings) -> str | None:
+    """How install has it kept running."""
+    return files.read_json(paths.install_record(settings.home)).get("service")
+
+
+def wait_until_up(settings: Settings, seconds: float) -> None:
+    """Start a detached server that is down, and give it time to listen."""
+    if service(settings) != "detached":
+        return
+    processes.start(settings.profile, "server")
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and processes.holder(settings.profile, "server"):
+        try:
+            post(settings, "/hook/session").close()
+            return
+        except OSError:
+            time.sleep(0.05)
 
 
 def post(settings: Settings, route: str, body: bytes = b"") -> _socket.socket:

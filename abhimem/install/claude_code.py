@@ -1,5 +1,6 @@
 """Our entries in Claude Code's files. The files are the user's: we add ours and remove ours."""
 
+import codecs
 import copy
 import json
 import os
@@ -70,6 +71,9 @@ class File:
     @property
     def changed(self) -> bool:
         return self.data != self.original
+
+    def has_byte_order_mark(self) -> bool:
+        return self.text is not None and self.path.read_bytes().startswith(codecs.BOM_UTF8)
 
     def save(self) -> None:
         if not self.changed:

@@ -1,6 +1,5 @@
 """Our entries in the files of OpenAI's Codex CLI: hooks.json, and the server in config.toml."""
 
-import copy
 import hashlib
 import json
 import os
@@ -22,7 +21,7 @@ _GIVE_CONTEXT = ("SessionStart", "SubagentStart", "UserPromptSubmit")
 # Codex takes four bytes for a token, and by default cuts context at 2,500: too few for Chinese.
 _CONTEXT_TOKENS = 8000
 # Those of an entry made by hand that would clash with ours.
-_OTHER_WAYS_IN = ("command", "args", "env", "env_vars", "cwd", "bearer_token_env_var")
+_OTHER_WAYS_IN = "command args env env_vars cwd bearer_token_env_var http_headers env_http_headers"
 
 
 class Hook(NamedTuple):
@@ -66,7 +65,7 @@ class Wiring:
                     options["additionalContextLimit"] = _CONTEXT_TOKENS
                 command = claude_code.lasting_command(settings.home, event, clients.CODEX)
                 claude_code.add_hook(self.hooks.data, event, command, _TOOLS, **options)
-        entry = copy.deepcopy({k: v for k, v in self.server.items() if k not in _OTHER_WAYS_IN})
+        entry = {key: one for key, one in self.server.items() if key not in _OTHER_WAYS_IN.split()}
         entry["url"] = f"{settings.url}/mcp"
         helper = claude_code.lasting_command(settings.home, "headers", clients.CODEX)
         entry["http_headers_helper"] = helper
@@ -100,6 +99,8 @@ class Wiring:
         """Why Codex would skip our hooks, and the remedy. To trust them is the person's to do."""
         if not self.runs_hooks:
             return f"Codex runs no hooks. Take `hooks = false` out of {self.config.path}."
+        if self.hooks.has_byte_order_mark():
+            return f"Codex can't read {self.hooks.path}. Save it as UTF-8 without a BOM."
         ours = [entry for entry, _ in claude_code.our_entries(self.hooks.data)]
         for hook in (hook for hook in self._all_hooks() if hook.entry in ours):
             states = [self.config.table("hooks", "state", key) for key in self._keys(hook)]

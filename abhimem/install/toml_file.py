@@ -1,6 +1,5 @@
 """A TOML file of the user's, changed in memory and written back with its comments and layout."""
 
-import codecs
 import contextlib
 import re
 from collections.abc import Iterator
@@ -37,8 +36,8 @@ class TomlFile(File):
 
     def save(self) -> None:
         if self.changed:
-            had_mark = self.text is not None and self.path.read_bytes().startswith(codecs.BOM_UTF8)
-            files.write(self.path, ("\ufeff" if had_mark else "") + self.new_text(), durable=True)
+            mark = "\ufeff" if self.has_byte_order_mark() else ""
+            files.write(self.path, mark + self.new_text(), durable=True)
 
     def save_or_remove(self, before: Json) -> None:
         if not self.new_text().strip() and not before.get("existed", True):
