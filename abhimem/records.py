@@ -480,11 +480,26 @@ class Filter:
     history: bool = False
     suggested: bool = False
     unreviewed: bool = False
+    among: tuple[int, ...] | None = None  # ids
+    besides: tuple[int, ...] = ()
 
     @property
     def statuses(self) -> list[str]:
         current = ["suggested" if self.suggested else "live"]
         return [*current, "replaced", "dismissed"] if self.history else current
+
+
+@dataclass(frozen=True)
+class ToErase:
+    """What forgetting some records would do."""
+
+    records: list[Record]
+    history: list[Record]  # their other wordings, which go with them
+    quotes: list[str]  # cut from their conversations
+    given_back: list[Record]  # the facts that they replaced, unless those are erased too
+    behind_those: list[Record]  # what those had replaced in turn
+    learned: list[Record]  # the facts that came from a message, and stay
+    shared: bool
 
 
 @dataclass

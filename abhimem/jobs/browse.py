@@ -24,7 +24,7 @@ from abhimem.records import (
     day_start,
 )
 from abhimem.show import render
-from abhimem.store import archive, facts, named_files, rows
+from abhimem.store import archive, facts, rows
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
@@ -69,15 +69,6 @@ def page(context: Context, kind: str, selection: Filter, limit: int, offset: int
 def count(context: Context, selection: Filter) -> int:
     """How many facts there are."""
     return rows.count(context.db, "fact", selection)
-
-
-def count_unreviewed(context: Context) -> int:
-    return facts.count(context.db, "unreviewed")
-
-
-def missing(context: Context) -> list[Record]:
-    """The live facts that name a file or script that has gone."""
-    return named_files.missing(context.db)
 
 
 def learned_per_day(context: Context, days: int) -> dict[date, int]:
@@ -199,4 +190,6 @@ def previous_session(
 def place_of(context: Context, message: int) -> tuple[str, int]:
     """A message's session, and its offset there."""
     record = lookup.record(context, message)
+    if record.kind == "fact":
+        raise BadInput(f"#{message} is a fact. Give the id of a message.")
     return str(record.session), archive.position(context.db, record)

@@ -105,6 +105,13 @@ def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Rec
     return _published(context, dataclasses.replace(lookup.record(context, id), others=others))
 
 
+def restore_all(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+    with context.db.writing():
+        for fact in _facts(context, ids):
+            edits.restore(context.db, context.settings, fact, keep_both=False)
+    return _published(context, _facts(context, ids))
+
+
 def _published(context: Context, changed: T) -> Result[T]:
     each: Sequence[object] = changed if isinstance(changed, list) else [changed]
     reminders = share.reminders(context.db, [one for one in each if isinstance(one, Record)])

@@ -12,16 +12,38 @@ from abhimem.home import paths
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
-from abhimem.records import SHARED_FILE, Erased, digest
-from abhimem.store import archive, erase, shares
+from abhimem.reconcile import edits
+from abhimem.records import SHARED_FILE, Erased, ToErase, digest
+from abhimem.store import archive, erase, mentions, rows, shares
 from abhimem.store.database import Database
 
 
-def records(context: Context, ids: Sequence[int]) -> Erased:
-    """An unknown id erases nothing."""
+def preview(context: Context, ids: Sequence[int]) -> ToErase:
+    """What `records` would do, with `give_back`."""
+    db = context.db
+    named = [lookup.record(context, number) for number in dict.fromkeys(ids)]
+    older = [old for one in named for old in edits.corrected_by(db, one) if old.id not in ids]
+    spared = {one.id for one in rows.with_history(db, [old.id for old in older])} - set(ids)
+    doomed = [one for one in rows.with_history(db, list(ids)) if one.id not in spared]
+    said = [one for fact in doomed for one in mentions.of(db, fact.id) if one.message_id]
+    return ToErase(
+        records=named,
+        history=[one for one in doomed if one.id not in ids],
+        quotes=list(dict.fromkeys(one.quote for one in said if one.quote)),
+        given_back=older,
+        behind_those=rows.get(db, sorted(spared - {old.id for old in older})),
+        learned=[f for one in named if one.kind != "fact" for f in mentions.facts_in(db, one.key)],
+        shared=bool(shares.of(db, [one.id for one in doomed])),
+    )
+
+
+def records(context: Context, ids: Sequence[int], *, give_back: bool = False) -> Erased:
+    """An unknown id erases nothing. `give_back`: the facts that they corrected are spared."""
     unfinished = _unfinished(context.db)
     with context.db.writing():
         wanted = [lookup.record(context, n).id for n in ids if digest("id", n) not in unfinished]
+        for number in wanted if give_back else ():
+            edits.give_back(context.db, lookup.record(context, number))
         shared = [one for number in wanted for one in shares.with_history(context.db, number)]
         erased = erase.by_id(context.db, wanted)
         _note(context.db, [digest("id", number) for number in ids])

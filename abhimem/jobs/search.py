@@ -1,11 +1,12 @@
 """Finding facts and messages: for a question, or unasked for a prompt."""
 
+import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
 from abhimem.capture import auto_memory
-from abhimem.errors import ModelError
+from abhimem.errors import AbhimemError, ModelError
 from abhimem.home import paths
 from abhimem.jobs import browse, checks, lookup, scopes, situate
 from abhimem.jobs.context import Context
@@ -20,7 +21,7 @@ from abhimem.recall.query import MAX_CHARS, Query
 from abhimem.records import Filter, Note, Record, Result, Session
 from abhimem.show import render
 from abhimem.show.answer import answer, from_auto_memory
-from abhimem.store import archive
+from abhimem.store import archive, vectors
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 
@@ -60,6 +61,18 @@ def within(
     asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
     hits = ranking.search(context.db, asked, kind, selection, limit, with_actions=with_actions)
     return Result(reversals.marked_with_echoes(context.db, hits), warnings)
+
+
+def relevant(
+    context: Context, query: str, kind: str, selection: Filter, limit: int
+) -> Result[list[Record]]:
+    """For a person to read: without the hits that are merely the nearest."""
+    hits, warnings = within(context, query, kind, selection, limit)
+    if context.embedder and hits and not warnings:
+        with contextlib.suppress(AbhimemError):
+            context.embedder.measure_usual_cosine(WAITING_SECONDS)
+    asked, usual = Query.parse(query, None), vectors.usual_cosine(context.db)
+    return Result([hit for hit in hits if ranking.is_relevant(hit, asked, usual)], warnings)
 
 
 def as_text(

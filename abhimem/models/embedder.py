@@ -87,12 +87,12 @@ class Embedder:
                     vectors.put(self._db, record, text, pieces)
         return len(waiting)
 
-    def measure_usual_cosine(self) -> None:
+    def measure_usual_cosine(self, seconds: float = BATCH_SECONDS) -> None:
         """Each embedder has its own scale: unrelated texts score 0.1 with one, 0.7 with another."""
         import numpy as np
 
         if vectors.usual_cosine(self._db) is None and not self.is_stale:
-            found = np.concatenate(self.texts(_UNRELATED, BATCH_SECONDS))
+            found = np.concatenate(self.texts(_UNRELATED, seconds))
             pairs = (found @ found.T)[np.triu_indices(len(found), 1)]
             self._db.set("usual_cosine", float(np.median(pairs)))
 

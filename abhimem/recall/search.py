@@ -6,9 +6,12 @@ import math
 from abhimem.recall import actions, facts, messages
 from abhimem.recall.query import Query
 from abhimem.records import Filter, Record
+from abhimem.store import vectors
 from abhimem.store.database import Database
+from abhimem.text import words
 
 _SHARE_OF_ACTIONS, _BEST_MESSAGES = 0.3, 2
+_CLOSE, _CHARS_COMPARED = 0.35, 200_000
 _SQUASH_WIDTH = 4  # this far above `facts.RELEVANT`, a score is squashed to 0.75
 
 
@@ -55,6 +58,17 @@ def search(
         for hit in tier
     ]
     return hits[:limit]
+
+
+def is_relevant(hit: Record, query: Query, usual_cosine: float | None) -> bool:
+    """It has a word of the query, is from a time that it names, or is well above chance."""
+    if hit.similarity is None or any(start <= hit.said_at < end for start, end in query.spans):
+        return True
+    wanted = [word for term in query.terms for word in (term, *query.other_words(term))]
+    held = set(map(words.stem, words.words(hit.text[:_CHARS_COMPARED])))
+    if held.intersection(map(words.stem, wanted)) or len(hit.text) > _CHARS_COMPARED:
+        return True
+    return usual_cosine is not None and vectors.closeness(hit.similarity, usual_cosine) >= _CLOSE
 
 
 def _with_work(

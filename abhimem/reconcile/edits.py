@@ -87,12 +87,19 @@ def unlearn(db: Database, fact: Record) -> list[Record]:
     return give_back(db, fact)
 
 
+def corrected_by(db: Database, fact: Record) -> list[Record]:
+    """What it replaced, other than its own wordings."""
+    return [old for old in rows.get(db, facts.replaced_by(db, fact.id)) if old.rule != PARAPHRASED]
+
+
 def give_back(db: Database, fact: Record) -> list[Record]:
     """What a fact had replaced is in use again, and older words can't end it once more."""
-    replaced = rows.get(db, facts.replaced_by(db, fact.id))
-    ids = [old.id for old in replaced if old.rule != PARAPHRASED]
+    ids = [old.id for old in corrected_by(db, fact)]
     for old in rows.get(db, ids):
-        facts.bring_back(db, old)
+        if fact.status == "replaced":  # what came after it still stands
+            rows.update(db, old.id, replaced_by=fact.replaced_by)
+        else:
+            facts.bring_back(db, old)
     back = [old for old in rows.get(db, ids) if old.status == "live"]
     for old in back:
         facts.affirm(db, old, unsettled=False)

@@ -64,7 +64,7 @@ def serve(
 
 
 def build(settings: Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
-    mcp, sign_in = tools.build(opener, read_only=read_only), SignIn()
+    mcp, sign_in = tools.build(opener, read_only=read_only), SignIn(settings.bearer())
     profile = os.path.relpath(settings.profile, settings.home)
 
     @mcp.custom_route("/health", ["GET"])

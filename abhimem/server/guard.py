@@ -4,10 +4,11 @@ import hmac
 import ipaddress
 import secrets
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from abhimem.address import is_loopback
@@ -17,6 +18,7 @@ from abhimem.records import MAX_REQUEST_BYTES
 TICKET_SECONDS = 120
 _VISIT_SECONDS = 12 * 3600
 _MOST_KEPT = 100
+_SIGNED_OUT_PAGE = Path(__file__).with_name("templates") / "signed_out.html"
 _SIGN_IN = "Run `abhimem ui` to sign in, or send the token as `Authorization: Bearer <token>`."
 
 
@@ -25,34 +27,43 @@ def same(given: str, secret: str) -> bool:
 
 
 class SignIn:
-    """A ticket works once, and buys a cookie. The token itself never reaches the browser."""
+    """A ticket works once, and buys a cookie. The token itself never reaches the browser.
 
-    def __init__(self) -> None:
+    A cookie is signed with the token, so it outlasts a restart, but not a change of token.
+    """
+
+    def __init__(self, token: str = "") -> None:
         self._tickets: dict[str, float] = {}
-        self._visits: dict[str, float] = {}
+        self._key = token.encode() or secrets.token_bytes()
 
     def ticket(self) -> str:
-        return _issue(self._tickets, TICKET_SECONDS)
+        for old in list(self._tickets)[:-_MOST_KEPT]:
+            del self._tickets[old]
+        self._tickets[secret := secrets.token_urlsafe(24)] = time.time() + TICKET_SECONDS
+        return secret
 
     def redeem(self, ticket: str) -> str | None:
-        if not (found := _find(self._tickets, ticket)):
+        found = next((known for known in self._tickets if same(ticket, known)), None)
+        if not found or self._tickets.pop(found) < time.time():
             return None
-        del self._tickets[found]
-        return _issue(self._visits, _VISIT_SECONDS)
+        return self._signed(str(int(time.time()) + _VISIT_SECONDS))
 
     def knows(self, cookie: str) -> bool:
-        return bool(_find(self._visits, cookie))
+        end = cookie.partition(".")[0]
+        return end.isascii() and same(cookie, self._signed(end)) and time.time() < int(end)
+
+    def _signed(self, end: str) -> str:
+        said = f"a visit until {end}".encode()
+        return f"{end}.{hmac.new(self._key, said, 'sha256').hexdigest()}"
 
 
-def _issue(kept: dict[str, float], seconds: float) -> str:
-    for old in list(kept)[:-_MOST_KEPT]:
-        del kept[old]
-    kept[secret := secrets.token_urlsafe(24)] = time.time() + seconds
-    return secret
-
-
-def _find(kept: dict[str, float], given: str) -> str | None:
-    return next((key for key, end in kept.items() if same(given, key) and time.time() < end), None)
+def _signed_out(request: HTTPConnection, reason: str) -> Response:
+    """A browser gets a page, with its style inside: nothing else is served before signing in."""
+    headers = {"WWW-Authenticate": "Bearer"}
+    if "text/html" not in request.headers.get("accept", ""):
+        return PlainTextResponse(reason, 401, headers)
+    headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'"
+    return HTMLResponse(_SIGNED_OUT_PAGE.read_bytes(), 401, headers)
 
 
 class Guard:
@@ -82,7 +93,7 @@ class Guard:
         if not (scheme.lower() == "bearer" and same(token.strip(), self._token)):
             on_page = not path.startswith(("/mcp", "/hook"))
             if not (on_page and self._sign_in.knows(request.cookies.get(self._cookie, ""))):
-                return PlainTextResponse(_SIGN_IN, 401, {"WWW-Authenticate": "Bearer"})
+                return _signed_out(request, _SIGN_IN)
             if request.scope["method"] not in ("GET", "HEAD") and origin is None:
                 return PlainTextResponse("A change must come from the page itself.", 403)
         # /mcp counts the bytes of a body that comes in chunks. No other route takes one.
@@ -106,7 +117,7 @@ class Guard:
     def _log_in(self, request: HTTPConnection) -> Response:
         cookie = self._sign_in.redeem(request.query_params.get("code", ""))
         if not cookie:
-            return PlainTextResponse("This link was used or has expired. Run `abhimem ui`.", 401)
+            return _signed_out(request, "This link was used or has expired. Run `abhimem ui`.")
         response = RedirectResponse("/", 303)
         secure = request.scope["scheme"] == "https"
         response.set_cookie(self._cookie, cookie, httponly=True, samesite="strict", secure=secure)

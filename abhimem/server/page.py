@@ -1,172 +1,110 @@
-"""The review page: each view calls a job and fills a template."""
+"""The review page: its routes, and the views that only show something."""
 
-import dataclasses
 import json
-from collections.abc import Callable, Mapping
-from datetime import date, timedelta
-from functools import cached_property
+import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
-from abhimem.home import briefing, projects
-from abhimem.jobs import browse, change, forget, lookup, search, status
+from abhimem.home import briefing
+from abhimem.install import doctor
+from abhimem.jobs import browse, listing, lookup, status
 from abhimem.jobs.context import Context
-from abhimem.records import CATEGORIES, Filter, Record, day_start, local_day
+from abhimem.server import page_lists
+from abhimem.server.page_base import Asked, Templates, number
+from abhimem.server.page_changes import Changes
+from abhimem.server.page_lists import OTHERS_ON_A_PAGE
 from abhimem.show import escape, render
-from abhimem.text.fit import fit
 
-if TYPE_CHECKING:
-    import jinja2
-
-PAGE_SIZE = 25
 _DAYS_CHARTED = 30
-_EVERYWHERE = "everywhere"
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self';"
-        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
-Asked = Mapping[str, str]
+_CHARS_OF_A_MESSAGE = 20_000
 View = Callable[[Context, Asked], Response]
 
 
 class Page:
     def __init__(self, opener: Callable[[], Context], *, read_only: bool) -> None:
-        self._opener, self._read_only = opener, read_only
+        self._opener, self._templates = opener, Templates(read_only=read_only)
 
     def routes(self) -> list[BaseRoute]:
+        changes = Changes(self._templates)
         views: dict[str, View] = {
-            "/": self.review,
-            "/browse": self.browse,
+            "/": partial(page_lists.review, self._templates),
+            "/browse": partial(page_lists.browse_, self._templates),
             "/conversation": self.conversation,
             "/message": self.message,
             "/briefing": self.briefing,
             "/status": self.status,
         }
+        posts: dict[str, View] = {
+            "/act": changes.act,
+            "/undo": changes.undo,
+            "/to-forget": changes.to_forget,
+            "/change": changes.change,
+        }
         return [
             *(self._route(path, view, "GET") for path, view in views.items()),
-            self._route("/change", self.change, "POST"),
+            *(self._route(path, view, "POST") for path, view in posts.items()),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ]
 
-    def review(self, context: Context, asked: Asked) -> Response:
-        selection, offset = Filter(unreviewed=True), _number(asked, "offset")
-        found = browse.page(context, "fact", selection, PAGE_SIZE, offset)
-        total, missing = browse.count_unreviewed(context), browse.missing(context)
-        found = ([] if offset else missing[:PAGE_SIZE]) + [one for one in found if not one.missing]
-        return self._render(
-            "review",
-            **_cards(context, found),
-            total=total,
-            missing=len(missing),
-            is_new=not total and not browse.page(context, "fact", Filter(), 1, 0),
-            pages=_pages(asked, offset, offset + PAGE_SIZE < total),
-        )
-
-    def browse(self, context: Context, asked: Asked) -> Response:
-        query, offset = asked.get("q", "").strip(), _number(asked, "offset")
-        kind, project = asked.get("kind") or ("all" if query else "fact"), asked.get("project")
-        selection = dataclasses.replace(
-            browse.select(
-                context, None if project in ("", _EVERYWHERE) else project, asked.get("category")
-            ),
-            global_only=project == _EVERYWHERE,
-            since=_day(asked, "since", 0),
-            until=_day(asked, "until", 1),
-            history=kind == "history",
-        )
-        kind = "fact" if selection.history else kind
-        found: list[Record] = []
-        warnings: list[str] = []
-        sessions = []
-        if query:
-            found, warnings = search.within(context, query, kind, selection, PAGE_SIZE)
-        elif kind == "message":
-            sessions = browse.sessions(context, selection, PAGE_SIZE + 1, offset)
-        else:
-            found = browse.page(context, kind, selection, PAGE_SIZE + 1, offset)
-        return self._render(
-            "browse",
-            **_cards(context, found[:PAGE_SIZE], selection.project),
-            sessions=sessions[:PAGE_SIZE],
-            asked=asked,
-            only=selection.project,
-            query=query,
-            warning=" ".join(warnings),
-            pages=_pages(asked, offset, max(len(found), len(sessions)) > PAGE_SIZE),
-        )
-
     def conversation(self, context: Context, asked: Asked) -> Response:
-        offset = _number(asked, "offset")
+        """With `fact`, the words that it was learned from are marked."""
+        offset = number(asked, "offset")
         id, project = asked.get("id", ""), asked.get("project") or None
-        session, messages = browse.session(context, id, PAGE_SIZE, offset, project)
-        pages = _pages(asked, offset, offset + PAGE_SIZE < session.messages)
-        return self._render("conversation", session=session, messages=messages, pages=pages)
+        session, messages = browse.session(context, id, OTHERS_ON_A_PAGE, offset, project)
+        facts = [f for f in listing.by_id(context, [number(asked, "fact")]) if f.kind == "fact"]
+        said = [one for fact in facts for one in browse.why(context, fact.id).mentions]
+        quotes = {one.message_id: one.quote or "" for one in reversed(said)}
+        return self._templates.render(
+            "conversation",
+            session=session,
+            messages=[(one, *_around(one.text, quotes.get(one.id, ""))) for one in messages],
+            pages=page_lists.pages(asked, offset, offset + OTHERS_ON_A_PAGE < session.messages),
+        )
 
     def message(self, context: Context, asked: Asked) -> Response:
-        session, position = browse.place_of(context, number := _number(asked, "id"))
-        offset = position // PAGE_SIZE * PAGE_SIZE
-        return RedirectResponse(f"/conversation?id={quote(session)}&offset={offset}#m{number}", 303)
+        session, position = browse.place_of(context, id := number(asked, "id"))
+        place = {"id": session, "offset": position // OTHERS_ON_A_PAGE * OTHERS_ON_A_PAGE}
+        place |= {"fact": number(asked, "fact")} if "fact" in asked else {}
+        return RedirectResponse(f"/conversation?{urlencode(place)}#m{id}", 303)
 
     def briefing(self, context: Context, asked: Asked) -> Response:
         known = lookup.all_projects(context)
         project = asked.get("project", known[0] if known else "")
-        text = browse.session_briefing(context, project or None)
-        limit = context.settings.briefing_limit
-        return self._render(
+        found = browse.briefed(context, project or None)
+        return self._templates.render(
             "briefing",
             projects=known,
             project=project,
-            text=text,
-            size=briefing.size(text),
-            limit=limit,
+            found=found,
+            stated=listing.by_id(context, found.stated),
+            size=briefing.size(found.text),
+            limit=context.settings.briefing_limit,
         )
 
     def status(self, context: Context, asked: Asked) -> Response:
-        found = status.summary(context)
-        rows, days = render.status_rows(found), browse.learned_per_day(context, _DAYS_CHARTED)
-        return self._render("status", rows=rows, problems=found["problems"], days=days)
-
-    def change(self, context: Context, asked: Asked) -> Response:
-        """Answers with the card as it now stands."""
-        if self._read_only:
-            return self._refuse("This server is read-only.", 403)
-        number, action = _number(asked, "id"), asked.get("action", "")
-        if action == "forget":
-            return self._render("forgotten", erased=forget.records(context, [number]))
-        actions: dict[str, Callable[[], object]] = {
-            "keep": lambda: change.keep(context, [number]),
-            "pin": lambda: change.pin(context, number),
-            "unpin": lambda: change.pin(context, number, pinned=False),
-            "edit": lambda: change.edit(
-                context, number, asked.get("text", ""), category=asked.get("category")
-            ),
-            "move": lambda: change.move(context, number, project=asked.get("project") or None),
-            "guard-off": lambda: change.guard(context, number, "off"),
-            "guard-on": lambda: change.guard(context, number, "once"),
-            "restore": lambda: change.restore(context, number),
-            "keep-both": lambda: change.restore(context, number, keep_both=True),
-        }
-        if action not in actions:
-            raise BadInput(f"The action must be one of: forget, {', '.join(actions)}.")
-        actions[action]()
-        return self._render("card", **_cards(context, [lookup.record(context, number)]))
+        found, checks = status.summary(context), doctor.at_a_glance(context.settings)
+        problems = [(one.name, one.detail) for one in checks if one.state != "ok"]
+        return self._templates.render(
+            "status",
+            rows=render.status_rows(found),
+            problems=[*problems, *found["problems"].items()],
+            days=browse.learned_per_day(context, _DAYS_CHARTED),
+        )
 
     def _route(self, path: str, view: View, method: str) -> Route:
         def answer(asked: Asked) -> Response:
+            if method == "POST" and self._templates.read_only:
+                return self._refuse("This server is read-only.", 403)
             try:
                 with self._opener() as context:
                     return view(context, asked)
@@ -188,63 +126,15 @@ class Page:
         return Route(path, endpoint, methods=[method])
 
     def _refuse(self, message: str, status: int) -> Response:
-        response = self._render("error", message=message)
-        response.status_code = status
-        return response
-
-    def _render(self, view: str, **values: Any) -> Response:
-        html = self._templates.get_template(f"{view}.html").render(view=view, **values)
-        return HTMLResponse(html.encode(errors="replace"), headers=_HEADERS)
-
-    @cached_property
-    def _templates(self) -> "jinja2.Environment":
-        import jinja2
-
-        folder = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
-        templates = jinja2.Environment(loader=folder, autoescape=True, trim_blocks=True)
-        templates.globals.update(
-            read_only=self._read_only,
-            categories=CATEGORIES,
-            fit=fit,
-            marks=render.marks,
-            since=render.since,
-            describe_guard=render.guard,
-        )
-        templates.filters.update(
-            short=projects.short_name, day=local_day, text=escape.printable, counted=render.count
-        )
-        return templates
+        return self._templates.render("error", status, message=message)
 
 
-def _cards(context: Context, found: list[Record], project: str | None = None) -> dict[str, Any]:
-    provenances = {
-        record.id: browse.why(context, record.id, project)
-        for record in found
-        if record.kind == "fact"
-    }
-    return {"records": found, "provenances": provenances, "projects": lookup.all_projects(context)}
-
-
-def _pages(asked: Asked, offset: int, more: bool) -> dict[str, str | None]:
-    def link(to: int) -> str:
-        return "?" + urlencode({**asked, "offset": max(0, to)})
-
-    return {
-        "previous": link(offset - PAGE_SIZE) if offset else None,
-        "next": link(offset + PAGE_SIZE) if more else None,
-    }
-
-
-def _number(asked: Asked, name: str) -> int:
-    try:
-        return int(asked.get(name) or 0)
-    except ValueError:
-        raise BadInput(f"{name} must be a whole number.") from None
-
-
-def _day(asked: Asked, name: str, later: int) -> int | None:
-    try:
-        day = asked.get(name)
-        return day_start(date.fromisoformat(day) + timedelta(later)) if day else None
-    except (ValueError, OverflowError):
-        raise BadInput(f"{name} must be a date such as 2026-03-01.") from None
+def _around(message: str, quote: str) -> tuple[str, str, str, bool]:
+    """What is shown before a quote, the quote, what comes after, and whether any was cut."""
+    text, words = escape.printable(message), escape.printable(quote).split()
+    # A quote has lost its line breaks, and maybe the marks of Markdown between its words.
+    found = re.search(r"[\s*_>`-]+".join(map(re.escape, words)), text) if words else None
+    start, end = found.span() if found else (0, 0)
+    first = max(0, end - _CHARS_OF_A_MESSAGE // 2) if len(text) > _CHARS_OF_A_MESSAGE else 0
+    before, after = text[first:start], text[end : first + _CHARS_OF_A_MESSAGE]
+    return before, text[start:end], after, len(text) > _CHARS_OF_A_MESSAGE

@@ -153,6 +153,17 @@ class Database:
             if self._connection.in_transaction:
                 self.run("COMMIT")
 
+    def record_changes(self, tables: Iterable[str]) -> apsw.Session:
+        """Those that this connection makes from now on."""
+        session = apsw.Session(self._connection, "main")
+        for table in tables:
+            session.attach(table)
+        return session
+
+    def apply(self, changes: bytes, on_conflict: Callable[[int, apsw.TableChange], int]) -> None:
+        with self._explained():
+            apsw.Changeset.apply(changes, self._connection, conflict=on_conflict)
+
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file and cut it to nothing. A reader can prevent it."""
         self._wait_when_busy(_WAIT_FOR_READERS_SECONDS)  # meanwhile it holds off the writers

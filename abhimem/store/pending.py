@@ -34,6 +34,15 @@ def pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
     return [(earlier, later) for earlier, later in ordered]
 
 
+def in_conflict(db: Database) -> list[int]:
+    """Of each two live facts that may conflict, in whichever projects, the one that came later."""
+    return db.column(
+        "SELECT max(a.id, b.id) FROM links JOIN records a ON a.id = fact"
+        " JOIN records b ON b.id = other"
+        " WHERE links.kind = 'conflicts' AND a.status = 'live' AND b.status = 'live'"
+    )
+
+
 def projects(db: Database) -> list[str | None]:
     """Those where something may wait."""
     return db.column(

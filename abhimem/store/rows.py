@@ -84,6 +84,8 @@ def where(kind: str, selection: Filter) -> tuple[str, list[Any]]:
         ("said_at >= ?", selection.since),
         ("said_at < ?", selection.until),
         (_said_in_session(kind), selection.session),
+        (f"id {AMONG}", None if selection.among is None else list(selection.among)),
+        (f"id NOT {AMONG}", list(selection.besides) or None),
     ]:
         if value is not None:
             clauses.append(clause)
@@ -108,8 +110,29 @@ def newest(
 ) -> list[Record]:
     """Suggestions come likeliest first instead."""
     clause, values = where(kind, selection)
-    order = LIKELIEST_FIRST if selection.suggested else "said_at DESC, id DESC"
+    order = f"{_rank(selection)} DESC, id DESC"
     return select(db, f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit or -1, offset)
+
+
+def fact_ids(db: Database, selection: Filter) -> list[int]:
+    clause, values = where("fact", selection)
+    return db.column(f"SELECT id FROM records WHERE {clause}", *values)
+
+
+def rank_of(db: Database, selection: Filter, record: int) -> float:
+    """What `newest` sorts by, before the id."""
+    return float(db.value(f"SELECT {_rank(selection)} FROM records r WHERE id = ?", record) or 0)
+
+
+def count_down_to(db: Database, kind: str, selection: Filter, rank: float, record: int) -> int:
+    """How many of `newest` come before that place or at it, though its record may have gone."""
+    clause, values = where(kind, selection)
+    sql = f"SELECT count(*) FROM records r WHERE {clause} AND ({_rank(selection)}, id) >= (?, ?)"
+    return int(db.value(sql, *values, rank, record))
+
+
+def _rank(selection: Filter) -> str:
+    return f"coalesce({CONFIDENCE}, 0)" if selection.suggested else "said_at"
 
 
 def within(db: Database, kind: str, selection: Filter, ids: list[int]) -> list[int]:

@@ -1,103 +1,87 @@
-// Sends a card's action to the server, and puts the card that comes back in its place.
-"use strict";
+// Keys and clicks. Each becomes an action on the selected facts, or else on one card.
+import { act, ask, editor, hush, send, undo } from "./actions.js";
+import { CARDS, cards, current, select, selected, step } from "./cards.js";
 
-const CARDS = "[data-id], [data-message]";
-const DONE = { keep: "Kept.", edit: "Saved.", move: "Moved.", restore: "Restored.", "keep-both": "Both stay." };
-const toast = document.getElementById("toast");
-let toastTimer;
+const KEYS = { y: "keep", d: "dismiss", e: "edit", p: "pin", m: "move", f: "forget" };
+const FOR_MANY = ["keep", "dismiss", "move", "forget"];
+let lastChecked;
 
-function tell(message) {
-  toast.textContent = message ?? "";
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.textContent = ""), 5000);
+const idOf = (card) => card.dataset.id ?? card.dataset.message;
+const factsIn = (element) => cards().filter((card) => card.dataset.id && element.contains(card));
+
+async function start(action, ids, card) {
+  if (action === "edit") return editor(card);
+  let fields = {};
+  if (action === "move" || action === "forget") fields = await ask(action, ids);
+  if (!fields) return;
+  if (fields.project === "everywhere") fields.project = "";
+  if (!card) select([...selected], false);
+  else if (action === "keep") step(card, 1);
+  else if (["dismiss", "forget"].includes(action) && ids[0] === idOf(card)) step(card, 1) || step(card, -1);
+  act(action, ids, fields, card);
 }
 
-function step(from, by) {
-  const cards = [...document.querySelectorAll(CARDS)];
-  cards[from ? cards.indexOf(from) + by : 0]?.focus();
-}
-
-async function change(card, fields) {
-  const id = card.dataset.id ?? card.dataset.message;
-  let response;
-  try {
-    response = await fetch("/change", { method: "POST", body: JSON.stringify({ id, ...fields }) });
-  } catch {
-    return tell("The server is not answering. Run abhimem doctor.");
-  }
-  const { body } = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!response.ok) return tell((body.querySelector("#error") ?? body).textContent);
-  const fresh = body.firstElementChild;
-  const next = [...document.querySelectorAll(CARDS)].find((_, n, all) => all[n - 1] === card);
-  if (fresh.dataset.id && fresh.dataset.id !== id) {
-    document.querySelector(`[data-id="${fresh.dataset.id}"]`)?.remove();
-  }
-  if (fields.action === "keep-both") card.querySelectorAll(".change, .minor").forEach((part) => part.remove());
-  fields.action === "keep-both" ? card.after(fresh) : card.replaceWith(fresh);
-  (["keep", "forget"].includes(fields.action) && next ? next : fresh).focus();
-  tell(DONE[fields.action]);
-}
-
-function askToForget(card) {
-  const dialog = document.getElementById("forget");
-  dialog.querySelector("blockquote").textContent = card.querySelector(".text, .said").textContent.slice(0, 300);
-  dialog.returnValue = "";
-  dialog.onclose = () => {
-    dialog.querySelector("blockquote").textContent = "";
-    if (dialog.returnValue === "yes") change(card, { action: "forget" });
-  };
-  dialog.showModal();
-}
+const COMMANDS = {
+  undo,
+  hush,
+  unselect: () => select([...selected], false),
+  selectAll: async (button) => select(JSON.parse((await send(button.dataset.ids)) ?? "[]").map(String), true),
+};
 
 document.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  const card = button?.closest(CARDS);
-  if (!card) return;
-  const { action, open, target } = button.dataset;
-  if (open) {
-    const form = card.querySelector(`[data-form="${open}"]`);
-    form.hidden = false;
-    form.elements[0].focus();
-  } else if (action === "forget") {
-    askToForget(card);
-  } else if (action) {
-    change(card, target ? { action, id: target } : { action });
+  const { target } = event;
+  const card = target.closest(CARDS);
+  if (target.matches("[data-select-page]")) select(factsIn(target.closest(".list")).map(idOf), target.checked);
+  if (target.matches("[data-select]")) {
+    const all = factsIn(document);
+    const ends = [card, event.shiftKey && all.includes(lastChecked) ? lastChecked : card].map((one) => all.indexOf(one));
+    select(all.slice(Math.min(...ends), Math.max(...ends) + 1).map(idOf), target.checked);
+    lastChecked = card;
   }
+  const button = target.closest("button");
+  // By the second half of a double click, another button may be under the pointer.
+  if (!button || event.detail > 1 || card?.ariaBusy) return;
+  const { action, target: other } = button.dataset;
+  if (button.dataset.do) COMMANDS[button.dataset.do](button);
+  else if (action) start(action, card ? [other ?? idOf(card)] : [...selected], card);
 });
 
-document.addEventListener("submit", (event) => {
-  const action = event.target.dataset.form;
-  if (!action) return;
-  event.preventDefault();
-  change(event.target.closest(CARDS), { action, ...Object.fromEntries(new FormData(event.target)) });
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".filters select")) target.form.requestSubmit();
 });
 
-document.addEventListener("reset", ({ target }) => {
-  target.hidden = true;
-  target.closest(CARDS).focus();
-});
+function onKey(key) {
+  const card = current();
+  const action = KEYS[key];
+  if (key === "/") document.querySelector("[type=search]").focus();
+  else if (key === "j" || key === "k") step(document.activeElement.closest(CARDS), key === "j" ? 1 : -1);
+  else if (!document.getElementById("selection")) return false; // read-only
+  else if (key === "u") undo();
+  else if (key === "Escape") selected.size ? COMMANDS.unselect() : hush();
+  else if (key === "a") select(factsIn(card?.closest(".list") ?? document).map(idOf), true);
+  else if (key === "x" && card?.dataset.id) {
+    select([idOf(card)], !selected.has(idOf(card)));
+    card.focus();
+  } else if (selected.size && FOR_MANY.includes(action)) start(action, [...selected]);
+  else if (action && card) {
+    const button = card.querySelector(`:is([data-action="${action}"], [data-action="un${action}"]):not([data-target])`);
+    if (button) start(button.dataset.action, [idOf(card)], card);
+    else if (action === "keep") step(card, 1);
+  } else return false;
+  return true;
+}
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  const form = target.closest("[data-form]");
-  if (form && key === "Escape") return form.reset();
-  if (form && key === "Enter" && target.matches("textarea") && !event.shiftKey && !event.isComposing) {
-    event.preventDefault();
-    return form.requestSubmit();
-  }
-  if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, textarea, select, dialog")) return;
-  const card = target.closest(CARDS);
-  const button = card?.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (key === "/") document.querySelector("[type=search]").focus();
-  else if (key === "j" || key === "k") step(card, key === "j" ? 1 : -1);
-  else if (button) button.click();
-  else return;
-  event.preventDefault();
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target.closest("input:not([type=checkbox]), textarea, select, dialog, .editor")) return;
+  if (event.repeat && key !== "j" && key !== "k") return; // a key that is held acts once
+  if (onKey(key)) event.preventDefault();
 });
 
-// Reviewed facts leave the list, so the next page starts that much earlier.
-document.querySelector("[rel=next]")?.addEventListener("click", ({ target }) => {
-  if (location.pathname !== "/") return;
-  const waiting = document.querySelectorAll("[data-id]:not([data-reviewed])").length;
-  target.search = `?offset=${Number(new URLSearchParams(location.search).get("offset")) + waiting}`;
-});
+// After the browser's own jump to the message, which may be far longer than the screen.
+addEventListener("load", () =>
+  requestAnimationFrame(() => document.querySelector(":target mark")?.scrollIntoView({ block: "center" })),
+);
+// A page that the Back button brings from the browser's cache may be out of date.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

@@ -1,0 +1,45 @@
+"""What the review page says that it has done."""
+
+from collections.abc import Sequence
+
+from abhimem.home import projects
+from abhimem.records import Erased, FileEdit, Record
+from abhimem.show import render
+from abhimem.show.news import quoted
+
+_CHARS, _MOST_NAMED = 60, 5
+_VERBS = {
+    "keep": "Kept",
+    "dismiss": "Dismissed",
+    "move": "Moved",
+    "restore": "Restored",
+    "share": "Shared",
+    "unshare": "Stopped sharing",
+    "pin": "Pinned",
+    "unpin": "Unpinned",
+    "edit": "Saved",
+    "guard-off": "Switched off the guard of",
+    "guard-on": "Switched on the guard of",
+    "keep-both": "Also kept",
+}
+
+
+def done(action: str, facts: Sequence[Record], files: Sequence[FileEdit]) -> str:
+    what = quoted(facts[0], _CHARS) if len(facts) == 1 else render.count(len(facts), "fact")
+    if action == "move" and facts:
+        what += f" to {projects.short_name(to) if (to := facts[0].project) else 'everywhere'}"
+    return " ".join([f"{_VERBS[action]} {what}.", *map(render.shared, files)])
+
+
+def forgotten(erased: Erased, back: Sequence[Record]) -> str:
+    parts = ["Forgotten."]
+    parts += [f"In use again: {_named(back)}."] if back else []
+    parts += (
+        [f"The same words still stand in {_named(erased.still_in)}."] if erased.still_in else []
+    )
+    return " ".join(parts)
+
+
+def _named(records: Sequence[Record]) -> str:
+    more = f" and {len(records) - _MOST_NAMED} more" if len(records) > _MOST_NAMED else ""
+    return ", ".join(f"{one.kind} #{one.id}" for one in records[:_MOST_NAMED]) + more
