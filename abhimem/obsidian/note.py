@@ -10,7 +10,7 @@ from abhimem.errors import BadInput
 from abhimem.home import files, projects
 from abhimem.obsidian import vaults
 from abhimem.records import CATEGORIES, Filter, Record
-from abhimem.show import escape
+from abhimem.show import escape, render
 from abhimem.store import rows, tombstones
 from abhimem.store.database import Database
 
@@ -133,5 +133,5 @@ def _item(fact: Record) -> str:
     tag = "#everywhere"
     if fact.project:
         tag = "#project/" + re.sub(r"[^\w-]+", "-", projects.short_name(fact.project))
-    mark = ", stored by Claude" if fact.origin == "claude" else ""
+    mark = f", stored by {render.assistant(fact)}" if fact.origin == "claude" else ""
     return f"- {escaped(fact.text)} ({fact.day}{mark}) {tag} ^m{fact.id}"

@@ -11,7 +11,8 @@ from abhimem.store.database import Database
 from abhimem.text import words
 
 _SHARE_OF_ACTIONS, _BEST_MESSAGES = 0.3, 2
-_CLOSE, _CHARS_COMPARED = 0.35, 200_000
+_CLOSE = 0.35  # with all-minilm, no nonsense came this close to anything
+_CHARS_COMPARED = 200_000
 _SQUASH_WIDTH = 4  # this far above `facts.RELEVANT`, a score is squashed to 0.75
 
 

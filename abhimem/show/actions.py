@@ -28,7 +28,8 @@ def done(action: str, facts: Sequence[Record], files: Sequence[FileEdit]) -> str
     what = quoted(facts[0], _CHARS) if len(facts) == 1 else render.count(len(facts), "fact")
     if action == "move" and facts:
         what += f" to {projects.short_name(to) if (to := facts[0].project) else 'everywhere'}"
-    return " ".join([f"{_VERBS[action]} {what}.", *map(render.shared, files)])
+    stop = "" if what.endswith('"') else "."
+    return " ".join([f"{_VERBS[action]} {what}{stop}", *map(render.shared, files)])
 
 
 def forgotten(erased: Erased, back: Sequence[Record]) -> str:

@@ -36,10 +36,15 @@ def marks(fact: Record) -> list[str]:
     found = [
         f"in {fact.folder}/" if fact.folder else None,
         f"only on the branch {fact.only_on}" if fact.only_on else None,
-        "stored by Claude" if fact.origin == "claude" else None,
+        f"stored by {assistant(fact)}" if fact.origin == "claude" else None,
         f"missing from the repo: {' and '.join(fact.missing)}" if fact.missing else None,
     ]
     return list(filter(None, found))
+
+
+def assistant(fact: Record) -> str:
+    """Who stored one that came through a tool."""
+    return "Codex" if fact.source == "codex" else "Claude"
 
 
 def prompt_notes(facts: Sequence[Record], pointer: str = "") -> str:

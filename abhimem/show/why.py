@@ -2,13 +2,13 @@
 
 from abhimem.records import AUTOMATIC, PERSON, Ending, Provenance, Verdict, iso
 from abhimem.show import escape
-from abhimem.show.render import guard, line
+from abhimem.show.render import assistant, guard, line
 
 _ORIGINS = {
     "model": "picked from your words by the model",
     "rules": "picked from your words by the classifier",
     "user": "given by you",
-    "claude": "stored by Claude through a tool: nothing shows that you said it",
+    "claude": "stored by {} through a tool: nothing shows that you said it",
 }
 _VERDICTS = {
     "kept": "Kept",
@@ -28,7 +28,8 @@ _AUTOMATIC_VERDICTS = {
 def provenance(found: Provenance) -> str:
     fact = found.fact
     lines = [line(fact), f"Holds: {escape.one_line(fact.project or 'everywhere')}"]
-    lines += [f"Source: {escape.one_line(fact.source)}, {_ORIGINS[fact.origin or 'user']}"]
+    origin = _ORIGINS[fact.origin or "user"].format(assistant(fact))
+    lines += [f"Source: {escape.one_line(fact.source)}, {origin}"]
     if fact.edited:
         lines.append("Edited by you")
     lines.append(f"Repeats: {fact.repeats}")

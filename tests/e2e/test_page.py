@@ -111,7 +111,7 @@ def test_100_of_500_go_in_three_actions_and_come_back_in_one(page, offline, shop
     page.reload()
     with page.expect_navigation():
         page.get_by_label("Project").first.select_option("github.com/other/blog")
-    page.get_by_label("Select all on this page").check()
+    page.get_by_label("Select all shown").check()
     press(page.get_by_role("toolbar"), "Dismiss")
     said(page, "Dismissed 100 facts.")
     expect(page.get_by_text("Nothing waits here")).to_be_visible()
@@ -313,6 +313,11 @@ def test_searching_browsing_and_the_other_views(page, offline, shop):
     page.get_by_role("link", name="See it in the conversation").click()
     expect(page.locator(":target mark")).to_have_text(fact.quote)
     expect(page.locator("mark")).to_be_in_viewport()
+    press(page.locator(":target"), "Forget")
+    expect(page.get_by_role("dialog").locator(".spared")).to_contain_text(PNPM)
+    press(page.get_by_role("dialog"), "Forget")
+    said(page, f"still stand in fact #{fact.id}")
+    expect(page.locator("mark")).to_have_count(0)
     page.get_by_role("link", name="Browse").click()
     page.get_by_label("To", exact=True).fill("2020-01-01")
     press(page, "Apply")
@@ -327,7 +332,10 @@ def test_searching_browsing_and_the_other_views(page, offline, shop):
 
 
 def test_nonsense_finds_nothing_and_ollamas_failures_cost_only_the_meaning(ollama, memory, browse):
-    many(memory, 30)
+    for number in range(30):
+        memory.remember(
+            f"Team{number} owns area{number}, job{number}, queue{number} and db{number}."
+        )
     fact = memory.remember("Deploys go out on Fridays.")
     run("work")
     page = browse()
@@ -371,6 +379,6 @@ def test_it_fits_a_phone(page, offline, shop):
     for view in ("/briefing", "/status", "/browse", "/"):
         page.goto(page.server.url + view)
         assert page.evaluate("document.documentElement.scrollWidth") == 320, view
-    page.get_by_label("Select all on this page").check()
+    page.get_by_label("Select all shown").check()
     for button in page.get_by_role("toolbar").get_by_role("button").all():
         expect(button).to_be_in_viewport(ratio=1)
