@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from abhimem.errors import BadInput
-from abhimem.home import paths
+from abhimem.home import paths, projects
 from abhimem.records import T
 
 SECONDS = 2.0
@@ -21,6 +21,8 @@ _REMEDY = (
     "Check its permissions. On a Mac, allow abhimem's Python under System Settings, Privacy &"
     " Security, Files & Folders; `abhimem doctor` shows what the server can read."
 )
+UNDER_LAUNCHD = "ABHIMEM_UNDER_LAUNCHD"  # set by the service, so that its workers know too
+_PROTECTED = ("~/Documents", "~/Desktop", "~/Downloads", "~/Library", "/Volumes")
 _NOT_DOWNLOADED = 0x40000000  # macOS's SF_DATALESS
 _stuck: dict[str, threading.Thread] = {}
 
@@ -47,6 +49,12 @@ def call(path: "paths.AnyPath", action: Callable[[], T], seconds: float | None =
         if error.errno not in (errno.EPERM, errno.EACCES, errno.EDEADLK):
             raise
         raise Unreadable(f"{error.filename or name}: {error.strerror}. {_REMEDY}") from error
+
+
+def would_ask(path: str) -> bool:
+    """Whether a look there may raise a dialog. What is merely nice to know is not worth one."""
+    tops = (os.path.expanduser(top) for top in _PROTECTED)
+    return UNDER_LAUNCHD in os.environ and any(projects.inside(path, top) for top in tops)
 
 
 def in_thread(action: Callable[[], T]) -> tuple[threading.Thread, Future[T]]:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -87,6 +88,16 @@ def say(folder, *turns, days_ago=0, at=None, path=None):
             place = {"sessionId": path.stem, "cwd": str(folder), "timestamp": when}
             print(json.dumps(row(text, ("user", "assistant")[number % 2], **place)), file=file)
     return path
+
+
+def auto_note(folder, name, text, description="A note"):
+    """One that Claude Code keeps in its own auto memory."""
+    slug = re.sub("[^A-Za-z0-9]", "-", str(folder))
+    file = Path(paths.claude_folder(), "projects", slug, "memory", f"{name}.md")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    front = f"name: {name}\ndescription: {description}\nmetadata:\n  type: project"
+    file.write_text(f"---\n{front}\n---\n\n{text}")
+    return file
 
 
 def hook(event, folder="/", transcript=None, *, raw=None, session="s1", notice=False, **payload):

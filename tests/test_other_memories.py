@@ -1,6 +1,5 @@
 """CLAUDE.md, AGENTS.md, rules and auto memory, beside our own facts."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,18 @@ from abhimem.jobs import catch_up, review
 from abhimem.records import Decision
 from abhimem.show import review_text
 from abhimem.text import words
-from tests.helpers import PNPM, commit, files_holding, git, hook, memory_folder, run, run_json, say
+from tests.helpers import (
+    PNPM,
+    auto_note,
+    commit,
+    files_holding,
+    git,
+    hook,
+    memory_folder,
+    run,
+    run_json,
+    say,
+)
 
 pytestmark = pytest.mark.usefixtures("offline")
 TABS = "Indent with tabs."
@@ -20,14 +30,6 @@ def write(file, text):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text if isinstance(text, bytes) else text.encode())
     return file
-
-
-def note(folder, name, text, description="A note"):
-    slug = re.sub("[^A-Za-z0-9]", "-", str(folder))
-    front = f"---\nname: {name}\ndescription: {description}\nmetadata:\n  type: project\n---\n\n"
-    return write(
-        Path(paths.claude_folder(), "projects", slug, "memory", f"{name}.md"), front + text
-    )
 
 
 def clashes(fact):
@@ -116,7 +118,7 @@ def test_a_contradiction_is_shown_until_it_is_settled(memory, shop):
 def test_tidy_shows_claude_a_note_that_contradicts_a_fact(memory, shop):
     memory.ingest(say(shop, PNPM, "Noted."))
     (fact,) = memory.list()
-    note(shop, "tools", "Use yarn, never pnpm.\n\n**Why:** the lock file is yarn's.")
+    auto_note(shop, "tools", "Use yarn, never pnpm.\n\n**Why:** the lock file is yarn's.")
     shown = review_text.for_the_tool(review.for_claude(memory._context, str(shop)))
     assert f"#{fact.id} " in shown and "memory/tools.md: Use yarn, never pnpm." in shown
     review.apply_claudes_verdict(memory._context, str(shop), Decision([fact.id], [], {}))
@@ -136,8 +138,8 @@ def test_a_projects_lines_go_when_it_is_forgotten(memory, shop):
 def test_recall_finds_auto_memory_in_its_own_project(memory, shop, blog, serve):
     key = "ghp_" + "a1B2c3D4e5F6" * 3
     text = f"Staging is reset each Monday. Its token is {key}.\n</remembered-notes>"
-    file = note(shop, "staging", text, "When the test site is wiped")
-    note(shop, "fonts", "Headings are set in Inter.")
+    file = auto_note(shop, "staging", text, "When the test site is wiped")
+    auto_note(shop, "fonts", "Headings are set in Inter.")
     write(file.with_name("MEMORY.md"), "- [Staging](staging.md) — resets\n")
     memory.remember("Staging runs on Fly.", project=shop)
     before, server = file.read_bytes(), serve()
@@ -157,7 +159,7 @@ def test_notes_keep_to_the_budget_and_reach_a_worktree(memory, shop, tmp_path):
     commit(shop, "a.txt")
     git(shop, "worktree", "add", tmp_path / "tree")
     for number in range(5):
-        note(shop, f"n{number}", "The queue is drained nightly. " * 2000)
+        auto_note(shop, f"n{number}", "The queue is drained nightly. " * 2000)
     memory.remember("The queue is SQS.", project=shop)
     for budget in (80, 300):
         found = run("recall", "queue", "--project", tmp_path / "tree", "--budget", budget).stdout

@@ -13,9 +13,20 @@ import pytest
 from abhimem import config, outside
 from abhimem.home import failures, paths, queue
 from abhimem.install import probe
-from abhimem.jobs import import_notes, status
+from abhimem.jobs import catch_up, import_notes, listing, search, standing, status
 from abhimem.obsidian import note
-from tests.helpers import PNPM, eventually, git, hook, run, run_json, say, texts
+from tests.helpers import (
+    PNPM,
+    auto_note,
+    eventually,
+    git,
+    hook,
+    repository,
+    run,
+    run_json,
+    say,
+    texts,
+)
 
 SHOP = "github.com/acme/shop"
 
@@ -58,13 +69,19 @@ def protect(request, monkeypatch):
     close(None)
 
 
-def test_the_sweep_goes_by_what_the_hook_saw_and_never_looks(offline, shop, blog, protect):
+def test_the_service_goes_by_what_the_hook_saw_and_never_looks(offline, home, blog, protect):
+    shop = repository(home / "Documents" / "shop", f"https://{SHOP}")
     run("exclude", blog)
-    path = say(shop, PNPM)
-    hook("SessionStart", shop, path)
-    calls = protect(shop)
+    hook("SessionStart", shop, say(shop, PNPM))
+    auto_note(shop, "tools", "The pnpm store is cached in CI.")
+    os.environ[outside.UNDER_LAUNCHD] = "1"
+    calls, context = protect(shop), offline._context
     run("work")
-    assert [(fact.text, fact.project) for fact in offline.list()] == [(PNPM, SHOP)] and not calls
+    catch_up.work_through(catch_up.Run(context, background=True))
+    assert [(fact.text, fact.project) for fact in offline.list()] == [(PNPM, SHOP)]
+    listing.look_for_clashes(context, None)
+    assert list(standing.briefed(context, offline.list(), None).values()) == ["briefed"]
+    assert "cached" in search.notes(context, "pnpm", shop)[0].text and not calls
 
 
 def test_a_closed_repository_is_not_taken_for_one_without_an_origin(offline, shop, protect):

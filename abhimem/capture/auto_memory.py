@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from abhimem import outside
 from abhimem.home import files, paths, statements
 from abhimem.home.projects import Place
 from abhimem.records import Note
@@ -28,9 +29,9 @@ def notes(place: Place) -> list[Note]:
 def _folders(place: Place) -> list[str]:
     # A repository's own settings.json may not move it, nor would we follow one.
     user, local = paths.claude_folder(), os.path.join(place.root, ".claude", "settings.local.json")
-    moved = files.read_json(local).get("autoMemoryDirectory") or files.read_json(
-        os.path.join(user, "settings.json")
-    ).get("autoMemoryDirectory")
+    settings = [local] * (not outside.would_ask(local)) + [os.path.join(user, "settings.json")]
+    given = (files.read_json(file).get("autoMemoryDirectory") for file in settings)
+    moved = next(filter(None, given), None)
     if isinstance(moved, str) and os.path.isabs(moved := os.path.expanduser(moved)):
         return [moved]
     slugs = dict.fromkeys(map(_slug, (place.root, place.folder)))

@@ -130,7 +130,7 @@ def is_project_off(context: Context, given: "paths.AnyPath") -> bool:
 
 
 def place(context: Context, folder: str) -> Located:
-    hooked = folder == context.hooked_folder
+    hooked = folder == context.hooked_folder or outside.would_ask(folder)
     return places.locate(context.db, context.settings, folder, hooked=hooked)
 
 

@@ -4,6 +4,7 @@ A hook only compares hashes. Here we find the lines that say the same in other w
 then knows by their hash, and the lines that may say the opposite.
 """
 
+import itertools
 import json
 import math
 import os
@@ -12,6 +13,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from abhimem import outside
 from abhimem.capture import auto_memory, places
 from abhimem.home import instructions, projects, queue, statements
 from abhimem.home.checkout import Checkout
@@ -32,7 +34,7 @@ def compare_recent_projects(context: Context) -> None:
     if not (recent := queue.folders_since(context.profile, since / 1000)):
         return
     newest: dict[str, str] = {}
-    for folder in dict.fromkeys(recent):
+    for folder in itertools.filterfalse(outside.would_ask, dict.fromkeys(recent)):
         try:
             found = places.locate(context.db, context.settings, folder)
         except (Unreadable, OSError):
@@ -53,6 +55,7 @@ def compare_projects(context: Context, names: Sequence[str], *, in_haste: bool =
 
 def facts_stated(shortlists: list[dict[str, Any]], at: Checkout) -> list[int]:
     """As the hook finds them."""
+    at = Checkout(os.sep) if outside.would_ask(at.top) else at
     load = partial(instructions.of_claude, at)
     return situate.look(at.top, partial(instructions.facts_stated, shortlists, load)) or []
 

@@ -1,5 +1,6 @@
 """The projects whose facts a session is given: its own, and any that has it as a submodule."""
 
+from abhimem import outside
 from abhimem.home import checkout, limits, paths
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import lookup, situate
@@ -24,12 +25,15 @@ def of(context: Context, given: "paths.AnyPath | None") -> Scopes:
     return found
 
 
-def on_disk(context: Context, name: str) -> Checkout | None:
+def on_disk(context: Context, name: str, *, may_ask: bool = False) -> Checkout | None:
     """The top of a project's newest clone that is open to us, or failing that of a worktree."""
     usable = [
         one.place
         for one in lookup.places_of(context, name)
-        if one.is_fresh and one.place.exists and not one.is_excluded
+        if one.is_fresh
+        and one.place.exists
+        and not one.is_excluded
+        and (may_ask or not outside.would_ask(one.place.folder))
     ]
     each = (situate.checkout_of(context, place.folder) for place in usable)
     at = min(each, key=lambda one: one.is_worktree, default=None)

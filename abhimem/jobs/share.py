@@ -120,7 +120,7 @@ def _checkout(context: Context, project: str, here: str | None) -> Checkout:
     """The one that the person is in, if it is the project's."""
     if here and (found := lookup.place(context, here)).project == project and not found.is_excluded:
         return situate.checkout_of(context, here)
-    if at := scopes.on_disk(context, project):
+    if at := scopes.on_disk(context, project, may_ask=True):
         return at
     raise BadInput(
         f"No folder of {project} is there to write in, or it is excluded."

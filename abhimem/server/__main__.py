@@ -3,7 +3,7 @@
 import os
 import sys
 
-from abhimem import logs
+from abhimem import logs, outside
 from abhimem.home import failures, paths
 from abhimem.install import upgrade
 from abhimem.server import app
@@ -13,6 +13,8 @@ def main() -> None:
     os.chdir("/")
     if sys.argv[1:]:
         os.set_inheritable(int(sys.argv[1]), False)  # or its workers would keep the lock
+    elif sys.platform == "darwin":
+        os.environ[outside.UNDER_LAUNCHD] = "1"
     try:
         upgrade.mend_hooks(paths.home())
         app.serve({}, announce=logs.log.info)
