@@ -23,7 +23,7 @@ def test_what_was_learned_is_told_once_in_its_project_and_not_to_the_model(offli
     offline.ingest(say(shop, PNPM))
     (fact,) = offline.list()
     assert notice(blog) == notice(shop, "<task-notification>done") == ""
-    assert notice(shop) == f'abhimem learned "{PNPM}". Undo: /abhimem undo {fact.id}'
+    assert notice(shop) == f'abhimem learned "{PNPM}" Undo: /abhimem undo {fact.id}'
     offline.ingest(say(shop, PNPM))
     assert notice(shop, session="another") == ""
     offline.ingest(say(shop, EXPORTS))

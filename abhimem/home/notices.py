@@ -46,7 +46,9 @@ def news(
     # To lose a true fact is the worse mistake, so that is the one to name.
     first = max(fresh, key=lambda one: (one["retires"], one["at"]))
     more = f", and {len(fresh) - 1} more (`abhimem ui`)" if len(fresh) > 1 else ""
-    return f"abhimem {first['headline']}{more}. Undo: {undo} {first['id']}"
+    told_of = first["headline"] + more
+    stop = "" if told_of.endswith('."') else "."
+    return f"abhimem {told_of}{stop} Undo: {undo} {first['id']}"
 
 
 def suggestions(
