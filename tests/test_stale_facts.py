@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from abhimem.jobs import browse, remember, review, search
-from abhimem.records import Decision
+from abhimem.jobs import listing, remember, review, search
+from abhimem.records import Decision, Filter
 from abhimem.show import review_text
 from tests.helpers import commit, eventually, git, hook, run, run_json, say, texts
 
@@ -116,7 +116,9 @@ def test_review_asks_about_it_and_keeping_it_settles_that(offline, shop, script,
     context = offline._context
     offline.ingest(say(shop, DEPLOY))
     script.unlink()
-    assert missing() and texts(browse.missing(context)) == [DEPLOY]
+    assert missing()
+    doubts = listing.to_review(context, Filter())["doubts"]
+    assert texts(listing.page(context, "fact", doubts, 9, 0).records) == [DEPLOY]
     asked = review_text.for_the_tool(review.for_claude(context, str(shop)))
     assert DEPLOY in asked and "Missing: scripts/deploy.sh" in asked
     (fact,) = offline.list()

@@ -98,7 +98,7 @@ def test_a_bad_line_is_named_and_nothing_is_half_imported(full, home, bad):
 
 
 def test_a_failed_export_keeps_the_last_one_and_a_cut_one_is_refused(full, home, monkeypatch):
-    def failing(_):
+    def failing(*_):
         yield "the start"
         raise OSError(28, "No space left on device")
 

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from abhimem.server import page_base
+from conftest import OUTSIDE
 from tests.helpers import PNPM, files_holding, hook, memory_folder, run, say, suggest, texts
 
 ATTACK = "<script>alert(1)</script><img src=x onerror=alert(1)>"
@@ -16,9 +17,11 @@ expect.set_options(timeout=15_000)
 
 
 @pytest.fixture
-def browse(need, serve):
+def browse(need, serve, request):
     """Opens the page on a new server. Call it once the models are set."""
     chromium = need(shutil.which("chromium"), "it needs `chromium` on PATH")
+    if not request.node.get_closest_marker("quick"):
+        need(OUTSIDE.get("ABHIMEM_TEST_ALL"), "it is slow: set ABHIMEM_TEST_ALL=1")
     faults = []
 
     def on_console(message):
@@ -74,6 +77,7 @@ def many(memory, count, project=None):
     return [memory.remember(f"alpha{n} beta{n}", project=project) for n in range(count)]
 
 
+@pytest.mark.quick
 def test_tending_by_mouse_and_memory_md_follows(page, offline):
     expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
     briefing = memory_folder() / "MEMORY.md"
