@@ -56,8 +56,8 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
         else:
             path.unlink()
     _remove_if_empty(*(home / name for name in ("projects", "profiles", "backups", "logs", "")))
-    _remove_program()
     say("Uninstalled, and the memory is deleted. Ollama's models and any Obsidian note remain.")
+    _remove_program()  # last, since nothing can be imported after it
 
 
 def _remove_program() -> None:

@@ -44,7 +44,8 @@ def test_install_sh_upgrades_outlives_its_clone_and_leaves_no_trace(clone, home)
     assert processes.holder(paths.home(), "server") not in (None, before)
     shutil.rmtree(clone)
     assert "Memory is being kept" in shell(command, "doctor")
-    shell(command, "uninstall", "--purge")
+    shell(command, "uninstall")
+    assert "deleted" in shell(command, "uninstall", "--purge")
     assert not [path for path in home.rglob("*") if not path.is_dir()]
 
 
