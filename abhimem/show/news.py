@@ -26,7 +26,13 @@ def quoted(fact: Record, chars: int = _CHARS) -> str:
 def undone(fact: Record) -> str:
     others = " and ".join(f"#{one.id} {quoted(one)}" for one in fact.others)
     if fact.status != "dismissed":
-        gone = f" Out of use in its place: {others}." if others else ""
-        return f"Brought back #{fact.id} {quoted(fact)}.{gone}"
-    back = f" In use again: {others}." if others else ""
-    return f"Dismissed #{fact.id} {quoted(fact)}.{back} `abhimem restore {fact.id}` reverses that."
+        gone = f" Out of use in its place: {_last(others)}" if others else ""
+        return f"Brought back #{fact.id} {_last(quoted(fact))}{gone}"
+    back = f" In use again: {_last(others)}" if others else ""
+    remedy = f"`abhimem restore {fact.id}` reverses that."
+    return f"Dismissed #{fact.id} {_last(quoted(fact))}{back} {remedy}"
+
+
+def _last(words: str) -> str:
+    """The end of a sentence, unless a quote has brought its own."""
+    return words if words.endswith('."') else f"{words}."

@@ -156,7 +156,9 @@ def overflow(messages: Sequence[Record], budget: int) -> int:
 def session_line(session: Session) -> str:
     where = projects.short_name(session.project) if session.project else session.source
     about = f"{session_id(session.id)} | {local_day(session.ended_at)} | {where}"
-    return escape.one_line(f"[{about} | {session.messages} messages] {session.opening}", 200)
+    return escape.one_line(
+        f"[{about} | {count(session.messages, 'message')}] {session.opening}", 200
+    )
 
 
 def session_hit(session: Session, hit: Record, query: str) -> str:
