@@ -74,7 +74,13 @@ def key(text: str) -> str:
     True
     >>> key("Use pnpm, never npm") == key("Use npm, never pnpm")
     False
+    >>> key("Caf\u00e9") == key("Cafe\u0301")
+    True
     """
+    if not text.isascii():
+        from unicodedata import normalize
+
+        text = normalize("NFC", text)
     words = text.casefold().replace("’", "'").replace("`", "").replace("**", "").split()
     bare = (word.lstrip("(\"'“✅").rstrip(".,;:!)\"'”。") for word in words)
     plain = f" {' '.join(filter(None, bare))} "
