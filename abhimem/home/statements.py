@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import zlib
 
@@ -13,14 +14,19 @@ if TYPE_CHECKING:
 _FRONT_MATTER = r"(?s)\A---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)"
 _NOT_PROSE = r"(?ms)^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|^[ \t]*<!--.*?(?:-->|\Z)"
 _ITEM = r"(?:[-*+•]|\d{1,3}[.)])\s+(?:\[.\]\s+)?"
-_BAN = (
-    r"(?i)❌|🚫|\b(?:do ?n[o'’]?ts?|never|avoid|not|forbidden|banned|prohibited|anti-?patterns?)\b"
-)
+_BAN = r"""(?ix) ❌ | 🚫 | \b(?: do\ ?n[o'’]?ts? | (?:must|should|ca)n['’]t | cannot | never
+    | avoid | not | forbidden | banned | prohibited | anti-?patterns? )\b"""
 _ORDER = r"(?i)✅|\b(?:always|do'?s|do(?! ?not)(?=\W+(?:and|/|&|do)))\b"
-# Under such a heading, or after such a label, a line may be no rule, or a rule for one case.
-_UNSURE = r"""(?ix)\b(?: old | former\w* | previous\w* | legacy | deprecated | obsolete | outdated
-    | histor\w+ | rejected | examples? | bad | wrong | incorrect | mistakes? | todo | ideas?
-    | proposed | planned | future | if | unless | except | only | for | when | before | after )\b"""
+# Under such a heading, or after such a label, a line may be no rule,
+_DISOWNED = r"""(?ix)\b(?: old | former\w* | previous\w* | legacy | deprecated | obsolete | outdated
+    | histor\w+ | archived? | retired | superseded | abandoned | rejected | failed | no\ longer
+    | examples? | bad | wrong | incorrect | mistakes? | pitfalls? | todo | ideas? | proposed
+    | planned | future | (?:did|does|was|were|is|are)\ ?n[o'’]t )\b"""
+# or a rule for one case. To say whom the file is for is no such limit.
+_CONDITION = r"""(?ix)\b(?: if | unless | except | only | when | before | after
+    | for(?!\ (?:the\ |all\ |this\ )?(?:claude|ai|codex|agents?|assistants?|llms?|contributors
+        |developers|everyone|team|project|repo\w*)\b) )\b"""
+_LINK = r"\[([^\]\n]*)\]\([^)\s]*\)"
 _EMPHASIS = r"(?i)^(?:important|critical|note|rule|warning|remember|mandatory)\W*[:!-]\s+"
 _SENTENCE_END = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])"
 _TAKES_BACK = r"(?i)(?:except|unless|but|however|this (?:no longer|only)|not any ?more)\b"
@@ -48,10 +54,14 @@ def of(prose: str) -> list[str]:
     ['Never Use npm']
     """
     found = []
-    for labels, block in _blocks(prose):
+    blocks = [*_blocks(prose), ([], "")]
+    for (labels, block), (_, next_block) in itertools.pairwise(blocks):
         text = re.sub(_EMPHASIS, "", re.sub(r"\*\*|<!--.*?-->", "", block[:_LONGEST])).strip()
         label, colon, _ = text[:40].partition(": ")
-        if "~~" in text or any(re.search(_UNSURE, one) for one in (*labels, colon and label)):
+        if "~~" in text or any(map(_is_unsure, labels)) or re.match(_TAKES_BACK, next_block):
+            continue
+        if colon and _is_unsure(label):
+            found += [text] if not re.search(_DISOWNED, label) else []
             continue
         sentences = [one for one in re.split(_SENTENCE_END, text) if one]
         following = [*sentences[1:], ""]
@@ -63,7 +73,7 @@ def of(prose: str) -> list[str]:
             is_plain = not any(re.search(_ORDER, one) for one in (*bans, text))
             found += [f"Never {one.lstrip('❌🚫 ')}" for one in whole[:1] if is_plain]
         else:
-            found += [text, *whole]
+            found += [text, *whole, re.sub(_LINK, r"\1", text)]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -81,6 +91,7 @@ def key(text: str) -> str:
         from unicodedata import normalize
 
         text = normalize("NFC", text)
+    text = re.sub(_EMPHASIS, "", text)
     words = text.casefold().replace("’", "'").replace("`", "").replace("**", "").split()
     bare = (word.lstrip("(\"'“✅").rstrip(".,;:!)\"'”。") for word in words)
     plain = f" {' '.join(filter(None, bare))} "
@@ -90,16 +101,23 @@ def key(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
+def _is_unsure(label: str) -> bool:
+    return bool(re.search(_DISOWNED, label) or re.search(_CONDITION, label))
+
+
 def _blocks(prose: str) -> Iterator[tuple[list[str], str]]:
     """Each paragraph, item or row, with the headings, lead-in and items that it stands under."""
     above: list[tuple[int, str]] = []  # by depth: headings, then a lead-in, then items
     lead_in, items = 10, 20
-    for kind, indent, text in _parts(prose):
+    for number, (kind, indent, text) in enumerate(_parts(prose)):
         if kind == "heading":
             # The title says whom the file is for, and nothing of any one line.
             above = [one for one in above if one[0] < indent]
-            above += [(indent, text)] if indent > 1 or re.match(_BAN, text) else []
+            is_title = indent == 1 and not number and not re.match(_DISOWNED, text)
+            above += [(indent, text)] if not is_title or re.match(_BAN, text) else []
             continue
+        if indent >= 4 and kind == "text" and all(depth < items for depth, _ in above):
+            continue  # code
         depth = items + indent if kind == "item" or indent else lead_in
         above = [one for one in above if one[0] < depth]
         yield [label for _, label in above], text
