@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import backup
-from tests.helpers import PNPM, commit, git, hook, run, run_json, say, texts
+from abhimem.jobs import backup, share
+from tests.helpers import PNPM, commit, git, hook, repository, run, run_json, say, texts
 
 pytestmark = pytest.mark.usefixtures("offline")
 RULES = ".claude/rules/abhimem.md"
@@ -142,3 +142,41 @@ def test_a_projects_export_holds_nothing_of_another(memory, shop, blog, tmp_path
     assert (run_json("why", moved.id), run_json("list", "--history")) == whole
     assert "Nothing is stored" in run("export", "--project", tmp_path, file, code=1).stderr
     assert PNPM in file.read_text()
+
+
+def test_a_line_is_found_again_in_whichever_clone_has_it(memory, shop, home, monkeypatch):
+    fact = memory.remember("The port is 8080.", project=shop)
+    run("share", fact.id)
+    memory.remember(TABS, project=(clone := repository(home / "clone", "git@github.com:acme/shop")))
+    run("edit", fact.id, "The port is 9090.")
+    for folder in (clone, shop):
+        monkeypatch.chdir(folder)
+        run("share", fact.id)
+        assert bullets(folder) == ["The port is 9090."]
+    for folder in (clone, shop):
+        monkeypatch.chdir(folder)
+        run("share", "--undo", fact.id)
+        assert not changed(folder)
+
+
+def test_a_moved_fact_is_outdated_where_it_was_shared(memory, shop, blog):
+    fact = memory.remember("Important: keep the changelog current.", project=blog)
+    run("share", fact.id)
+    assert "changelog" not in memory.briefing(blog)
+    assert "share --undo" in run("move", fact.id, "--project", shop).stderr
+    run("share", fact.id)
+    assert share.outdated(memory._context.db)
+    run("share", "--undo", fact.id)
+    assert not changed(blog) and bullets(shop) and not share.outdated(memory._context.db)
+
+
+def test_unsharing_spares_a_copy_and_a_line_that_was_added_to(memory, shop):
+    first, second = (memory.remember(text, project=shop) for text in (PNPM, TABS))
+    run("share", first.id, second.id)
+    with (shop / RULES).open("a") as file:
+        file.write(f"  - Except in YAML.\n\n## Releases\n- {PNPM}\n")
+    assert "added to" in run("share", "--undo", second.id, code=1).stderr
+    run("share", "--undo", first.id)
+    assert bullets(shop) == [TABS, PNPM]
+    shutil.rmtree(shop)
+    assert "No checkout" in run("share", "--undo", second.id).stderr

@@ -51,6 +51,7 @@ def records(context: Context, ids: Sequence[int], *, give_back: bool = False) ->
     erased.warnings += [
         f"#{one.fact} was shared: delete its line from {SHARED_FILE} in {one.project}."
         for one in shared
+        if one.top
     ]
     return erased
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from abhimem import outside
@@ -32,7 +32,12 @@ def share(context: Context, ids: Sequence[int], here: str | None) -> Result[list
     with processes.locked(context.profile, "share"):
         opened, notes = [], []
         for project, facts in by_project.items():
-            at = _checkout(context, project, here)
+            wrote_in = [one.top for fact in facts for one in shares.with_history(db, fact.id)]
+            if not (at := next(_checkouts(context, project, [here, *wrote_in]), None)):
+                raise BadInput(
+                    f"No folder of {project} is there to write in, or it is excluded."
+                    " Run `abhimem share` inside a checkout of it."
+                )
             opened.append(rules := outside.call(at.top, partial(TeamRules, at.top)))
             notes += [_put(db, rules, fact, at) for fact in facts]
         edits = _save(opened)
@@ -45,25 +50,29 @@ def share(context: Context, ids: Sequence[int], here: str | None) -> Result[list
 
 
 def unshare(context: Context, ids: Sequence[int], here: str | None) -> Result[list[FileEdit]]:
+    """Of a fact that was moved and shared anew, only the line that it left behind."""
     db, by_project, warnings = context.db, defaultdict(list), []
-    for number in dict.fromkeys(ids):
-        if not (found := shares.with_history(db, lookup.record(context, number, "fact").id)):
+    for fact in (lookup.record(context, number, "fact") for number in dict.fromkeys(ids)):
+        if not (found := shares.with_history(db, fact.id)):
             raise BadInput(
-                f"No line was written for #{number} on this machine."
+                f"No line was written for #{fact.id} on this machine."
                 f" If {SHARED_FILE} has one, delete it there."
             )
-        for one in found:
+        for one in [one for one in found if one.top and one.project != fact.project] or found:
             by_project[one.project].append(one)
     with processes.locked(context.profile, "share"):
         opened = []
         for project, found in by_project.items():
-            top = _checkout(context, project, here).top
-            opened.append(rules := outside.call(top, partial(TeamRules, top)))
-            if rules.remove([one.mark for one in found]) is None:
-                warnings.append(f"{rules.path} no longer has the line as it was written.")
+            for at in _checkouts(context, project, [here, *(one.top for one in found)]):
+                rules = outside.call(at.top, partial(TeamRules, at.top))
+                if rules.remove([one.mark for one in found]) is not None:
+                    opened.append(rules)
+                    break
+            else:
+                warnings.append(f"No checkout of {project} has the line as it was written.")
         edits = _save(opened)
         with db.writing():
-            shares.remove(db, [one for found in by_project.values() for one in found])
+            shares.retire(db, [one for found in by_project.values() for one in found])
     return Result(edits, warnings + publish.changes(context))
 
 
@@ -74,16 +83,16 @@ def is_outdated(fact: Record, one: Share) -> bool:
 
 
 def outdated(db: Database) -> list[Record]:
-    facts = shares.facts(db)
-    known = {one.fact: one for one in shares.of(db, [fact.id for fact in facts])}
-    return [fact for fact in facts if fact.id in known and is_outdated(fact, known[fact.id])]
+    facts = {fact.id: fact for fact in shares.facts(db)}
+    stale = {one.fact for one in shares.of(db, list(facts)) if is_outdated(facts[one.fact], one)}
+    return [facts[number] for number in sorted(stale)]
 
 
 def reminders(db: Database, changed: Sequence[Record]) -> list[str]:
     """For the person who has just changed these."""
     ids = {one.id for fact in changed for one in (fact, *fact.others)}
     return [
-        f"{SHARED_FILE} still has #{fact.id} as it was. {_remedy(fact)}"
+        f"{SHARED_FILE} still has #{fact.id} as it was. {_remedy(db, fact)}"
         for fact in outdated(db)
         if fact.id in ids
     ]
@@ -99,8 +108,9 @@ def _as_code(found: re.Match[str]) -> str:
     return f"`{found[1]}`" if found[1] else found[0]
 
 
-def _remedy(fact: Record) -> str:
-    if current := fact.id if fact.status == "live" else fact.replaced_by:
+def _remedy(db: Database, fact: Record) -> str:
+    current = fact.id if fact.status == "live" else fact.replaced_by
+    if current and all(one.project == fact.project for one in shares.of(db, [fact.id])):
         return f"`abhimem share {current}` updates it, and `share --undo` takes it out."
     return f"`abhimem share --undo {fact.id}` takes it out."
 
@@ -116,16 +126,14 @@ def _check(fact: Record) -> None:
         )
 
 
-def _checkout(context: Context, project: str, here: str | None) -> Checkout:
-    """The one that the person is in, if it is the project's."""
-    if here and (found := lookup.place(context, here)).project == project and not found.is_excluded:
-        return situate.checkout_of(context, here)
+def _checkouts(context: Context, project: str, first: list[str | None]) -> Iterator[Checkout]:
+    """Those of `first` that are the project's, any that was written in, and its newest clone."""
+    for folder in dict.fromkeys(filter(None, [*first, *shares.checkouts(context.db, project)])):
+        found = lookup.place(context, folder)
+        if found.project == project and found.place.exists and not found.is_excluded:
+            yield situate.checkout_of(context, folder)
     if at := scopes.on_disk(context, project, may_ask=True):
-        return at
-    raise BadInput(
-        f"No folder of {project} is there to write in, or it is excluded."
-        " Run `abhimem share` inside a checkout of it."
-    )
+        yield at
 
 
 def _put(db: Database, rules: TeamRules, fact: Record, at: Checkout) -> Callable[[], None]:
@@ -134,16 +142,16 @@ def _put(db: Database, rules: TeamRules, fact: Record, at: Checkout) -> Callable
         raise BadInput(f"#{fact.id} holds only on the branch {fact.only_on}. Share it from there.")
     line = line_of(fact)
     earlier = [one for one in shares.with_history(db, fact.id) if one.project == fact.project]
-    place = rules.remove([one.mark for one in earlier])
-    is_theirs = rules.states(line)
+    place = rules.remove([one.mark for one in earlier], to_rewrite=True)
+    is_theirs = place is None and rules.states(line)
     if not is_theirs:
         rules.add(line, place)
 
     def note() -> None:
-        shares.remove(db, earlier)
+        shares.retire(db, earlier)
         other_memories.add_stating(db, fact.id, fact.text, [statements.key(line[2:])])
         if not is_theirs:
-            shares.add(db, Share(fact.id, str(fact.project), mark_of(line)))
+            shares.put(db, [Share(fact.id, str(fact.project), mark_of(line), at.top)])
 
     return note
 

@@ -54,4 +54,5 @@ def shared(context: Context, facts: Sequence[Record]) -> dict[int, bool]:
     """Those that have a line in their project's rules, and whether that is up to date."""
     by_id = {fact.id: fact for fact in facts}
     found = shares.of(context.db, list(by_id))
-    return {one.fact: not share.is_outdated(by_id[one.fact], one) for one in found}
+    outdated = {one.fact for one in found if share.is_outdated(by_id[one.fact], one)}
+    return {one.fact: one.fact not in outdated for one in found}

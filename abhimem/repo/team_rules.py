@@ -1,5 +1,6 @@
 """The one file that we write in a repository, and only when the person shares a fact."""
 
+import itertools
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -33,9 +34,18 @@ class TeamRules:
         wanted = statements.key(line.removeprefix("- "))
         return line in prose.splitlines() or wanted in map(statements.key, statements.of(prose))
 
-    def remove(self, marks: Collection[str]) -> int | None:
-        """Returns where the first of those lines stood."""
-        places = [n for n, line in enumerate(self._lines) if mark_of(line) in marks]
+    def remove(self, marks: Collection[str], *, to_rewrite: bool = False) -> int | None:
+        """One line for each mark, from under our heading. Returns where the first stood."""
+        plain = [one.strip() for one in self._lines]
+        start = plain.index(_HEADING) + 1 if _HEADING in plain else 0
+        own = itertools.takewhile(
+            lambda n: not start or not plain[n].startswith("#"), range(start, len(plain))
+        )
+        firsts = {mark_of(plain[n]): n for n in reversed(list(own))}
+        places = {firsts[mark] for mark in marks if mark in firsts}
+        for n in () if to_rewrite else places:
+            if re.match(r"[ \t]+\S", "".join(self._lines[n + 1 : n + 2])):
+                raise BadInput(f"Someone has added to line {n + 1} of {self.path}. Edit it there.")
         self._lines = [line for n, line in enumerate(self._lines) if n not in places]
         return min(places, default=None)
 

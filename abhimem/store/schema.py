@@ -366,11 +366,13 @@ CREATE TRIGGER fact_reworded AFTER UPDATE OF text ON records WHEN new.kind = 'fa
     DELETE FROM clashes WHERE fact = new.id;
 END;
 
--- The line that `share` wrote for a fact, so that no other is ever changed.
+-- Each line that `share` wrote for a fact, so that no other is ever changed.
 CREATE TABLE shares (
-    fact INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    fact INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
     project TEXT NOT NULL,
-    line TEXT NOT NULL
+    line TEXT NOT NULL,
+    top TEXT,  -- the checkout. NULL: it has left that one, though other clones may still have it
+    PRIMARY KEY (fact, project, line)
 );
 """
 
