@@ -10,7 +10,7 @@ from abhimem.jobs import checks, guards, lookup, publish, share, situate
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
 from abhimem.records import Guard, Record, Result, T, check_category
-from abhimem.store import facts
+from abhimem.store import facts, rows
 
 
 def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Record]:
@@ -106,9 +106,12 @@ def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Rec
 
 
 def restore_all(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
-    with context.db.writing():
-        for fact in _facts(context, ids):
-            edits.restore(context.db, context.settings, fact, keep_both=False)
+    """Of those that replaced each other, only the last."""
+    db = context.db
+    with db.writing():
+        earlier = {old.id for n in ids for old in rows.with_history(db, [n]) if old.id != n}
+        for fact in _facts(context, ids := [number for number in ids if number not in earlier]):
+            edits.restore(db, context.settings, fact, keep_both=False)
     return _published(context, _facts(context, ids))
 
 

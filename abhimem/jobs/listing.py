@@ -1,6 +1,6 @@
 """The review page's lists: what waits for the person, and pages that skip nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from abhimem.jobs import browse, lookup, other_memories, publish, share
@@ -56,6 +56,11 @@ def page(context: Context, kind: str, selection: Filter, size: int, start: int |
 
 def all_ids(context: Context, selection: Filter) -> list[int]:
     return rows.fact_ids(context.db, selection)
+
+
+def no_longer_in(context: Context, selections: Iterable[Filter], shown: list[Record]) -> set[int]:
+    ids = [fact.id for fact in shown]
+    return set(ids).difference(*(rows.within(context.db, "fact", one, ids) for one in selections))
 
 
 def by_id(context: Context, ids: Sequence[int], selection: Filter | None = None) -> list[Record]:

@@ -10,8 +10,10 @@ from abhimem import logs, outside
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.jobs import change, publish, share
 from abhimem.jobs.context import Context
+from abhimem.reconcile import edits
+from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.records import FileEdit, Record, Result
-from abhimem.store import changesets, rows
+from abhimem.store import changesets, facts, rows
 
 _AT_ONCE = 100  # in one transaction
 # Of several facts, those that an action is for. The others are passed over.
@@ -32,6 +34,8 @@ class Step:
     warnings: list[str] = field(default_factory=list)
     changes: bytes = b""
     files: list[FileEdit] = field(default_factory=list)
+    states: dict[int, str] = field(default_factory=dict)  # in which it left what it touched
+    last_id: int = 0
 
     @property
     def touched(self) -> list[int]:
@@ -57,7 +61,13 @@ def act(context: Context, action: str, ids: Sequence[int], given: Mapping[str, s
             step.warnings += warnings
             step.files += value if action in ("share", "unshare") else []
         step.changes = recording.changeset()
-    step.facts = rows.get(context.db, done)
+    step.facts, step.last_id = rows.get(context.db, done), facts.last_id(context.db)
+    step.states = _states(context, step)
+    if action in ("dismiss", "move") and len(done) == 1:
+        step.warnings += [
+            f"What it had replaced, #{old.id}, stays out of use: Browse, with history, restores it."
+            for old in edits.corrected_by(context.db, step.facts[0])[:1]
+        ]
     return step
 
 
@@ -66,9 +76,30 @@ def undo(context: Context, step: Step) -> list[str]:
     for edit in step.files:
         if outside.call(edit.path, partial(_content, edit)) != edit.after:
             raise BadInput(f"That can't be undone: {edit.path} has changed since.")
-    changesets.reverse(context.db, step.changes)
+    db = context.db
+    with db.writing():
+        now = _states(context, step)
+        changed = [number for number, state in step.states.items() if now.get(number) != state]
+        if changed and (step.action != "dismiss" or len(changed) == len(step.states)):
+            raise BadInput(f"That can't be undone: #{changed[0]} has changed since, or has gone.")
+        changesets.reverse(db, step.changes, but_for=changed)
     share.take_back(step.files)
-    return publish.changes(context)
+    if step.action in (*_APPLIES_TO, "edit"):
+        db.in_turns(partial(_compare_again, context), facts.live_after(db, step.last_id))
+    left = [f"Left as they now are, since they have changed: {len(changed)}."] if changed else []
+    return left + publish.changes(context)
+
+
+def _states(context: Context, step: Step) -> dict[int, str]:
+    # To say a fact again is to agree with its wording and its place.
+    with_repeats = step.action in ("edit", "move")
+    return changesets.states(context.db, step.touched, with_repeats=with_repeats)
+
+
+def _compare_again(context: Context, number: int) -> None:
+    """What was said meanwhile may repeat or correct a fact that has come back."""
+    if rows.get(context.db, [number]):
+        compare_with_known(context.db, context.settings, number)
 
 
 def in_use(context: Context, ids: Sequence[int]) -> list[int]:

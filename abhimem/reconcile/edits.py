@@ -88,8 +88,17 @@ def unlearn(db: Database, fact: Record) -> list[Record]:
 
 
 def corrected_by(db: Database, fact: Record) -> list[Record]:
-    """What it replaced, other than its own wordings."""
-    return [old for old in rows.get(db, facts.replaced_by(db, fact.id)) if old.rule != PARAPHRASED]
+    """What it replaced, in this wording or another."""
+    history = [old for old in rows.with_history(db, [fact.id]) if old.id != fact.id]
+    wordings, found = [fact.id], []
+    for number in wordings:  # which grows
+        said = facts.replaced_by(db, number)
+        for old in (one for one in history if one.replaced_by == number):
+            if old.id in said and old.rule != PARAPHRASED:
+                found.append(old)
+            else:
+                wordings.append(old.id)
+    return found
 
 
 def give_back(db: Database, fact: Record) -> list[Record]:

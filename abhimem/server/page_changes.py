@@ -30,9 +30,9 @@ class Changes:
         if asked.get("action") == "forget":
             return self._forget(context, ids, give_back=asked.get("history") != "erase")
         step = tend.act(context, asked.get("action", ""), ids, asked)
-        token = secrets.token_hex(8) if step.changes or step.files else None
+        token = secrets.token_hex(8)
         with self._lock:
-            self._steps |= {token: step} if token else {}
+            self._steps[token] = step
             self._steps = dict(list(self._steps.items())[-_STEPS_KEPT:])
         message = actions.done(step.action, step.facts, step.files)
         return _answer(message, step.warnings, tend.in_use(context, step.touched), token)

@@ -42,6 +42,9 @@ def review(templates: Templates, context: Context, asked: Asked) -> Response:
         **base.cards(context, found + shown, where.project),
         lists=lists,
         shown=shown,
+        left=listing.no_longer_in(
+            context, [selections[show]] if show else selections.values(), shown
+        ),
         show=show,
         asked=asked,
         link=lambda **changes: link(asked, **changes),
@@ -79,6 +82,7 @@ def browse_(templates: Templates, context: Context, asked: Asked) -> Response:
         **base.cards(context, found.records + shown, selection.project),
         found=found,
         shown=shown,
+        left=listing.no_longer_in(context, [selection], shown),
         sessions=sessions[:OTHERS_ON_A_PAGE],
         asked=asked,
         link=lambda **changes: link(asked, **changes),

@@ -34,7 +34,7 @@ def done(action: str, facts: Sequence[Record], files: Sequence[FileEdit]) -> str
 
 def forgotten(erased: Erased, back: Sequence[Record]) -> str:
     parts = ["Forgotten."]
-    parts += [f"In use again: {_named(back)}."] if back else []
+    parts += [f"Back in its place: {_named(back)}."] if back else []
     parts += (
         [f"The same words still stand in {_named(erased.still_in)}."] if erased.still_in else []
     )

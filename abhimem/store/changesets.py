@@ -1,51 +1,54 @@
 """Taking back any change to facts, by SQLite's own record of the rows that it touched."""
 
+from collections.abc import Collection
+
 import apsw
 
 from abhimem.errors import BadInput
-from abhimem.records import now_ms
+from abhimem.records import digest, now_ms
 from abhimem.store import vectors
 from abhimem.store.database import AMONG, Database
 
 # The others follow from these by trigger, or are made again.
 TABLES = ("records", "witnesses", "links", "verdicts", "endings", "news", "clashes", "shares")
-_NOT_TO_OVERWRITE = ("text", "status", "project", "replaced_by")
+_FACT_COLUMN = {"records": 0, "verdicts": 1}
 
 
 def touched(changes: bytes) -> list[int]:
     """The ids of the records that changed."""
-    each = (one for one in apsw.Changeset.iter(changes) if one.name == "records")
-    return [int(str((one.old or one.new or ())[0])) for one in each]
+    return [_fact_of(one) for one in apsw.Changeset.iter(changes) if one.name == "records"]
 
 
-def reverse(db: Database, changes: bytes) -> None:
-    """All of it, or none if a fact has changed again since, or was forgotten."""
-    names = db.column("SELECT name FROM pragma_table_info('records')")
-    watched, ids = [names.index(name) for name in _NOT_TO_OVERWRITE], touched(changes)
-    gone = [
-        one.old[0]
-        for one in apsw.Changeset.iter(apsw.Changeset.invert(changes))
-        if one.name == "records" and one.old and not one.new
-    ]
+def states(db: Database, ids: list[int], *, with_repeats: bool) -> dict[int, str]:
+    """Enough of each to tell later whether something has happened to it."""
+    sql = "SELECT id, text, status, project, replaced_by, repeats * ? FROM records"
+    found = db.each(f"{sql} WHERE id {AMONG}", with_repeats, ids)
+    return {number: digest(*rest) for number, *rest in found}
 
-    def on_conflict(reason: int, change: apsw.TableChange) -> int:
+
+def reverse(db: Database, changes: bytes, but_for: Collection[int] = ()) -> None:
+    """`but_for` is only for changes that touch each fact by itself, as dismissing does."""
+    inverse, ids = apsw.Changeset.invert(changes), list(set(touched(changes)) - set(but_for))
+    each = apsw.Changeset.iter(inverse)
+    gone = [_fact_of(one) for one in each if one.name == "records" and not one.new]
+
+    def is_wanted(change: apsw.TableChange) -> bool:
+        return not but_for or change.name not in _FACT_COLUMN or _fact_of(change) not in but_for
+
+    def on_conflict(reason: int, _: apsw.TableChange) -> int:
         if reason == apsw.SQLITE_CHANGESET_FOREIGN_KEY:
             return apsw.SQLITE_CHANGESET_ABORT
         has_a_row = reason in (apsw.SQLITE_CHANGESET_DATA, apsw.SQLITE_CHANGESET_CONFLICT)
-        if change.name == "records" and not (has_a_row and _is_as_left(change, watched)):
-            return apsw.SQLITE_CHANGESET_ABORT
         return apsw.SQLITE_CHANGESET_REPLACE if has_a_row else apsw.SQLITE_CHANGESET_OMIT
 
     texts = f"SELECT id, text FROM records WHERE id {AMONG}"
     with db.writing():
         before = set(db.rows(texts, ids))
-        vectors.remove(db, [int(str(number)) for number in gone])
+        vectors.remove(db, gone)
         try:
-            db.apply(apsw.Changeset.invert(changes), on_conflict)
+            db.apply(inverse, is_wanted, on_conflict)
         except (apsw.AbortError, apsw.ConstraintError):
-            raise BadInput(
-                "That can't be undone: one of its facts has changed since, or was forgotten."
-            ) from None
+            raise BadInput("That can't be undone: a fact that it concerns was forgotten.") from None
         reworded = [number for number, _ in set(db.rows(texts, ids)) - before]
         vectors.remove(db, reworded)
         db.run(f"UPDATE records SET embedded = 0 WHERE id {AMONG}", reworded)
@@ -54,10 +57,5 @@ def reverse(db: Database, changes: bytes) -> None:
         db.run(f"UPDATE records SET changed_at = ? WHERE id {AMONG}", now_ms(), ids)
 
 
-def _is_as_left(change: apsw.TableChange, columns: list[int]) -> bool:
-    """Or already as it is to become."""
-    left, now = change.old, change.conflict
-    if not left or not now:
-        return False
-    wanted = change.new or left
-    return all(left[n] is apsw.no_change or now[n] in (left[n], wanted[n]) for n in columns)
+def _fact_of(change: apsw.TableChange) -> int:
+    return int(str((change.old or change.new or ())[_FACT_COLUMN[change.name]]))

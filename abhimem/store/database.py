@@ -160,9 +160,16 @@ class Database:
             session.attach(table)
         return session
 
-    def apply(self, changes: bytes, on_conflict: Callable[[int, apsw.TableChange], int]) -> None:
+    def apply(
+        self,
+        changes: bytes,
+        is_wanted: Callable[[apsw.TableChange], bool],
+        on_conflict: Callable[[int, apsw.TableChange], int],
+    ) -> None:
         with self._explained():
-            apsw.Changeset.apply(changes, self._connection, conflict=on_conflict)
+            apsw.Changeset.apply(
+                changes, self._connection, filter_change=is_wanted, conflict=on_conflict
+            )
 
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file and cut it to nothing. A reader can prevent it."""

@@ -122,6 +122,11 @@ def live_since(db: Database, project: str | None, at: int, after_id: int) -> lis
     )
 
 
+def live_after(db: Database, after_id: int) -> list[int]:
+    sql = "SELECT id FROM records NOT INDEXED WHERE id > ? AND kind = 'fact' AND status = 'live'"
+    return db.column(sql, after_id)
+
+
 def last_id(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM records") or 0)
 

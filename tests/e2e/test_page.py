@@ -148,6 +148,21 @@ def test_suggestions_take_one_key_each_and_u_walks_back(page, offline, shop):
     assert not offline.list() and texts(offline.list(suggested=True)) == texts(waiting)
 
 
+def test_no_key_falls_on_a_suggestion_that_was_kept(page, offline, shop):
+    waiting = suggest(offline, shop, *(f"Rule{n} holds for item{n}." for n in range(5)))
+    page.reload()
+    page.keyboard.type("yy")
+    said(page, 'Kept "Rule1')
+    page.keyboard.type("ad")
+    said(page, "Dismissed 3 facts.")
+    page.keyboard.press("u")
+    expect(page.locator('[data-status="suggested"]')).to_have_count(3)
+    card(page, waiting[2]).focus()
+    page.keyboard.type("ddddd")
+    said(page, 'Dismissed "Rule4')
+    assert texts(offline.list()) == texts(waiting[1::-1])
+
+
 def test_u_undoes_the_last_action_whatever_it_was(page, offline, shop, blog):
     offline.remember("Posts are in MDX.", project=blog)
     _, correction, fact = (offline.remember(one, project=shop) for one in (POSTGRES, MYSQL, PNPM))

@@ -41,20 +41,24 @@ function inTurn(task) {
   queue = queue.then(task).catch(reportError).then(() => --waiting || refresh()).catch(reportError);
 }
 
+function isEmptied(list) {
+  if (list.querySelector("[data-id]:not([data-left])")) return false;
+  return list.querySelector("[data-id]") ? list.querySelector("[rel=next]") : list.querySelector("[data-gone]");
+}
+
 async function refresh() {
   const address = new URL(location);
   const shown = slots();
-  if (!isListStale && shown.length) {
+  const isEditing = document.querySelector(".editor");
+  if ((!isListStale || isEditing) && shown.length) {
     address.searchParams.set("shown", shown);
     const html = await send(address);
     if (waiting) return; // it is out of date already
     if (html) update(parse(html));
     // A list that was emptied fills up with what was on its next page.
-    isListStale = [...document.querySelectorAll(".list")].some(
-      (list) => list.querySelector("[data-gone]") && !list.querySelector("[data-id]"),
-    );
+    isListStale ||= [...document.querySelectorAll(".list")].some(isEmptied);
   }
-  if (isListStale) {
+  if (isListStale && !isEditing) {
     const html = await send(location.href);
     if (html) replaceAll(parse(html));
     isListStale = false;
@@ -70,7 +74,7 @@ export function act(action, ids, fields, card) {
     const text = await send("/act", { ...fields, action, ids: ids.join() });
     if (!text) return;
     const { message, step, show } = JSON.parse(text);
-    if (step || action === "forget") saveSteps([...steps(), step ?? FORGOTTEN]);
+    saveSteps([...steps(), step ?? FORGOTTEN]);
     tell(message, Boolean(step));
     if (action === "edit") closeEditor(card);
     if (card?.dataset.message) card.remove();

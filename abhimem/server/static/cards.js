@@ -11,24 +11,31 @@ remember();
 export const cards = () => all(CARDS);
 export const slots = () => all("[data-id], [data-gone]").map((slot) => slot.dataset.id ?? slot.dataset.gone);
 
-/** The one with the focus, or else the first in sight. */
+export const isUndecided = (card) => !card.matches("[data-left], [aria-busy]");
+
+/** The one with the focus, or else the first in sight that waits. */
 export function current() {
-  const inSight = (card) => card.getBoundingClientRect().top >= 0 && !card.ariaBusy;
+  const inSight = (card) => card.getBoundingClientRect().top >= 0 && isUndecided(card);
   return document.activeElement.closest(CARDS) ?? cards().find(inSight);
 }
 
 export function step(from, by) {
-  const list = cards().filter((card) => card === from || card.ariaBusy !== "true");
-  const next = from ? list[list.indexOf(from) + by] : current();
-  next?.focus();
-  return next;
+  (from ? cards()[cards().indexOf(from) + by] : (current() ?? cards()[0]))?.focus();
+}
+
+/** After a decision, so that the next key can't fall on a card that was decided. */
+export function moveOn(from) {
+  const waiting = cards().filter((card) => card === from || isUndecided(card));
+  const [before, after] = [-1, 1].map((by) => waiting[waiting.indexOf(from) + by]);
+  const next = after ?? (before?.parentElement === from.parentElement ? before : undefined);
+  next ? next.focus() : document.activeElement.blur();
 }
 
 export function select(ids, isOn) {
   for (const id of ids) isOn ? selected.add(id) : selected.delete(id);
   for (const box of all("[data-select]")) box.checked = selected.has(box.closest(CARDS).dataset.id);
   for (const box of all("[data-select-page]")) {
-    const boxes = all("[data-select]", box.closest(".list"));
+    const boxes = all(":not([data-left]) > [data-select]", box.closest(".list"));
     box.checked = boxes.length > 0 && boxes.every((one) => one.checked);
   }
   const bar = document.getElementById("selection");

@@ -1,6 +1,6 @@
 // Keys and clicks. Each becomes an action on the selected facts, or else on one card.
 import { act, ask, editor, hush, send, undo } from "./actions.js";
-import { CARDS, cards, current, select, selected, step } from "./cards.js";
+import { CARDS, cards, current, isUndecided, moveOn, select, selected, step } from "./cards.js";
 
 const KEYS = { y: "keep", d: "dismiss", e: "edit", p: "pin", m: "move", f: "forget" };
 const FOR_MANY = ["keep", "dismiss", "move", "forget"];
@@ -8,6 +8,7 @@ let lastChecked;
 
 const idOf = (card) => card.dataset.id ?? card.dataset.message;
 const factsIn = (element) => cards().filter((card) => card.dataset.id && element.contains(card));
+const undecidedIn = (list) => factsIn(list).filter(isUndecided).map(idOf);
 
 async function start(action, ids, card) {
   if (action === "edit") return editor(card);
@@ -16,8 +17,7 @@ async function start(action, ids, card) {
   if (!fields) return;
   if (fields.project === "everywhere") fields.project = "";
   if (!card) select([...selected], false);
-  else if (action === "keep") step(card, 1);
-  else if (["dismiss", "forget"].includes(action) && ids[0] === idOf(card)) step(card, 1) || step(card, -1);
+  else if (["keep", "dismiss", "forget"].includes(action) && ids[0] === idOf(card)) moveOn(card);
   act(action, ids, fields, card);
 }
 
@@ -31,7 +31,7 @@ const COMMANDS = {
 document.addEventListener("click", (event) => {
   const { target } = event;
   const card = target.closest(CARDS);
-  if (target.matches("[data-select-page]")) select(factsIn(target.closest(".list")).map(idOf), target.checked);
+  if (target.matches("[data-select-page]")) select(undecidedIn(target.closest(".list")), target.checked);
   if (target.matches("[data-select]")) {
     const all = factsIn(document);
     const ends = [card, event.shiftKey && all.includes(lastChecked) ? lastChecked : card].map((one) => all.indexOf(one));
@@ -58,7 +58,7 @@ function onKey(key) {
   else if (!document.getElementById("selection")) return false; // read-only
   else if (key === "u") undo();
   else if (key === "Escape") selected.size ? COMMANDS.unselect() : hush();
-  else if (key === "a") select(factsIn(card?.closest(".list") ?? document).map(idOf), true);
+  else if (key === "a") select(undecidedIn(card?.closest(".list") ?? document), true);
   else if (key === "x" && card?.dataset.id) {
     select([idOf(card)], !selected.has(idOf(card)));
     card.focus();
