@@ -138,7 +138,7 @@ def test_suggestions_take_one_key_each_and_u_walks_back(page, offline, shop):
     waiting = suggest(offline, shop, *(f"Rule{n} holds for item{n}." for n in range(5)))
     page.reload()
     assert shown(page) == [one.id for one in waiting]
-    page.keyboard.type("yddy")
+    page.keyboard.type("duyddy")
     said(page, 'Kept "Rule3')
     assert {fact.id for fact in offline.list()} == {waiting[0].id, waiting[3].id}
     expect(page.get_by_role("link", name="Suggestions")).to_have_text(re.compile(r"\s1$"))

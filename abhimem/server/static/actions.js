@@ -38,7 +38,7 @@ export async function send(address, fields, refused) {
 
 function inTurn(task) {
   waiting += 1;
-  queue = queue.then(task).catch(reportError).then(() => --waiting || refresh()).catch(reportError);
+  return (queue = queue.then(task).catch(reportError).then(() => --waiting || refresh()).catch(reportError));
 }
 
 function isEmptied(list) {
@@ -83,24 +83,29 @@ export function act(action, ids, fields, card) {
   });
 }
 
+/** Until an undo shows, the next key could fall on the wrong card. So it waits for this. */
+export let undoing;
+
 export function undo() {
-  inTurn(async () => {
-    const step = steps().at(-1);
-    const drop = () => saveSteps(steps().slice(0, -1));
-    if (!step) return tell("There is nothing to undo.");
-    if (step === FORGOTTEN) {
-      drop();
-      return tell("Forget erases for good, so that can't be undone.");
-    }
-    const text = await send("/undo", { step }, drop);
-    if (!text) return;
-    const { message, show } = JSON.parse(text);
+  const done = (undoing = inTurn(undoLast).then(() => undoing === done && (undoing = undefined)));
+}
+
+async function undoLast() {
+  const step = steps().at(-1);
+  const drop = () => saveSteps(steps().slice(0, -1));
+  if (!step) return tell("There is nothing to undo.");
+  if (step === FORGOTTEN) {
     drop();
-    tell(message);
-    const shown = new Set(slots());
-    isListStale ||= !show.every((id) => shown.has(String(id)));
-    if (show.length < 3) toFocus = show[0];
-  });
+    return tell("Forget erases for good, so that can't be undone.");
+  }
+  const text = await send("/undo", { step }, drop);
+  if (!text) return;
+  const { message, show } = JSON.parse(text);
+  drop();
+  tell(message);
+  const shown = new Set(slots());
+  isListStale ||= !show.every((id) => shown.has(String(id)));
+  if (show.length < 3) toFocus = show[0];
 }
 
 /** What the person chose in the dialog for "move" or "forget", unless they cancelled. */

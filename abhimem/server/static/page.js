@@ -1,10 +1,11 @@
 // Keys and clicks. Each becomes an action on the selected facts, or else on one card.
-import { act, ask, editor, hush, send, undo } from "./actions.js";
+import { act, ask, editor, hush, send, undo, undoing } from "./actions.js";
 import { CARDS, cards, current, isUndecided, moveOn, select, selected, step } from "./cards.js";
 
 const KEYS = { y: "keep", d: "dismiss", e: "edit", p: "pin", m: "move", f: "forget" };
 const FOR_MANY = ["keep", "dismiss", "move", "forget"];
 let lastChecked;
+let inOrder = Promise.resolve();
 
 const idOf = (card) => card.dataset.id ?? card.dataset.message;
 const factsIn = (element) => cards().filter((card) => card.dataset.id && element.contains(card));
@@ -76,7 +77,10 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (target.closest("input:not([type=checkbox]), textarea, select, dialog, .editor")) return;
   if (event.repeat && key !== "j" && key !== "k") return; // a key that is held acts once
-  if (onKey(key)) event.preventDefault();
+  if (undoing && key.length === 1) {
+    event.preventDefault();
+    inOrder = inOrder.then(() => undoing).then(() => onKey(key));
+  } else if (onKey(key)) event.preventDefault();
 });
 
 // After the browser's own jump to the message, which may be far longer than the screen.
