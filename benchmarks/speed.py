@@ -187,6 +187,12 @@ def hooks(options: Any, scale: float) -> None:
         if "This project" not in start() or "Last answer" not in start():
             sys.exit("SessionStart gave no briefing.")
         report("SessionStart hook, 5,000 facts and a handoff", seconds(start, 30), bare_python())
+        (folder := SCRATCH / "instructed").mkdir()
+        cases = common.read_lines(common.DATA / "instructions-holdout.jsonl")
+        (folder / "CLAUDE.md").write_text("\n".join(one["file"] for one in cases), encoding="utf-8")
+        memory.remember("Deploys go out on Thursdays.", project=folder)
+        start = partial(run_hook, memory, "SessionStart", cwd=str(folder))
+        report("SessionStart hook, with 300 lines of CLAUDE.md", seconds(start, 30), bare_python())
         service.end(profile, "worker")
     guard_hook()
     command = [str(Path(sys.executable).with_name("abhimem")), "--help"]

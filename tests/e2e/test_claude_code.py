@@ -145,6 +145,14 @@ def test_the_command_undoes_shows_and_searches(claude, offline, shop):
     assert texts(offline.list()) == [PNPM] and not offline.list(suggested=True)
 
 
+def test_a_shared_fact_reaches_a_teammate_who_has_nothing_installed(claude, offline, shop):
+    run("share", offline.remember(PNPM, project=shop).id)
+    (shop / "web").mkdir()
+    assert str(claude(shop / "web", "Hello").requests[0]).count(PNPM) == 1
+    run("install", "--no-pull", "--no-service", "--no-backfill")
+    assert str(claude(shop / "web", "Hello").requests[0]).count(PNPM) == 1
+
+
 def test_claude_reviews_in_the_background_with_no_tools_hooks_or_session(
     client, offline, home, shop, tmp_path
 ):
