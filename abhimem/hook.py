@@ -46,7 +46,7 @@ _SECONDS_FOR_THE_SERVER = 6
 # Checking the others would import more than a hook has time for.
 _SETTINGS = (
     "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff notices host port"
-    " token"
+    " token ask_in_session learn_from_scripts"
 ).split()
 _NOT_MARKED = (
     "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
@@ -235,14 +235,36 @@ class Call:
             return ""
         if (arguments := self.slash_arguments()) is not None:
             return self.slash(arguments)
+        is_served = True
         if self.settings.recall_on_prompt:
-            with contextlib.suppress(OSError, ValueError, LookupError):  # the server is no help
+            try:
                 context = self.recall(prompt)
+            except (OSError, ValueError, LookupError) as error:  # the server is no help
+                is_refused = isinstance(error, ConnectionRefusedError)
+                is_served = not (is_refused and to_server.service(self.settings))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as told must also be printed
-        if self.settings.notices:
-            with contextlib.suppress(OSError):
-                self.notice = self.news(places)
+        with contextlib.suppress(OSError):
+            names = [projects.locate(place, self.known_folders())[0] for place, _ in places]
+            lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
+            if self.settings.notices:
+                self.notice = notices.news(
+                    self.profile, lists, names, self.audience, self.client.undo
+                )
+            if is_served and (ask := self.ask(prompt, lists, names[0])):
+                context = f"{context}\n{ask}".lstrip()
         return context
+
+    def ask(self, prompt: str, shortlists: list[dict[str, Any]], project: str) -> str:
+        # In plan mode, Claude is to call nothing that writes.
+        if not self.settings.ask_in_session or self.payload.get("permission_mode") == "plan":
+            return ""
+        if self.client.is_script() and not self.settings.learn_from_scripts:
+            return ""
+        from abhimem.home import asks
+
+        every = (one for found in shortlists for one in found.get("questions", ()))
+        questions = [one for one in every if one["said_in"] == project]
+        return asks.for_prompt(self.profile, self.client.name, self.session, prompt, questions)
 
     def slash_arguments(self) -> list[str] | None:
         """None unless the prompt is our own command."""
@@ -260,11 +282,6 @@ class Call:
         reply = json.loads(processes.output_of("slash", self.folder, self.session, *words))
         self.notice = reply["person"]
         return str(reply["model"])
-
-    def news(self, places: Places) -> str:
-        names = [projects.locate(place, self.known_folders())[0] for place, _ in places]
-        lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
-        return notices.news(self.profile, lists, names, self.audience, self.client.undo)
 
     def recall(self, prompt: str) -> str:
         given = queue.Given(self.profile, self.session)

@@ -97,6 +97,8 @@ class Record:
     edited: bool = False
     moved: bool = False
     reviewed: bool = False
+    confirmed: bool = False  # by the person, or by a reader
+    worded_by: str | None = None  # the reader whose words it is in, if they are not the person's
     repeats: int = 0
     affirmed_at: int = 0  # when it was last said, or last changed by hand
     expires_at: int | None = None
@@ -158,6 +160,7 @@ class Record:
         found = {name: getattr(self, name) for name in names}
         if self.kind == "fact":
             found |= {"folder": self.folder, "only_on": self.only_on, "missing": self.missing}
+            found["worded_by"] = self.worded_by
         elif self.kind == "action":
             found |= {"failed": self.failed}
         else:
@@ -259,6 +262,7 @@ class Statement:
     expires_at: int | None = None
     confidence: float | None = None  # that it will last; None for a fact that was handed in
     retracts: bool = False  # it takes back what the message before said
+    worded_by: str | None = None
     branch: str | None = None  # these three are as in a Record
     package: str | None = None
     folder: str | None = None
@@ -417,24 +421,51 @@ class Provenance:
 
 
 @dataclass(frozen=True)
-class Batch:
-    """What a reviewer is shown of one project."""
+class Prompt:
+    """One of the person's messages, as a reader gets it."""
 
-    suggestions: list[tuple[Record, str]]  # each with the passage that it was said in
-    pairs: list[tuple[Record, Record]]  # live facts that may conflict, the earlier first
-    open_ids: set[int]  # the facts that it may decide on
-    waiting: int  # all the suggestions that wait there
+    message: Record
+    text: str  # without what they pasted
+    facts: list[Record]  # what was learned from it, and waits for a verdict
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a reader is shown of one project in one round, and what is left after it."""
+
+    known: list[Record] = field(default_factory=list)
+    prompts: list[Prompt] = field(default_factory=list)
+    suggestions: list[tuple[Record, str]] = field(default_factory=list)  # each with its passage
+    pairs: list[tuple[Record, Record]] = field(default_factory=list)  # that may conflict
     missing: list[Record] = field(default_factory=list)  # those that name a file that has gone
     clashes: list[tuple[Record, Clash]] = field(default_factory=list)
+    unread_sizes: list[int] = field(default_factory=list)  # the characters of each later prompt
+    suggestions_left: int = 0
+
+    @property
+    def has_questions(self) -> bool:
+        return any((self.prompts, self.suggestions, self.pairs, self.missing, self.clashes))
+
+    @property
+    def undecided(self) -> list[Record]:
+        """The facts on which it asks for a verdict."""
+        found = [fact for prompt in self.prompts for fact in prompt.facts]
+        found += [fact for fact, _ in self.suggestions]
+        found += [fact for pair in self.pairs for fact in pair]
+        return [fact for fact in found if not fact.is_the_persons]
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A reviewer's reply."""
+    """A reader's reply."""
 
     keep: list[int]
     dismiss: list[int]
     reword: dict[int, str]
+
+    @property
+    def ids(self) -> list[int]:
+        return [*self.keep, *self.dismiss, *self.reword]
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 python -m benchmarks.facts --extract-model MODEL --embed-model MODEL [FILE...]
 
-A file holds conversations, pairs of facts, or a day of turns; benchmarks/data has all three kinds.
+A file holds conversations, prompts over several days, pairs of facts, or a day of turns.
 """
 
 import json
 import sys
 import time
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -102,6 +103,20 @@ def day(lines: list[Case], settings: dict[str, str]) -> None:
         )
 
 
+def over_days(cases: list[Case], settings: dict[str, str]) -> None:
+    """Requests to remember and rules that are said again, against what only looks so."""
+    live: Counter[str] = Counter()
+    for case in cases:
+        with common.new_memory(**settings) as memory:
+            for day, prompt in enumerate(case["days"], -len(case["days"])):
+                start = datetime.now(UTC) + timedelta(day)
+                common.ingest(memory, common.transcript([("user", prompt)], start))
+            texts = [fact.text.lower() for fact in memory.list()]
+        live[case["kind"]] += any(case["word"].lower() in text for text in texts)
+    for kind, count in Counter(case["kind"] for case in cases).items():
+        print(f"{kind:14}{live[kind]} of {count} live")
+
+
 def outcome(case: Case, settings: dict[str, str], *, keep_corrections: bool) -> str | None:
     with common.new_memory(**settings, keep_corrections=keep_corrections) as memory:
         memory.remember(case["old"])
@@ -131,7 +146,8 @@ def pairs(cases: list[Case], settings: dict[str, str]) -> None:
 def main() -> None:
     parser = common.arguments(__doc__)
     usual = [
-        common.DATA / f"{name}.jsonl" for name in ("facts-holdout", "pairs-holdout", "day-holdout")
+        common.DATA / f"{name}.jsonl"
+        for name in ("facts-holdout", "sure-holdout", "pairs-holdout", "day-holdout")
     ]
     parser.add_argument("files", nargs="*", type=Path, default=usual)
     parser.add_argument("--no-plain", action="store_true", help="skip the slow plain prompt")
@@ -142,6 +158,8 @@ def main() -> None:
         print(f"\n{file.name}: {len(cases)} cases, {options.extract_model}, {options.embed_model}")
         if "turns" in cases[0]:
             conversations(cases, settings, not options.no_plain)
+        elif "days" in cases[0]:
+            over_days(cases, settings)
         else:
             (pairs if "relation" in cases[0] else day)(cases, settings)
 

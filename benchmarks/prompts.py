@@ -3,6 +3,7 @@
 python -m benchmarks.prompts FOLDER --extract-model MODEL --embed-model MODEL [--show]
 """
 
+import argparse
 import json
 import re
 import sys
@@ -43,21 +44,28 @@ def _both_sets(name: str, author: dict) -> list[str]:
     return quotes
 
 
-def main() -> None:
-    parser = common.arguments(__doc__)
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = common.arguments(description)
     parser.add_argument("folder", type=Path, help="as training/README.md describes it")
     parser.add_argument("--authors", nargs="+", default=examples.HELD_OUT)
+    return parser
+
+
+def files(options: argparse.Namespace) -> list[Path]:
+    found = [options.folder / f"{name}.json" for name in options.authors]
+    if missing := [file for file in found if not file.exists()]:
+        sys.exit(f"There is no {missing[0]}. Check the folder, or give --authors.")
+    return [min(found, key=lambda file: file.stat().st_size)] if options.smoke else found
+
+
+def main() -> None:
+    parser = arguments(__doc__)
     parser.add_argument("--show", action="store_true", help="each briefed fact and each miss")
     options = parser.parse_args()
-    files = [options.folder / f"{name}.json" for name in options.authors]
-    if missing := [file for file in files if not file.exists()]:
-        sys.exit(f"There is no {missing[0]}. Check the folder, or give --authors.")
-    if options.smoke:
-        files = [min(files, key=lambda file: file.stat().st_size)]
     total: Counter[str] = Counter()
-    for file in files:
+    for file in files(options):
         total += replay(file, common.models(options), show=options.show)
-    print(f"{len(files)} authors, {options.extract_model}, {options.embed_model}")
+    print(f"{len(files(options))} authors, {options.extract_model}, {options.embed_model}")
     found = score_prompts.figures(total) | {
         "precision by either set": round(total["good by either"] / max(1, total["briefed"]), 2),
         "calls in 100 prompts": round(100 * total["calls"] / total["prompts"], 1),

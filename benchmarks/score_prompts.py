@@ -19,7 +19,7 @@ def overlaps(quote: str, label: str) -> bool:
     return len(quote) <= MAX_QUOTE and (label in quote or shared >= max(12, len(label) / 2))
 
 
-def write_transcripts(author: Json, home: Path, repo: Path) -> None:
+def write_transcripts(author: Json, home: Path, repo: Path) -> list[Path]:
     """The sessions keep their spacing, and the last was a day ago."""
     epoch = datetime(2026, 1, 1, tzinfo=UTC)
     times = [
@@ -29,6 +29,7 @@ def write_transcripts(author: Json, home: Path, repo: Path) -> None:
     shift = datetime.now(UTC) - timedelta(1) - max(times)
     folder = home / ".claude/projects/app"
     folder.mkdir(parents=True)
+    written = []
     for start, session in zip(times, author["sessions"], strict=True):
         name, parent, rows = str(uuid.uuid4()), None, []
         for n, turn in enumerate(session["turns"]):
@@ -44,7 +45,9 @@ def write_transcripts(author: Json, home: Path, repo: Path) -> None:
             rows.append(
                 row | {"uuid": parent, "sessionId": name, "cwd": str(repo), "timestamp": said_at}
             )
-        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        written.append(folder / f"{name}.jsonl")
+        written[-1].write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return written
 
 
 def count(author: Json, facts: list[Json], briefing: str, *, show: bool = False) -> Counter[str]:
@@ -68,6 +71,13 @@ def count(author: Json, facts: list[Json], briefing: str, *, show: bool = False)
                 print("good" if hits else "JUNK", repr(fact["text"]))
     if show:
         print(*(f"MISS {fact}" for fact in sorted(must - briefed)), sep="\n")
+    sessions = Counter(
+        fact
+        for session in author["sessions"]
+        for fact in {label["fact"] for turn in session["turns"] for label in turn.get("facts", ())}
+    )
+    again = {fact for fact in must if sessions[fact] > 1}
+    total.update(again=len(again), again_found=len(again & briefed))
     total.update(found=len(must & briefed), reached=len(must & reached))
     return total
 
@@ -77,6 +87,7 @@ def figures(total: Counter[str]) -> dict[str, float]:
         "precision": round(total["good"] / max(1, total["briefed"]), 2),
         "recall": round(total["found"] / max(1, total["must"]), 2),
         "in reach": round(total["reached"] / max(1, total["must"]), 2),
+        "repeated": round(total["again_found"] / max(1, total["again"]), 2),
         "kept": round(100 * total["kept"] / max(1, total["prompts"]), 1),
         "spread": total["spread"],
     }

@@ -26,6 +26,8 @@ from abhimem.records import Statement
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 PNPM = "In this repo we use pnpm, never npm."
+# Before a sentence, so that it is one among others, as in real prompts.
+ERRANDS = "Rename the helper in the parser, then rerun the job and show me what it prints. " * 3
 ABHIMEM = [sys.executable, "-m", "abhimem"]
 
 
@@ -207,7 +209,7 @@ class Server:
         self.process.wait()
 
 
-def suggest(memory, folder, *texts, days_ago=0, source="claude-code"):
+def suggest(memory, folder, *texts, days_ago=0, source="claude-code", confidence=0.11):
     """Suggestions with these very texts, whatever the classifier would make of them.
 
     The first is the likeliest.
@@ -221,7 +223,7 @@ def suggest(memory, folder, *texts, days_ago=0, source="claude-code"):
             memory._context.settings,
             Statement(
                 *(text, "project", message.project, "rules", source, message.said_at),
-                **{"quote": text, "confidence": 0.19 - number / 1000, **place},
+                **{"quote": text, "confidence": confidence - number / 10_000, **place},
             ),
         )
         for number, text in enumerate(texts)

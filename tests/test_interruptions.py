@@ -13,7 +13,7 @@ import time
 import pytest
 
 from abhimem import Memory
-from abhimem.extract import statements
+from abhimem.extract import prose
 from abhimem.home import files, paths, queue
 from abhimem.jobs import backup, publish
 from abhimem.records import Learning
@@ -298,7 +298,7 @@ def test_a_huge_paste_is_archived_whole_but_read_and_indexed_only_in_part(
     offline, shop, monkeypatch
 ):
     monkeypatch.setattr(rows, "_INDEXED_AT_EACH_END", 2000)
-    monkeypatch.setattr(statements, "_CHARS_READ", 2000)
+    monkeypatch.setattr(prose, "CHARS_READ", 2000)
     log = "2026-03-01T10:00:00Z INFO served\n" * 200
     offline.ingest(say(shop, text := f"{PNPM}\n{log}Never mention zanzibar here.\n{log}quokka"))
     assert texts(offline.recall("quokka", kind="message")) == [text]

@@ -94,8 +94,8 @@ def test_other_words_make_a_repeat_only_above_the_threshold(old, new):
 
 
 def test_a_suggestion_reworded_on_another_day_goes_live_with_no_embedder(offline, shop):
-    suggest(offline, shop, "Squash commits before merging.", days_ago=2)
-    suggest(offline, shop, "Please squash commits before a merge.")
+    suggest(offline, shop, "Squash commits before merging.", days_ago=2, confidence=0.45)
+    suggest(offline, shop, "Please squash commits before a merge.", confidence=0.4)
     assert texts(offline.list()) == ["Squash commits before merging."]
 
 

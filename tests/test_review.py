@@ -34,7 +34,9 @@ def reviewed(ollama):
 def client(tmp_path):
     """A `claude` that records what it is given, and decides nothing."""
     log, program = tmp_path / "asked", tmp_path / "bin" / "claude"
-    program.write_text(f"#!/bin/sh\ncat >>'{log}'\necho '{json.dumps({'result': '{}'})}'\n")
+    program.write_text(
+        f"#!/bin/sh\n(echo $*; cat) >>'{log}'\necho '{json.dumps({'result': '{}'})}'\n"
+    )
     program.chmod(0o755)
     return log
 
@@ -75,7 +77,7 @@ def test_a_reviewer_never_retires_what_the_person_gave(offline, shop):
     (later,) = suggest(offline, shop, "We moved to MySQL.")
     review.apply_claudes_verdict(offline._context, str(shop), Decision([later.id], [], {}))
     assert len(offline.list()) == 2
-    assert review.for_claude(offline._context, str(shop)).open_ids == {later.id}
+    assert texts(review.for_claude(offline._context, str(shop)).undecided) == [later.text]
     with pytest.raises(ValueError, match="not waiting"):
         review.apply_claudes_verdict(offline._context, str(shop), Decision([], [own.id], {}))
 
@@ -87,17 +89,16 @@ def test_a_doubtful_pair_is_settled_once(offline, shop, both_hold):
     waiting = review.for_claude(offline._context, str(shop))
     assert len(waiting.pairs) == 2
     outdated = [] if both_hold else [earlier.id for earlier, _ in waiting.pairs]
-    review.apply_claudes_verdict(
-        offline._context, str(shop), Decision([*waiting.open_ids - set(outdated)], outdated, {})
-    )
+    kept = {fact.id for fact in waiting.undecided} - set(outdated)
+    review.apply_claudes_verdict(offline._context, str(shop), Decision([*kept], outdated, {}))
     assert not review.for_claude(offline._context, str(shop)).pairs
     assert len(offline.list()) == 3 - len(outdated)
 
 
 def test_what_a_reviewer_dismissed_goes_live_when_the_person_says_it_again(offline, shop):
-    (fact,) = suggest(offline, shop, SAID[0], days_ago=2)
+    (fact,) = suggest(offline, shop, SAID[0], days_ago=2, confidence=0.4)
     review.apply_claudes_verdict(offline._context, str(shop), Decision([], [fact.id], {}))
-    suggest(offline, shop, SAID[0])
+    suggest(offline, shop, SAID[0], confidence=0.4)
     assert texts(offline.list()) == SAID[:1]
 
 
@@ -179,17 +180,15 @@ def test_calls_are_rationed_and_hold_one_project_each(reviewed, ollama, home, mo
 def test_claude_gets_only_what_was_typed_into_claude_code(offline, home, shop, blog, client):
     typed = "Hello there. We never cache the index. Then rerun the job. My far remark."
     offline.ingest(say(shop, f"```\npasted log\n```\n{typed}", "The assistant's answer."))
-    assert offline._context.db.run(
-        "UPDATE records SET status = 'suggested' WHERE text LIKE 'We never%'"
-    )
+    offline.remember("Given by hand.", project=shop)
     suggest(offline, shop, "Typed into Codex.", source="codex")
     suggest(offline, blog, "Said before it was excluded.")
     run("exclude", blog)
     os.environ["ABHIMEM_REVIEW_MODEL"] = "claude"
     run("work")
     sent = client.read_text()
-    assert "Hello there. We never cache the index. Then rerun the job." in sent
-    assert not any(word in sent for word in ("pasted", "far", "assistant", "Codex", "excluded"))
+    assert typed in sent and "--model haiku" in sent
+    assert not any(word in sent for word in ("pasted", "hand.", "s answer", "Codex", "excluded"))
     assert "sent to Claude's API" in run("doctor", code=1).stdout
 
 

@@ -60,7 +60,8 @@ def test_the_fact_tools(memory, serve, home, shop, blog):
     assert "turned abhimem off" in server.call("recall", query="pnpm", cwd=shop, fails=True)
     tools = server.rpc("tools/list")["tools"]
     always = {tool["name"] for tool in tools if tool.get("_meta", {}).get("anthropic/alwaysLoad")}
-    assert always == {"remember", "recall"} and all(len(t["description"]) < 120 for t in tools)
+    assert always == {"remember", "recall", "review"}
+    assert all(len(t["description"]) < 120 for t in tools)
 
 
 def test_the_session_tools(offline, serve, shop, blog):

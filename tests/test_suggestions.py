@@ -9,6 +9,7 @@ from abhimem import Memory
 from abhimem.jobs import backup, catch_up, change, forget, remember, search, status
 from abhimem.models.embedder import folded
 from tests.helpers import (
+    ERRANDS,
     PNPM,
     files_holding,
     hook,
@@ -54,10 +55,10 @@ def test_suggestions_are_listed_likeliest_first(offline, shop):
 
 
 @pytest.mark.parametrize("days", [(3, 1), (1, 3)])
-@pytest.mark.parametrize("again", [SERVER, "the dev server is one that I start myself, thanks"])
+@pytest.mark.parametrize("again", [SERVER, "i start the dev server myself"])
 def test_said_again_on_another_day_it_goes_live_with_both_wordings(offline, shop, days, again):
-    (first,) = suggest(offline, shop, SERVER, days_ago=days[0])
-    suggest(offline, shop, again, days_ago=days[1])
+    (first,) = suggest(offline, shop, SERVER, days_ago=days[0], confidence=0.45)
+    suggest(offline, shop, again, days_ago=days[1], confidence=0.4)
     assert [fact.id for fact in offline.list()] == [first.id] and not offline.list(suggested=True)
     story = run("why", first.id).stdout
     assert SERVER in story and again in story
@@ -65,9 +66,9 @@ def test_said_again_on_another_day_it_goes_live_with_both_wordings(offline, shop
 
 @pytest.mark.parametrize("forgotten", [0, 1])
 def test_forgetting_one_of_the_two_days_takes_its_words_along(offline, shop, forgotten):
-    said = [f"Run the linter before you commit changes for {name}." for name in ("Alfa", "Zulu")]
+    said = [f"keep the glossary updated for {name}" for name in ("Alfa", "Zulu")]
     for days, text in zip((2, 0), said, strict=True):
-        suggest(offline, shop, text, days_ago=days)
+        offline.ingest(say(shop, ERRANDS + text, days_ago=days))
     assert len(offline.list()) == 1
     forget.session(offline._context, offline.list(kind="message")[1 - forgotten].session)
     assert list(statuses(offline)) == [said[1 - forgotten]]
@@ -98,8 +99,8 @@ def test_the_embedder_finds_it_in_other_words_where_it_can_be_trusted(
 ):
     words_alone = ollama.vector
     ollama.vector = lambda text: words_alone(SERVER if folded(again) in text else text)
-    suggest(memory, shop, SERVER, days_ago=2)
-    suggest(memory, shop, again)
+    suggest(memory, shop, SERVER, days_ago=2, confidence=0.4)
+    suggest(memory, shop, again, confidence=0.4)
     catch_up.work(memory._context)
     assert len(memory.list()) == live
 
@@ -116,14 +117,14 @@ def test_the_embedder_finds_it_in_other_words_where_it_can_be_trusted(
 def test_the_same_day_the_opposite_or_a_look_alike_promotes_nothing(
     offline, shop, first, second, days_between
 ):
-    suggest(offline, shop, first, days_ago=days_between)
-    suggest(offline, shop, second)
+    suggest(offline, shop, first, days_ago=days_between, confidence=0.4)
+    suggest(offline, shop, second, confidence=0.4)
     assert not offline.list()
 
 
 def test_another_project_promotes_nothing(offline, shop, blog):
-    suggest(offline, shop, SERVER, days_ago=2)
-    suggest(offline, blog, SERVER)
+    suggest(offline, shop, SERVER, days_ago=2, confidence=0.4)
+    suggest(offline, blog, SERVER, confidence=0.4)
     assert not offline.list() and len(offline.list(suggested=True)) == 2
 
 

@@ -3,12 +3,13 @@
 import csv
 import json
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from abhimem.extract import clauses, prose
+from abhimem.extract import clauses, encoder, prose
 from abhimem.extract.features import Context, Features
 from abhimem.text import examples
 
@@ -25,7 +26,12 @@ _CATEGORIES = {"rule": "preference", "self": "person", "deadline": "task", "gene
 _LONGEST = 500  # in characters
 _FEWEST_WORDS = 3
 _LONGEST_TO_JOIN = 109  # in characters
-_PLAIN_SETS = ("plain", "sentences-languages", "sentences-answers")
+_FILLINGS = 3  # of each wording of a request
+# The other sets don't tell whether a sentence asks to be remembered. Without these, none does.
+_MAY_ASK = re.compile(
+    r"(?i)reme|memor|mind|note|forget|future|forward|now on|record|rule|\.md|[^ -~]"
+)
+_PLAIN_SETS = ("plain", *(f"sentences-{one}" for one in "answers brief languages standing".split()))
 _JOINTS = (", ", ", ", ", and ", ", also ", " - ", ", btw ", "; ", ", but ", ", oh and ")
 
 Span = tuple[int, int]
@@ -40,6 +46,7 @@ class Example:
     category: str | None = None
     lasting_part: Span | None = None
     is_english: bool = True
+    request: str | None = "none"  # to remember: "with" the fact, or "bare". None: not known
     is_plain: bool = False  # made up to be clear, where the other made-up ones are to be hard
 
 
@@ -70,7 +77,44 @@ def made_up() -> list[Example]:
             english = name != "sentences-languages"
             example = Example(text, float(lasts), category=category, is_english=english)
             example.is_plain = name in _PLAIN_SETS
+            example.request = None if lasts and _MAY_ASK.search(text) else "none"
             found.append(example)
+    return found
+
+
+def requests(made: list[Example]) -> list[Example]:
+    """Requests to remember, with made-up facts filled in, and sentences that only sound so."""
+    rng = random.Random(0)
+    facts = [one for one in made if one.target and one.request and "?" not in one.text]
+    facts = [one for one in facts if len(one.text) <= _LONGEST_TO_JOIN]
+    by_language = {key: [one for one in facts if one.is_english == key] for key in (True, False)}
+    found = []
+    for label, text in examples.read(DATA / "asks-to-remember.tsv"):
+        if label != "frame":
+            request = "bare" if label == "bare" else "none"
+            found.append(Example(text, 0, is_english=encoder.can_read(text), request=request))
+            continue
+        in_english = text.isascii() and encoder.can_read(text)
+        for number, fact in enumerate(rng.sample(by_language[in_english], _FILLINGS)):
+            wording = text if number else _with_a_typo(text, rng)
+            filled = wording.replace("{}", fact.text.rstrip(".。"))
+            found.append(Example(filled, 1, is_english=encoder.can_read(filled), request="with"))
+    return found
+
+
+def _with_a_typo(text: str, rng: random.Random) -> str:
+    places = [found.start() for found in re.finditer(r"(?<=[a-z]{3})[a-z](?=[a-z]{3})", text)]
+    at = rng.choice(places) if places else len(text)
+    return text[:at] + text[at + 1 :]
+
+
+def reminders() -> list[Example]:
+    """Complaints that a rule was broken, against rules, requests and bugs that are back."""
+    found = []
+    for label, both in examples.read(DATA / "said-again.tsv"):
+        earlier, later = both.split("\t")
+        found += [Example(sentence, 0) for sentence in prose.sentences(earlier)]
+        found += [Example(one, float(label == "complaint")) for one in prose.sentences(later)]
     return found
 
 
@@ -116,6 +160,8 @@ def _of_prompt(
             example.category = _CATEGORIES.get(hits[0][1]["category"], hits[0][1]["category"])
             starts, ends = zip(*(place for place, _ in hits), strict=True)
             example.lasting_part = min(starts) - span[0], max(ends) - span[0]
+        if example.target and _MAY_ASK.search(sentence):
+            example.request = None
         yield example
 
 

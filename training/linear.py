@@ -10,15 +10,18 @@ from sklearn.linear_model import LogisticRegression
 from abhimem.extract import features, weights
 from abhimem.extract.classifier import CATEGORIES
 from abhimem.extract.features import Features
+from abhimem.text import words
 from training import examples
 from training.examples import Example
 
 # How much a row counts, where a real sentence counts 1.
 _MADE_UP_WEIGHT = 0.25
 _PLAIN_LASTING_WEIGHT, _PLAIN_OTHER_WEIGHT = 4.0, 2.0
-_CATEGORY_WEIGHT = 3.0
+_CATEGORY_WEIGHT, _REMINDER_WEIGHT = 3.0, 4.0
+_REAL_WEIGHT = 3.0  # against made-up requests to remember: a false one goes straight into use
 # How many weights each regression has. A feature's hash picks one.
 _LASTING_BUCKETS, _CLAUSE_BUCKETS, _OTHER_BUCKETS = 1 << 19, 1 << 17, 1 << 16
+_REQUEST_BUCKETS = 1 << 18
 _JOINED_SENTENCES = 3000
 _INVERSE_PENALTY = 2  # scikit-learn's C
 # Half of the made-up sentences last, and a tenth of the real ones. This feature takes that up.
@@ -27,7 +30,7 @@ _MADE_UP = {"made up": 1.0}
 
 def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
     everything = real + made
-    sources = [one.author or f"made up {number}" for number, one in enumerate(everything)]
+    sources = _sources(everything)
     rows = [
         features.of_sentence(one.text) | (one.context if one.author else _MADE_UP)
         for one in everything
@@ -58,6 +61,8 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
         targets = [float(one.category == category) for one, _ in lasting]
         found |= fit(category, rows, targets, _OTHER_BUCKETS, [_CATEGORY_WEIGHT] * len(rows))
 
+    found |= _requests(real, made) | _reminders(real) | _authors(real)
+
     rows, targets, row_weights, sources = [], [], [], []
     for number, one in enumerate([*real, *examples.joined(made, _JOINED_SENTENCES)]):
         for texts, index, is_part in examples.clause_labels(one):
@@ -68,6 +73,44 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
     return found | fit(
         "clause", without_private(rows, sources), targets, _CLAUSE_BUCKETS, row_weights
     )
+
+
+def _requests(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
+    """Whether a sentence asks to be remembered, and if so whether it holds the fact too."""
+    known = [one for one in [*examples.requests(made), *real, *made] if one.request]
+    rows = without_private([features.of_request(one.text) for one in known], _sources(known))
+    targets = [float(one.request != "none") for one in known]
+    row_weights = [_REAL_WEIGHT if one.author else 1.0 for one in known]
+    asking = [n for n, target in enumerate(targets) if target]
+    bare = [float(known[n].request == "bare") for n in asking]
+    found = fit("request", rows, targets, _REQUEST_BUCKETS, row_weights)
+    found |= fit("bare", [rows[n] for n in asking], bare, _OTHER_BUCKETS, [1.0] * len(bare))
+    stems = {stem for one in known if one.request == "bare" for stem in words.stems(one.text)}
+    return found | {"request words": np.array(sorted(map(weights.hashed, stems)), np.uint32)}
+
+
+def _reminders(real: list[Example]) -> dict[str, np.ndarray]:
+    known = examples.reminders() + [one for one in real if not one.target]
+    rows = without_private([features.of_sentence(one.text) for one in known], _sources(known))
+    row_weights = [_MADE_UP_WEIGHT if one.author else _REMINDER_WEIGHT for one in known]
+    return fit("reminder", rows, [one.target for one in known], _OTHER_BUCKETS, row_weights)
+
+
+def _authors(real: list[Example]) -> dict[str, np.ndarray]:
+    """For each word, how many in a hundred authors use it in what doesn't last."""
+    users = defaultdict(set)
+    for one in real:
+        for stem in () if one.target else words.stems(features.masked(one.text)):
+            users[stem].add(one.author)
+    shares, total = np.zeros(_OTHER_BUCKETS, np.int8), len({one.author for one in real})
+    for stem, authors in sorted(users.items(), key=lambda pair: len(pair[1])):
+        if len(authors) > 1:
+            shares[weights.hashed(stem) % len(shares)] = 100 * len(authors) // total
+    return {"authors": shares}
+
+
+def _sources(known: list[Example]) -> list[str]:
+    return [one.author or f"made up {number}" for number, one in enumerate(known)]
 
 
 def without_private(rows: list[Features], sources: list[str]) -> list[Features]:

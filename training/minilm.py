@@ -20,7 +20,7 @@ _HEAD_START_SCALE = 0.1
 _LENGTH_JITTER = 4  # in word pieces, so that batches differ from one epoch to the next
 _FIRST_WORD_ID = 1996  # before it, the vocabulary has special pieces and single characters
 _MADE_UP_SHARES = (0.9, 0.3)  # in each epoch, so that the last is mostly real
-_PLAIN_NEGATIVE_SHARE = 0.6
+_PLAIN_NEGATIVE_SHARE, _REQUEST_WEIGHT = 0.6, 0.5
 _MADE_UP_OFFSET = 1.5  # in log-odds: more of the made-up sentences last
 
 
@@ -31,7 +31,7 @@ class Trainer:
         no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
         self.model = AutoModel.from_pretrained(BASE, add_pooling_layer=False, **no_dropout)
         self.model.embeddings.requires_grad_(False)
-        self.head = torch.nn.Linear(self.model.config.hidden_size, 1)
+        self.head = torch.nn.Linear(self.model.config.hidden_size, 2)
         self.head.weight.data *= _HEAD_START_SCALE
         self.ids = _vocabulary(self.examples)
         self.steps = {
@@ -39,13 +39,14 @@ class Trainer:
         }
 
     def log_odds(self, texts: list[str]) -> torch.Tensor:
+        """For each, that it lasts and that it asks to be remembered."""
         rows = [
             torch.tensor([self.ids[p] for p in encoder.pieces(text, self.ids)]) for text in texts
         ]
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
         present = ids > 0
         states = self.model(input_ids=ids, attention_mask=present.long()).last_hidden_state
-        return self.head((states * present[..., None]).sum(1) / present.sum(1, keepdim=True))[:, 0]
+        return self.head((states * present[..., None]).sum(1) / present.sum(1, keepdim=True))
 
     def train(self) -> None:
         batches = list(self._batches())
@@ -58,10 +59,13 @@ class Trainer:
             optimiser, lambda step: min((step + 1) / _WARM_UP, 1 - step / len(batches))
         )
         for number, batch in enumerate(batches):
-            offsets = torch.tensor([0.0 if one.author else _MADE_UP_OFFSET for one in batch])
+            offsets = [[0.0 if one.author else _MADE_UP_OFFSET, 0] for one in batch]
+            targets = [[one.target, one.request in ("with", "bare")] for one in batch]
+            counts = [[1.0, _REQUEST_WEIGHT * bool(one.request)] for one in batch]
             loss = torch.nn.functional.binary_cross_entropy_with_logits(
-                self.log_odds([one.text for one in batch]) + offsets,
-                torch.tensor([one.target for one in batch]),
+                self.log_odds([one.text for one in batch]) + torch.tensor(offsets),
+                torch.tensor(targets, dtype=torch.float),
+                torch.tensor(counts),
             )
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1)

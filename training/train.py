@@ -34,19 +34,19 @@ def main() -> None:
         return
     from training.minilm import Trainer
 
-    trainer = Trainer(real + made)
+    trainer = Trainer(real + made + examples.requests(made))
     trainer.train()
     save(trainer.arrays() | arrays, options.out)
     texts = [one.text for one in real[:: len(real) // _CHECKED_SENTENCES]]
-    gap = np.abs(
-        trainer.log_odds(texts).detach().numpy() - list(map(encoder.log_odds, texts))
-    ).max()
+    gap = np.abs(trainer.log_odds(texts).detach().numpy() - list(map(encoder.read, texts))).max()
     if gap > _LARGEST_GAP:
         sys.exit(f"The saved MiniLM differs from the trained one, by {gap:.2f} in log-odds.")
 
 
 def save(arrays: dict[str, np.ndarray], path: Path) -> None:
     plain = io.BytesIO()
+    for name in [name for name, a in arrays.items() if a.dtype == np.int8 and a.ndim == 2]:
+        arrays |= weights.packed(name, arrays.pop(name))
     halved = {name: a.astype(np.float16) for name, a in arrays.items() if a.dtype == np.float32}
     np.savez(plain, allow_pickle=False, **(arrays | halved))
     path.write_bytes(zstandard.compress(plain.getvalue(), 19))

@@ -1,15 +1,23 @@
 """Reading many sources. One bad file never stops the others; only a failing database does."""
 
 import contextlib
+import random
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from abhimem import logs, outside
 from abhimem.capture import claude, source_file
-from abhimem.capture.ingest import UnknownFormat, add_actions, describe, ingest, is_understood
+from abhimem.capture.ingest import (
+    UnknownFormat,
+    add_actions,
+    describe,
+    ingest,
+    is_understood,
+    read_again,
+)
 from abhimem.errors import BadInput, StoreError
 from abhimem.home import excluded, failures, files, queue
 from abhimem.home.settings import Settings
@@ -22,7 +30,7 @@ _DRIFTED = (
     "{} has rows that abhimem can't read, so nothing in them is remembered. Claude Code's format"
     " may have changed: upgrade abhimem, then run `abhimem ingest`."
 )
-_SECONDS_TO_LIST = 30
+_SECONDS_TO_LIST, _SECONDS_TO_SAMPLE = 30, 2
 
 
 def announced(db: Database, settings: Settings, tally: Tally) -> None:
@@ -109,6 +117,22 @@ def survey(source: Path) -> Iterator[tuple[str, str | None]]:
             kind, folder = describe(path)
             if kind:
                 yield kind, folder
+
+
+def sample_prompts(source: Path, is_excluded: Callable[[str], bool]) -> tuple[list[int], float]:
+    """The sizes of the person's prompts in some of the files, and those files' share of all."""
+    found = [path for path in source_file.find(source) if path.parent.name != "subagents"]
+    random.Random(0).shuffle(found)
+    sizes, deadline, read_so_far = [], time.monotonic() + _SECONDS_TO_SAMPLE, 0
+    for path in found:
+        with contextlib.suppress(BadInput, OSError):
+            prompts = [t for t in read_again(path) if (t.role, t.author) == ("user", "person")]
+            if prompts and not (prompts[0].folder and is_excluded(prompts[0].folder)):
+                sizes += [len(turn.text) for turn in prompts]
+        read_so_far += 1
+        if time.monotonic() > deadline:
+            break
+    return sizes, read_so_far / len(found) if found else 1
 
 
 def _read(

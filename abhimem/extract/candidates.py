@@ -1,21 +1,27 @@
 """The parts of a message that could be facts. The likelier ones are its shortlist."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from abhimem.extract import adjustments, classifier, clauses, forbids, prose
+from abhimem.extract import again, classifier, clauses, forbids, prose, requests
 from abhimem.extract.features import Context
 from abhimem.text import words
 from abhimem.text.cues import cue
 from abhimem.text.redact import GAP, MARK
 
 MAX_CHARS = 400
-SHORTLISTED = -1.25  # in log-odds; about one sentence for every five prompts reaches it
+# In log-odds, where zero is sure. About one sentence for every five prompts is shortlisted.
+SHORTLISTED, FAINT = -1.75, -3.0
+ASKED_FOR, UNSURE = 9.0, -0.7
 _LONGEST_SENTENCE = 3 * MAX_CHARS  # a clause of it may still be short enough
-_BAN_FLOOR = 1.5
-_CUT_PENALTY = 0.5  # out of its sentence, a clause sounds more general than it was meant
+_STANDING_BAN = 1.0
 
+# A question in form only: "why do you keep adding emojis?"
+_COMPLAINT = cue(r"""\b(?:
+    you\ (?:keep|always|insist|constantly) | you\ (?:please\ )?(?:stop|quit)\ \w+ing
+    | how\ many\ times | how\ often | again\ and
+)\b""")
 _HYPOTHETICAL = cue(r"""
     (?: ^ | [:,][ ] | \b(?:just|now|ok|so|lets|let's)[ ] )  # only as a command
         (?:imagine|pretend|suppose|assume|assuming|role.?play)\b
@@ -78,7 +84,7 @@ _LEAD_IN = cue(r"""
         (?: ok(?:ay)? | yes | yeah | so | also | and | but | oh | btw | by\ the\ way | fyi
             | heads\ up | cool | thanks | great | ugh | anyway
             | for\ future\ reference | for\ the\ record | (?:keep|bear)\ in\ mind
-            | (?:please\ )?remember(?:\ this)?(?!\ not\b) | note(?!\ to\b)
+            | (?:(?:can|could)\ you\ )?(?:please\ )?remember(?:\ this)?(?!\ not\b) | note(?!\ to\b)
         ) (?:\ that(?!\ is|'s))? [\s,:!-]+ (?!to\ )
         | (?:please\ )?(?:remember|don'?t\ forget)\ to[ ]
     )*
@@ -103,10 +109,15 @@ class Candidate:
     is_assistants: bool = False  # the quote is from the assistant's message before
 
 
-def find(message: str, answer: str = "") -> list[Candidate]:
-    """`answer` is what the assistant replied."""
+def find(
+    message: str,
+    answer: str = "",
+    least: float = SHORTLISTED,
+    wanted: Callable[[str], bool] = bool,
+) -> list[Candidate]:
+    """`answer` is what the assistant replied. Only the `wanted` sentences are scored."""
     sentences = prose.sentences(message)
-    context = Context(message, sentences, answer)
+    context, asked = Context(message, sentences, answer), requests.asked_for(sentences)
     found: list[Candidate] = []
     previous, retracting = "", False
     for index, sentence in _outside_hypotheticals(sentences):
@@ -116,13 +127,18 @@ def find(message: str, answer: str = "") -> list[Candidate]:
             found.pop()
         if retraction := _RETRACTION.match(sentence):
             retracting, sentence = True, sentence[retraction.end() :]
-        candidate = _candidate(sentence, previous, context, index)
         following = "".join(sentences[index + 1 : index + 2])
-        candidate = _as_a_ban(candidate, sentence, previous, following, message)
+        candidate = _asked_for(asked[index], sentence) if index in asked else None
+        if not candidate and wanted(sentence):
+            candidate = _candidate(sentence, previous, context, index)
+            candidate = _as_a_ban(candidate, sentence, previous, following, message)
         previous = sentence
         if candidate and retraction:  # or the mistake that it mends would stand
             candidate = _at_least(candidate, SHORTLISTED)
-        if not candidate or candidate.log_odds < SHORTLISTED:
+        if not candidate or candidate.log_odds < least:
+            continue
+        if candidate.log_odds < SHORTLISTED:
+            found.append(candidate)
             continue
         # One that includes or corrects the last one takes its place.
         if found and found[-1].quote in candidate.quote:
@@ -168,6 +184,15 @@ def takes_back(correction: str, earlier: str) -> bool:
     return 3 * len(said & words.stems(correction)) >= len(said)
 
 
+def _asked_for(words_to_keep: str, sentence: str) -> Candidate | None:
+    text = _LEAD_IN.sub("", words_to_keep)
+    text = text if text == words_to_keep else text.rstrip("?")
+    stands = is_storable(text) and not _refers_back(text) and not _NOT_LASTING.search(sentence)
+    stands = stands and not _QUESTION.search(text)
+    quote = sentence if len(sentence) <= MAX_CHARS else text
+    return Candidate(text, quote, ASKED_FOR) if stands and text in sentence else None
+
+
 def _candidate(sentence: str, previous: str, context: Context, index: int) -> Candidate | None:
     """What would be stored of the message's sentence number `index`, if anything."""
     if withdraws(sentence) or len(sentence) > _LONGEST_SENTENCE:
@@ -178,7 +203,7 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
     text = _LEAD_IN.sub("", clauses.lasting_part(whole))
     if _refers_back(text):
         text = whole
-    if not _may_last(text):
+    if not _may_last(text) and not classifier.is_reminder(text):
         return None
     quote = sentence if len(sentence) <= MAX_CHARS else text
     clause = text
@@ -188,15 +213,15 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
         if not previous or not both or not _may_last(previous) or _refers_back(previous):
             return None
         quote, text = both[0], _LEAD_IN.sub("", both[0])
-        if adjustments.COMPLAINT.search(previous):  # the rule is in the complaint
+        if _COMPLAINT.search(previous):  # the rule is in the complaint
             clause = text
     if not is_storable(text):
         return None
-    around, message = context.features(index), context.message
-    log_odds = classifier.log_odds(sentence, around, message)
-    if clause != sentence:
-        log_odds = max(log_odds, classifier.log_odds(clause, around, message) - _CUT_PENALTY)
-    return Candidate(text, quote, adjustments.adjusted(log_odds, sentence, text))
+    log_odds = classifier.log_odds(clause, sentence, context.features(index), context.message)
+    is_asking = (sentence.endswith("?") and not _COMPLAINT.search(sentence)) or not _may_last(text)
+    return Candidate(
+        text, quote, min(log_odds, UNSURE) if is_asking or again.is_errand(text) else log_odds
+    )
 
 
 def _as_a_ban(
@@ -208,14 +233,14 @@ def _as_a_ban(
         if not forbids.forbidden_by(usual.quote):  # its condition was cut off
             return replace(usual, text=whole) if is_storable(whole) else None
         is_lasting = forbids.is_lasting_ban(usual.text, following)
-        return _at_least(usual, _BAN_FLOOR) if is_lasting else usual
+        return _at_least(usual, _STANDING_BAN) if is_lasting else usual
     quote = sentence
     if not forbids.forbidden_by(whole) and previous and not forbids.forbidden_by(previous):
         quote = f"{previous} {sentence}"  # "dist/ is built. Don't edit it."
     text = _LEAD_IN.sub("", quote)
     is_ban = forbids.is_lasting_ban(text, following) and not _NOT_LASTING.search(text)
     return (
-        Candidate(text, quote, _BAN_FLOOR)
+        Candidate(text, quote, _STANDING_BAN)
         if is_ban and quote in message and is_storable(text)
         else usual
     )
@@ -235,5 +260,5 @@ def _refers_back(text: str) -> bool:
 
 def _may_last(text: str) -> bool:
     """Neither temporary nor a question, unless the question is a complaint."""
-    asks = _QUESTION.search(text) and not adjustments.COMPLAINT.search(text)
+    asks = _QUESTION.search(text) and not _COMPLAINT.search(text)
     return not asks and not _NOT_LASTING.search(text)

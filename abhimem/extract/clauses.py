@@ -62,6 +62,14 @@ def lasting_part(sentence: str) -> str:
     part = sentence[found[first][0] : found[last][1]].rstrip(",;，； ")
     if part.endswith(":"):
         return sentence
-    if first > 0 and (opening := _CONJUNCTIONS.match(part)):
-        part = part[opening.end() :]
+    part = trimmed(part) if first > 0 else part
     return part if len(words.words(part)) >= _FEWEST_WORDS else sentence
+
+
+def qualifies(clause: str) -> bool:
+    return bool(_QUALIFIES.match(clause))
+
+
+def trimmed(part: str) -> str:
+    """Without the words and marks that tied it to the rest of its sentence."""
+    return _CONJUNCTIONS.sub("", part, count=1).rstrip(",;，； ")

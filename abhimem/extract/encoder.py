@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Container, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,10 +55,18 @@ def can_read(sentence: str) -> bool:
     return len(unknown) <= _MOST_UNKNOWN_SHARE * len(spoken)
 
 
-@lru_cache(256)  # people type the same things again and again
-def log_odds(sentence: str) -> float:
+class Reading(NamedTuple):
+    """In log-odds."""
+
+    lasts: float
+    asks_to_remember: float
+
+
+@lru_cache(4096)  # people type the same things again and again
+def read(sentence: str) -> Reading:
     model = _load(weights.FILE)
-    return float(model.head(model.states(pieces(sentence, model.vocabulary)).mean(axis=0), "head"))
+    mean = model.states(pieces(sentence, model.vocabulary)).mean(axis=0)
+    return Reading(*(model.stored["head.weight"] @ mean + model.stored["head.bias"]).tolist())
 
 
 class Model:

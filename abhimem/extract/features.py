@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from abhimem.text import words
+from abhimem.text.cues import cue
 
 Features = dict[str, float]
 ANSWER_CHARS = 700  # the training data has no more of an answer than its end
@@ -22,8 +23,43 @@ _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-]\w+)?[,.!?]*")
 _LIST_MARK = re.compile(r"[ ]*(?:[-*•]|[0-9]+[.)])")
 _MARKDOWN = re.compile(r"\*\*|^#+ |—|→", re.MULTILINE)
 _PERSONAL = re.compile(r"\b(?:i|we|my|our|you|lets|let's)\b", re.IGNORECASE)
+# "Always", "never", "remember" and "from now on".
+_IN_OTHER_LANGUAGES = cue(r"""
+    \b(?:
+        siempre | nunca | recuerda | sempre | lembre  # Spanish, Portuguese
+        | ricorda | non\ \w+\ mai  # Italian
+        | immer | nie(?:mals)? | ab\ jetzt  # German
+        | toujours | jamais | désormais  # French
+        | altijd | nooit | onthoud | alltid | aldrig  # Dutch, Swedish
+        | zawsze | nigdy | pamiętaj | vždy | nikdy  # Polish, Czech
+        | her\ zaman | asla | daima  # Turkish
+        | selalu | jangan\ pernah | luôn | không\ bao\ giờ  # Indonesian, Vietnamese
+        | всегда | никогда | запомни | завжди | ніколи  # Russian, Ukrainian
+        | πάντα | ποτέ  # Greek
+        | תמיד | לעולם  # Hebrew
+        | همیشه | هرگز  # Persian
+    )\b
+    # In these scripts, a word boundary can't be relied on.
+    | دائم | أبد  # Arabic
+    | हमेशा | कभी  # Hindi
+    | เสมอ | ห้าม  # Thai
+    | 记住 | 記住 | 始终 | 一律 | 永远 | 以后 | 必须  # Chinese
+    | 常に | 必ず | 絶対に | 今後  # Japanese
+    | 항상 | 절대 | 반드시 | 앞으로  # Korean
+""")
+# Few sentences have one of these, so among all their words it would count for too little.
+_MARKS = {
+    "orders": cue(r"(?:^|[,:;]\ )(?:and\ )?(?:we\ |i\ )? (?:always|never)\ (?!mind|\w+ed\ )\w"),
+    "every time": cue(r"\b(?:always|never|whenever|every\ time)\b"),
+    "every time, not in English": _IN_OTHER_LANGUAGES,
+    "here": cue(r"\bin\ this\ (?:repo|project|codebase)\b"),
+    "upkeep": cue(r"\bkeep\ .{1,60}\ (?:updated|up.to.date|in\ sync|current)\b"),
+    "rule": cue(r"\b(?:(?:as|is|'s)\ (?:a|the)|my|our)\ rule\b"),
+    "reminds": cue(r"\b(?:remem?ber|forget)\ to\b"),
+}
 # How much each group of features weighs, beside the sentence's own words.
 _SHAPE, _NEIGHBOUR, _ANSWER, _CLAUSE_EDGE = 0.2, 0.3, 0.4, 0.4
+_RUN, _STEM_LETTERS = 0.7, 4
 
 
 def masked(sentence: str) -> str:
@@ -51,7 +87,19 @@ def of_sentence(sentence: str) -> Features:
         for size in (3, 4, 5)
         for start in range(len(word) - size + 1)
     )
-    return of_words(sentence) | _group("letters", runs, 1)
+    return of_words(sentence) | _group("letters", runs, 1) | marks(sentence)
+
+
+def marks(sentence: str) -> Features:
+    """The words by which it says that it lasts."""
+    return {f"mark {name}": 1.0 for name, mark in _MARKS.items() if mark.search(sentence[:1200])}
+
+
+def of_request(sentence: str) -> Features:
+    """Runs of words without their endings. Not scaled: the fact must not drown the request."""
+    tokens = ["^", *(token[:_STEM_LETTERS] for token in _tokens(sentence)), "$"]
+    runs = (" ".join(tokens[n : n + size]) for size in (1, 2, 3) for n in range(len(tokens)))
+    return dict.fromkeys([*runs, f"length {min(len(tokens) // 8, 6)}"], _RUN)
 
 
 def of_clause(clauses: Sequence[str], index: int) -> Features:

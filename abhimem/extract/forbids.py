@@ -75,9 +75,6 @@ _RECOMMENDS = cue(r"""
     (?:us(?:e|es|ing)|run|stick|go\ with|install|format|lint|test|build|call|it'?s|is\ on)\b
 """)
 _EDITS = cue(r"(?:always\ |only\ )?(?:edit|change|make\ (?:\w+\ )?(?:changes|edits))\b")
-# Steps that people often call off for the task in hand: "don't commit", "no pushing".
-_ROUTINE = re.compile(r"git (?:commit|push|stash)$|git checkout -b|gh pr|RUN (?:test|build|dep|\*)")
-_SOURCE_FILE = re.compile(r"\.(?:[jt]sx?|py|rb|go|rs|java|kt|swift|php|c|cpp|cs|vue|css|html|md)$")
 _FOR_GOOD = cue(r"""\b(?:
     n?ever | always | from\ now\ on | myself | i'?ll | generated | by\ hand | directly | off.limits
     | this\ (?:repo|project)
@@ -120,13 +117,8 @@ def forbidden_by(text: str) -> Forbidden:
 
 def is_lasting_ban(text: str, following: str) -> bool:
     """Whether it forbids something for good. The `following` sentence may show that it does."""
-    found = forbidden_by(text)
-    may_be_for_now = any(map(_ROUTINE.match, found.commands)) or any(
-        map(_SOURCE_FILE.search, found.paths)
-    )
-    if not found or _HAS_A_LIMIT.search(following):
-        return False
-    return not may_be_for_now or bool(_FOR_GOOD.search(f"{text} {following}"))
+    is_for_good = _FOR_GOOD.search(f"{text} {following}") and not _HAS_A_LIMIT.search(following)
+    return bool(is_for_good and forbidden_by(text))
 
 
 def _clauses(text: str) -> list[str]:

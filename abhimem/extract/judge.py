@@ -63,7 +63,7 @@ _REMINDER = f'Sentence: "{{}}"\nWhich label: {", ".join(_LABELS)}?'
 _REMINDER_TOKENS = 8
 _LEAST_ON_LABELS = 0.03  # of a reply's probability; with no more, the model did not answer
 _LEAST_CHANCE = 0.005  # no model is trusted beyond 200 to 1
-_BORDERLINE = 0.7  # in the classifier's log-odds: of such sentences, about half last
+_BORDERLINE = (-1.15, 0.25)  # in the classifier's log-odds: of such sentences, about half last
 _PRIOR_CASES = 10  # a model starts as if it had shown no bias on so many
 _BARE_LOG_ODDS = 1.0  # a label with no probability: as if right three times in four
 _BARE_CATEGORY_FLOOR = 1.0  # so that such a label only doubles the odds of its category
@@ -128,7 +128,7 @@ class Judge:
             # On another scale, so its bias is learned apart.
             name, floor = f"{name} bare", _BARE_CATEGORY_FLOOR
         count, total = json.loads(self._db.get(name) or "[0, 0]")
-        if abs(by_classifier) < _BORDERLINE:
+        if _BORDERLINE[0] < by_classifier < _BORDERLINE[1]:
             self._db.set(name, json.dumps([count + 1, total + log_odds]))
         categories = {
             "preference": odds["preference"] + odds["rule"],

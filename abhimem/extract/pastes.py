@@ -26,8 +26,8 @@ _ANNOUNCES_PASTE = cue(r"""\b(?:
 )\b""")
 # A heading or a colon with one of these is followed by the person's own words.
 _OWN_LIST = cue(r"""\b(?:
-    rules? | conventions? | remember | keep\ in\ mind | prefer\w* | note | fyi
-    | context | background | things | from\ now\ on | going\ forward
+    rules? | conventions? | remember | memori[sz]e | memory | keep\ in\ mind | prefer\w*
+    | note | fyi | context | background | things | from\ now\ on | going\ forward
     | decisions? | decided | our | my | always | never
 )\b""")
 # The rest of the same line is pasted.

@@ -3,7 +3,7 @@
 import re
 
 from abhimem.extract import classifier, prose
-from abhimem.extract.candidates import MAX_CHARS, SHORTLISTED, Candidate, is_storable
+from abhimem.extract.candidates import MAX_CHARS, SHORTLISTED, UNSURE, Candidate, is_storable
 from abhimem.extract.features import Context
 from abhimem.records import Exchange
 from abhimem.text.cues import cue
@@ -86,12 +86,12 @@ def _answered(asking: str, reply: str, is_picked: bool) -> Candidate | None:
             return None
     text = f"{question} {answer}"
     # The real prompts hold no picked options, so those are judged by the made-up ones.
-    log_odds = classifier.plain_log_odds(text) if is_picked else _log_odds(text)
+    log_odds = classifier.plain_log_odds(text) if is_picked else min(_log_odds(text), UNSURE)
     return _shortlisted(Candidate(text, reply, log_odds))
 
 
 def _log_odds(text: str) -> float:
-    return classifier.log_odds(text, Context(text, [text], "").features(0), text)
+    return classifier.log_odds(text, text, Context(text, [text], "").features(0), text)
 
 
 def _shortlisted(candidate: Candidate) -> Candidate | None:

@@ -5,11 +5,13 @@ A transcript doesn't say what was pasted, so this is a heuristic. In doubt, it l
 
 import itertools
 import re
+from collections.abc import Iterator
 
 from abhimem.extract import pastes
 from abhimem.extract.pastes import CUT
 from abhimem.text.cues import cue
 
+CHARS_READ = 500_000  # a longer message is a paste
 _MAX_SENTENCES = 200
 # A quotation no longer than this is a name or a value, or in backticks a command.
 _LONGEST_NAME, _LONGEST_COMMAND = 4, 9  # in words
@@ -38,8 +40,9 @@ _SENTENCE_END = cue(r"""
     | [。！？]++
     # People run sentences together. These words start a new one,
     | (?<=\w),? (?=\ (?:but\ |and\ )? (?:
-        keep\ in\ mind | bear\ in\ mind | remember,?\ (?:that|we) | fyi
-        | for\ future\ reference | for\ the\ record
+        keep\ in\ mind | bear\ in\ mind | fyi
+        | (?<!you\ )(?<!to\ )(?<!please\ ) remember,?\ (?:that|we)
+        | (?<!that\ )(?<!this\ )(?<!it\ ) for\ (?:future\ reference|the\ record)
     )\b)
     # and after a comma, so do these.
     | , (?=
@@ -56,9 +59,22 @@ def sentences(text: str) -> list[str]:
 
 def paragraphs(text: str) -> list[list[str]]:
     """The person's sentences, line by line. Each is found in `text` just as it is."""
+    return [found for line in _own_lines(text) if (found := split(line))]
+
+
+def own_words(text: str) -> str:
+    """All that the person typed, with a mark where a line held something of another's.
+
+    >>> own_words('It says "no such file or folder here", why?\\n```\\nls\\n```\\nUse uv.')
+    'It says […], why?\\nUse uv.'
+    """
+    return "\n".join(line.strip().replace(CUT, "[…]") for line in _own_lines(text[:CHARS_READ]))
+
+
+def _own_lines(text: str) -> Iterator[str]:
     masked = _BLOCK.sub(f"\n{CUT}\n", _IMAGE.sub("\n", _unwrapped(text)))
     masked = _QUOTATION.sub(lambda quote: CUT if _is_passage(quote[0]) else quote[0], masked)
-    return [found for line in pastes.own_lines(masked.splitlines()) if (found := split(line))]
+    return pastes.own_lines(masked.splitlines())
 
 
 def _unwrapped(text: str) -> str:

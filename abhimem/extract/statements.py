@@ -1,24 +1,23 @@
 """From one message to its facts. Each is in the person's own words, so none is invented."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from abhimem.extract import candidates, classifier, forbids, proposals, scope
+from abhimem.extract import again, candidates, classifier, forbids, proposals, prose, scope
 from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
 from abhimem.records import DAY_MS, Exchange, Statement, day_start, local_day
 from abhimem.text import dates
-from abhimem.text.cues import cue, is_recurring
+from abhimem.text.cues import cue, is_recurring, is_standing_rule
 
-# Added to the classifier's log-odds, so that zero is where a fact goes live. On real prompts, about
-# two in three of those that then do are worth keeping.
-_OFFSET = 0.3
-# Most of the shortlist lies just below zero, so a model's mere noise would lift more than it sinks.
-_MODEL_WEIGHT, _NOISE_MARGIN = 0.4, 0.15
-_CLASSIFIER_CAP = 1.5  # in log-odds, so that a model that is sure can overrule the classifier
+# A small model is a weak judge. It may hold back what the classifier is sure of, but lifts only
+# what that was nearly sure of.
+_MODEL_WEIGHT, _NOISE_MARGIN, _MOST_LIFT = 0.4, 0.15, 0.6
+_CLASSIFIER_CAP = 1.2  # in log-odds, so that a model that is sure can overrule the classifier
 _CATEGORY_SMOOTHING = 0.05  # so that the model alone rules no category out
+LEAST_SHORTLISTED = classifier.chance(candidates.SHORTLISTED)
 _MOST_PER_MESSAGE = 16
-_CHARS_READ = 500_000  # a longer message is a paste
 _DAYS_AFTER_DUE, _DAYS_IF_UNDATED = 7, 30  # how long a task stays in the briefing
 # A rule told as how things are, rather than as how to behave.
 _CONVENTION = cue(r"""
@@ -27,6 +26,11 @@ _CONVENTION = cue(r"""
 """)
 # Of one thing, not of a kind: "the certificate expires", but not "tokens expire".
 _FALLS_DUE = cue(r"\b(?:expires|ends|lapses|runs\ out|is\ due|will\ (?:expire|end))\b")
+# "Tokens expire in 30 days" tells how long each one lasts, and names no day.
+_OF_A_KIND = cue(r"""
+    \b\w+(?<![su])s\ (?!is\b|has\b|will\b)\w+(?<!s)\ (?:\w+\ )?in\ \w+\ (?:day|week|month|year)
+    | \b(?:defaults?|usually|normally|typically)\b
+""")
 # Something that happens once. Without it, "today" and "last week" move along with the reader.
 _HAPPENS_ONCE = cue(r"""
     \b(?:was|were|had|did|will|going\ to|since|starting|as\ of|until|ago|left|got|went|became)\b
@@ -41,11 +45,20 @@ def extract(exchange: Exchange, judge: Judge | None, *, only: str = "") -> list[
 
     With no `judge`, the classifier decides alone.
     """
-    found = candidates.find(exchange.message.text[:_CHARS_READ], exchange.answer)
+    least = candidates.FAINT if only else candidates.SHORTLISTED
+    found = candidates.find(exchange.message.text[: prose.CHARS_READ], exchange.answer, least)
     found = proposals.with_replies(exchange, found)
     found = [one for one in found if _overlap(one.quote, only)]
     likeliest = sorted(found, key=lambda one: -one.log_odds)[:_MOST_PER_MESSAGE]
     return [_statement(one, exchange, judge) for one in found if one in likeliest]
+
+
+def sayings(exchange: Exchange, wanted: Callable[[str], bool] = bool) -> list[Statement]:
+    """All that could count if it were said again, by the classifier alone."""
+    text = exchange.message.text[: prose.CHARS_READ]
+    found = candidates.find(text, exchange.answer, -math.inf, wanted)
+    faint = (f for f in found if f.log_odds >= candidates.FAINT or again.has_a_sign(f.quote))
+    return [_statement(one, exchange, None) for one in faint]
 
 
 def matching(found: Sequence[Statement], quote: str) -> Statement | None:
@@ -60,14 +73,16 @@ def _overlap(first: str, second: str) -> bool:
 
 def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) -> Statement:
     message, text = exchange.message, candidate.text
-    odds, log_odds = classifier.category_odds(text), candidate.log_odds + _OFFSET
-    if judge:
-        opinion = judge.opinion(text.removeprefix(proposals.AGREED), candidate.log_odds)
-        log_odds = min(candidate.log_odds, _CLASSIFIER_CAP) + _OFFSET - _NOISE_MARGIN
-        log_odds += _MODEL_WEIGHT * opinion.log_odds
+    odds, log_odds = classifier.category_odds(text), candidate.log_odds
+    if judge and candidates.SHORTLISTED <= log_odds < candidates.ASKED_FOR:
+        opinion = judge.opinion(text.removeprefix(proposals.AGREED), log_odds)
+        shift = min(_MODEL_WEIGHT * opinion.log_odds - _NOISE_MARGIN, _MOST_LIFT)
+        log_odds = min(log_odds, _CLASSIFIER_CAP) + shift
         odds = {
             name: odds[name] * (opinion.categories[name] + _CATEGORY_SMOOTHING) for name in odds
         }
+    if candidate.is_assistants:  # its words go live only through a reader
+        log_odds = min(log_odds, candidates.UNSURE)
     category = _category(text, odds, message.said_at)
     is_dated = dates.is_relative(text) and _HAPPENS_ONCE.search(text) and not is_recurring(text)
     if category == "task" or is_dated:
@@ -96,8 +111,10 @@ def _category(text: str, odds: dict[str, float], said_at: int) -> str:
         text
     ):  # "never release on a Friday" names a day, but is never due
         odds["task"] = 0
-    elif _FALLS_DUE.search(text) and dates.anchor(text, local_day(said_at))[1]:
-        return "task"
+    elif due := dates.anchor(text, day := local_day(said_at))[1]:
+        is_ahead = due > day and dates.is_relative(text) and not _OF_A_KIND.search(text)
+        if _FALLS_DUE.search(text) or (is_ahead and not is_standing_rule(text)):
+            return "task"
     category = max(odds, key=odds.__getitem__)
     return "project" if category == "preference" and _CONVENTION.search(text) else category
 

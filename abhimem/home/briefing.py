@@ -26,6 +26,7 @@ CLOSING = "</remembered-notes>"
 FILE_NOTICE = "<!-- Written by abhimem: edits are overwritten. -->\n"
 _FRAME = max(len(OPENING + CLOSING), 2 * len(FILE_NOTICE))
 _ROOM_STEPS = 4
+_ORDER = ("pinned", "confirmed", "said_at", "id")
 _ABOVE = "The project that has this one as a submodule"
 _WARNING = "{}: tell the user to run `abhimem doctor`.\n"
 
@@ -128,6 +129,6 @@ def _section(
     fresh = [fact for fact in chosen if fact["id"] not in skip]
     if not fresh and (skip or standing_only):
         return "", []
-    fresh.sort(key=lambda fact: (fact["pinned"], fact["said_at"], fact["id"]), reverse=True)
+    fresh.sort(key=lambda fact: [fact.get(name) for name in _ORDER], reverse=True)
     lines = "".join(fact["line"] + "\n" for fact in fresh)
     return heading + lines + rest, [fact["id"] for fact in fresh]

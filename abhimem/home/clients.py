@@ -11,11 +11,12 @@ if TYPE_CHECKING:
 
     from abhimem.home.checkout import Checkout
 
-CODEX = "codex"
+NAMES = CLAUDE_CODE, CODEX = "claude-code", "codex"  # as the archive calls them
 MCP_HEADER = "abhimem-client"  # tells the server that a call is Codex's
 
 
 class ClaudeCode:
+    name = CLAUDE_CODE
     can_ask = True  # whether a hook can have the person decide on a call
     undo = "/abhimem undo"
     tidy = "`/abhimem tidy` has Claude sort them, and `abhimem ui` lets you."
@@ -49,6 +50,7 @@ class ClaudeCode:
 
 
 class Codex(ClaudeCode):
+    name = CODEX
     can_ask = False
     undo = "abhimem undo"
     tidy = "`abhimem ui` lets you sort them."

@@ -122,6 +122,8 @@ ACCEPTED: dict[str, tuple[Callable[[Any], Any], str]] = {
     "extract_model": _MODEL,
     "embed_model": _MODEL,
     "review_model": (_MODEL[0], 'the name of an Ollama model, "claude" or "none"'),
+    "claude_model": (_matching(r"\w\S*"), 'a model that `claude --model` takes, such as "sonnet"'),
+    "ask_in_session": _SWITCH,
     "dedupe_threshold": (_number(float, 0, 1), "a number from 0 to 1"),
     "keep_corrections": _SWITCH,
     "learn_from_scripts": _SWITCH,

@@ -23,6 +23,8 @@ class Settings:
     extract_model: str | None = "llama3.2:3b"
     embed_model: str | None = "nomic-embed-text"
     review_model: str | None = None
+    claude_model: str = "haiku"
+    ask_in_session: bool = True
     dedupe_threshold: float = 0.92
     keep_corrections: bool = True
     learn_from_scripts: bool = False

@@ -69,6 +69,7 @@ class Wiring:
         entry["url"] = f"{settings.url}/mcp"
         helper = claude_code.lasting_command(settings.home, "headers", clients.CODEX)
         entry["http_headers_helper"] = helper
+        entry.setdefault("omit_tools_from", ["deferred"])  # or an ask would cost a tool search
         if "default_tools_approval_mode" not in entry:  # as in Claude Code, only `forget` asks
             entry["default_tools_approval_mode"] = "approve"
             tools = self.config.table("mcp_servers", "abhimem", "tools")

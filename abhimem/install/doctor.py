@@ -260,9 +260,9 @@ def _reviewer(settings: Settings) -> Iterator[Check]:
         yield Check(
             "privacy",
             "warn",
-            '`review_model` is "claude": up to four times a day, one project\'s suggestions are'
-            " sent to Claude's API through your own client. They are redacted sentences that you"
-            " typed into Claude Code, each with the one before and after.",
+            '`review_model` is "claude": up to four times a day, one project\'s unread prompts and'
+            " facts are sent to Claude's API through your own client. They are what you typed into"
+            " Claude Code, redacted and without pastes.",
         )
     elif model:
         yield _try("reviewer", "warn", lambda: _installed(host, model))

@@ -21,6 +21,7 @@ from abhimem.jobs import catch_up, publish, read
 from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
 from abhimem.obsidian import vaults
+from abhimem.show import review_text
 from abhimem.show.render import count
 
 _SERVICES = {
@@ -74,10 +75,12 @@ class Installer:
             self.say("The server was not started. `abhimem serve` runs it.")
         if not shutil.which("claude"):
             self.say("Claude Code was not found on PATH. The hooks will work once it is installed.")
-        self.say(
-            "What it is unsure of is only suggested: `/abhimem tidy` has Claude sort that, and the"
-            " setting `review_model` (off by default) does so in the background."
-        )
+        if self.settings.ask_in_session:
+            self.say(
+                "What it is unsure of, it asks the session's Claude, in a few lines with about one"
+                " prompt in four. `ask_in_session = false` in config.toml stops that, and"
+                " `review_model` (off by default) adds a reader in the background."
+            )
         self.say(
             "Next: start a new Claude Code session, and tell it something that should last.\n"
             "There, `/abhimem` shows what the session was told, `/abhimem WORDS` searches, and"
@@ -284,6 +287,14 @@ class Installer:
             return bool(excluded.entry_for(self.settings, projects.identify(folder)))
         return False
 
+    def _offer_tidy(self) -> None:
+        tokens = read.tokens_to_tidy(read.claude_transcripts(), self._is_excluded)
+        self.say(
+            "Alone, abhimem briefs only the little that it is sure of. For a good first briefing,"
+            " type `/abhimem tidy` in a project: Claude then reads your earlier prompts there."
+            f" For all your projects together, that is {review_text.roughly(tokens)}."
+        )
+
     def _backfill(self, context: Context, wanted: bool) -> None:
         if self.record.get("backfill"):
             return
@@ -300,6 +311,7 @@ class Installer:
             read.queue_backfill(context)
             catch_up.wake_worker(context)
             self.say(f"Reading {count(found.total(), 'earlier conversation')} in the background.")
+            self._offer_tidy()
         self.record["backfill"] = "started" if found else "none"
         self._save_record()
 

@@ -1,5 +1,6 @@
-"""`review_model`: the second opinion, unasked. It is rationed, since each call costs the user."""
+"""`review_model`: a reader that comes unasked. It is rationed, since each call costs the user."""
 
+import dataclasses
 import json
 import re
 from functools import partial
@@ -7,47 +8,47 @@ from functools import partial
 from abhimem.capture import claude, places
 from abhimem.errors import BadInput, BadReply
 from abhimem.home.settings import Settings
-from abhimem.jobs import review
+from abhimem.jobs import quotes, remember, review
+from abhimem.jobs.context import Context
 from abhimem.models import claude_client
-from abhimem.models.ollama import Ollama
-from abhimem.records import CLAUDE, DAY_MS, LEARNED, Batch, Decision, Record, digest, now_ms
+from abhimem.reconcile import reconcile
+from abhimem.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
 from abhimem.show import review_text
-from abhimem.store import folders, mentions, pending, rows, verdicts
+from abhimem.store import folders, mentions, pending, rows, unread, verdicts
 from abhimem.store.database import Database
 
 CALLS_A_DAY = 4
 _BETWEEN_A_PROJECTS_CALLS = DAY_MS // CALLS_A_DAY
-_IDS = {"type": "array", "items": {"type": "integer"}}
+_IDS, _TEXT = {"type": "array", "items": {"type": "integer"}}, {"type": "string"}
+_FACT = {"properties": {"text": _TEXT, "quote": _TEXT}, "required": ["text", "quote"]}
 _SCHEMA = {
     "type": "object",
     "properties": {
         "keep": _IDS,
         "dismiss": _IDS,
-        "reword": {"type": "object", "additionalProperties": {"type": "string"}},
+        "reword": {"type": "object", "additionalProperties": _TEXT},
+        "add": {"type": "array", "items": {"type": "object", **_FACT}},
     },
-    "required": ["keep", "dismiss", "reword"],
+    "required": ["keep", "dismiss", "reword", "add"],
 }
 _FENCE = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 
 
-def run(db: Database, settings: Settings) -> bool:
+def run(context: Context) -> bool:
     """Review each project whose turn it is. False if there was none."""
+    db, settings = context.db, context.settings
     model, reviewed = str(settings.review_model), False
-    reviewer = CLAUDE if model == "claude" else model
     while due := next_due(db, settings):
         project, batch = due
-        # Noted first: a reviewer that fails is not asked more often than one that answers.
+        # Noted first: a reader that fails is not asked more often than one that answers.
         db.set("review_calls", json.dumps([*_calls_today(db), (digest(project), now_ms())]))
         question = review_text.INSTRUCTIONS + review_text.REPLY_AS_JSON, review_text.batch(batch)
         if model == "claude":
-            reply = claude_client.ask(settings.home, *question)
+            reply = claude_client.ask(settings.home, settings.claude_model, *question)
         else:
-            reply = Ollama.for_settings(settings).json_reply(model, *question, _SCHEMA)
+            reply = context.ollama.json_reply(model, *question, _SCHEMA)
         try:
-            with db.writing():
-                decided = review.apply(db, settings, batch, _decision(reply), reviewer)
-                for fact in rows.get(db, batch.open_ids - {fact.id for fact in decided}):
-                    verdicts.add(db, fact, "left", reviewer)
+            _apply(context, project, batch, reply, CLAUDE if model == "claude" else model)
         except BadInput as error:
             raise BadReply(
                 f"The review by {model} was not usable: {error} It is asked again later;"
@@ -61,16 +62,41 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
     calls = _calls_today(db)
     if len(calls) >= CALLS_A_DAY:
         return None
-    last_call = dict(calls)
-    may_see = partial(_was_typed_to_claude, db) if settings.review_model == "claude" else bool
-    for project in sorted(pending.projects(db), key=lambda name: last_call.get(digest(name), 0)):
+    last_call, is_claude = dict(calls), settings.review_model == "claude"
+    waiting = dict.fromkeys([*pending.projects(db), *unread.projects(db)])
+    for project in sorted(waiting, key=lambda name: last_call.get(digest(name), 0)):
         is_resting = last_call.get(digest(project), 0) > now_ms() - _BETWEEN_A_PROJECTS_CALLS
         if is_resting or _is_excluded(db, settings, project):
             continue
-        batch = review.next_batch(db, project, may_see=may_see, is_new=partial(_is_new, db))
-        if batch.open_ids:
+        batch = review.next_batch(
+            db,
+            project,
+            source=claude.SOURCE if is_claude else None,
+            may_see=partial(_was_typed_to_claude, db) if is_claude else bool,
+            is_new=partial(_is_new, db),
+        )
+        if batch.has_questions:
             return project, batch
     return None
+
+
+def _apply(context: Context, project: str | None, batch: Batch, reply: str, reader: str) -> None:
+    db, (decision, added) = context.db, _parsed(reply)
+    shown = pending.said_here(db, project, [fact.id for fact in batch.known])
+    shown = [fact for fact in batch.known if fact in shown] + batch.undecided
+    with db.writing():
+        review.apply(db, context.settings, shown, batch.pairs, decision, reader)
+        for fact in rows.get(db, {one.id for one in batch.undecided} - set(decision.ids)):
+            verdicts.add(db, fact, "left", reader)
+        for text, quote in added:
+            said = remember.statement(review.wording(text), "general", "review", project)
+            said = dataclasses.replace(said, origin="claude", worded_by=reader)
+            # Nobody is watching, so what has no words of the person's behind it is dropped.
+            if (backed := quotes.backed(db, said, quote)) and (
+                stored := reconcile.file(db, context.settings, backed)
+            ):
+                remember.confirmed(context, backed, stored)
+        unread.mark_read(db, [prompt.message.id for prompt in batch.prompts])
 
 
 def _is_excluded(db: Database, settings: Settings, project: str | None) -> bool:
@@ -98,24 +124,28 @@ def _was_typed_to_claude(db: Database, fact: Record) -> bool:
     said = mentions.of(db, fact.id)
     messages = rows.get(db, [one.message_id for one in said if one.message_id])
     return (
-        fact.source == claude.SOURCE
-        and all(one.origin in LEARNED for one in said)
+        fact.source in (claude.SOURCE, "claude", "review")
+        and all(one.origin != "user" for one in said)
         and not fact.edited
         and all((one.source, one.role) == (claude.SOURCE, "user") for one in messages)
     )
 
 
-def _decision(reply: str) -> Decision:
+def _parsed(reply: str) -> tuple[Decision, list[tuple[str, str]]]:
+    """The verdict, and the text and quote of each fact to add."""
     try:
         fenced = _FENCE.fullmatch(reply)
-        found = {"keep": [], "dismiss": [], "reword": {}} | json.loads(
+        found = {"keep": [], "dismiss": [], "reword": {}, "add": []} | json.loads(
             fenced[1] if fenced else reply
         )
-        keep, dismiss, reword = found.values()
+        keep, dismiss, reword, add = found.values()
+        added = [(one["text"], one["quote"]) for one in add]
+        texts = [*reword.values(), *(text for pair in added for text in pair)]
         is_valid = isinstance(keep, list) and isinstance(dismiss, list)
         is_valid = is_valid and all(type(number) is int for number in keep + dismiss)
-        if is_valid and all(isinstance(text, str) for text in reword.values()):
-            return Decision(keep, dismiss, {int(number): text for number, text in reword.items()})
-    except (ValueError, TypeError, AttributeError, RecursionError):
+        if is_valid and all(isinstance(text, str) for text in texts):
+            wordings = {int(number): text for number, text in reword.items()}
+            return Decision(keep, dismiss, wordings), added
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         pass
     raise BadInput("it is not the JSON that was asked for, so nothing was changed.")

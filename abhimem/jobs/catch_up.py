@@ -224,7 +224,7 @@ def _rejudge(run: Run, rejudging: Rejudging) -> bool:
 
 def _review(run: Run) -> None:
     try:
-        if background_review.run(run.context.db, run.context.settings):
+        if background_review.run(run.context):
             failures.resolve(run.context.profile, "review")
     except (ModelError, BadInput) as error:
         run.failed("review", error)

@@ -8,21 +8,25 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from abhimem.errors import ModelError
-from abhimem.extract import statements
+from abhimem.extract import prose, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
 from abhimem.jobs import embed, situate
 from abhimem.jobs.context import Context
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
-from abhimem.reconcile import reconcile
+from abhimem.reconcile import reconcile, said_again
 from abhimem.reconcile.take_backs import filing, keeping, next_message, passages
 from abhimem.records import Exchange, Origin, Record, Result, Statement
-from abhimem.store import backlog, facts, mentions, take_backs
+from abhimem.show import render
+from abhimem.store import backlog, facts, mentions, take_backs, unread
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
+
+
+_LEAST_FOR_A_LEAD = 0.09
 
 
 def from_exchange(
@@ -45,13 +49,16 @@ def from_exchange(
     ]
     exchange = _situated(context, exchange)
     origin: Origin = "claude" if from_claude else "model" if judge else "rules"
-    found = [dataclasses.replace(said, origin=origin) for said in found]
+    worded_by = render.assistant(exchange.message.source) if from_claude else None
+    found = [dataclasses.replace(said, origin=origin, worded_by=worded_by) for said in found]
     ending, later = [], []
     if settings.keep_corrections:
         ending = filing.hits(db, exchange, from_claude=from_claude)
     found = keeping.statements(exchange.message, found, ending, origin)
     if settings.keep_corrections and not from_claude:
         later = [_situated(context, one) for one in filing.later_exchanges(db, found)]
+    sayings = [] if from_claude else statements.sayings(exchange)
+    repeated = said_again.find(db, exchange, sayings)
     seconds = None if from_claude else BATCH_SECONDS
     vectors, warnings = embed.if_possible(embedder, [said.text for said in found], seconds)
     if embedder and found and not warnings and not from_claude:
@@ -66,7 +73,20 @@ def from_exchange(
             take_backs.note(db, exchange.message)
         for one in later:
             filing.read_again(db, settings, one, filed)
+        for pair in repeated:
+            said_again.join(db, settings, *pair)
+        if not from_claude:
+            unread.set_lead(db, exchange.message, None if found else _lead(exchange, sayings))
         return Result(filed, warnings)
+
+
+def _lead(exchange: Exchange, sayings: list[Statement]) -> int | None:
+    """The index of the sentence that came nearest to the shortlist, if any came near."""
+    best = max(sayings, key=lambda said: said.confidence or 0, default=None)
+    if not best or (best.confidence or 0) < _LEAST_FOR_A_LEAD:
+        return None
+    sentences = prose.sentences(exchange.message.text[: prose.CHARS_READ])
+    return next((n for n, one in enumerate(sentences) if str(best.quote).endswith(one)), None)
 
 
 def _situated(context: Context, exchange: Exchange) -> Exchange:
@@ -111,6 +131,8 @@ def _judge_again(
     known = []
     for mention in earlier:
         said = statements.matching(found, mention.quote)
+        if not said and mention.confidence < statements.LEAST_SHORTLISTED:
+            continue  # it was stored only because it was said again
         mentions.set_judgement(db, mention, said)
         reconcile.reconsider(db, settings, mention.fact)
         if said:

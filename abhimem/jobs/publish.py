@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from abhimem import logs
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, files, paths, processes, statements
-from abhimem.jobs import guards, handoff
+from abhimem.jobs import guards, handoff, questions
 from abhimem.obsidian import note, vaults
 from abhimem.records import News, Record
 from abhimem.show import render
@@ -135,6 +135,7 @@ def _for_the_hook(context: Context, project: str | None) -> dict[str, Any]:
     return shortlist(db, project) | {
         "guards": entries,
         "news": [_news_entry(db, one) for one in news.of(db, project)],
+        "questions": questions.of(db, project),
         "suggested": facts.count_suggested(db, project),
     }
 
@@ -161,7 +162,7 @@ def _write_project(context: Context, project: str) -> None:
     if found["total"]:
         files.write_json(folder / briefing.SHORTLIST, found)
         files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))
-    elif found["news"] or found["suggested"]:
+    elif found["news"] or found["suggested"] or found["questions"]:
         files.write_json(folder / briefing.SHORTLIST, found)
         files.remove(folder / "MEMORY.md")
     elif folder.exists():
@@ -212,6 +213,7 @@ def _entry(fact: Record, stating_lines: list[str]) -> dict[str, object]:
         "keys": sorted({statements.key(fact.text), *stating_lines}),
         "said_at": fact.said_at,
         "pinned": fact.pinned,
+        "confirmed": fact.confirmed,
         "standing": bool(fact.pinned or is_rule),
         "until": fact.expires_at / 1000 if fact.expires_at and not fact.pinned else None,
     }

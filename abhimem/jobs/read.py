@@ -7,6 +7,7 @@ from abhimem.capture import sources
 from abhimem.home import failures, files, paths, queue
 from abhimem.jobs.context import Context
 from abhimem.records import Learning, Tally
+from abhimem.show import review_text
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and the whole
 _BACKFILL = "backfill.json"
@@ -16,6 +17,11 @@ def live_sessions(context: Context, tally: Tally) -> None:
     """What the sessions that hooks announced have gained."""
     queue.take_over(context.profile)
     sources.announced(context.db, context.settings, tally)
+
+
+def open_sessions(context: Context) -> None:
+    """The same, in the middle of a turn: a worker that is wanted still comes."""
+    sources.announced(context.db, context.settings, Tally())
 
 
 def followed_sources(context: Context, tally: Tally) -> None:
@@ -74,6 +80,12 @@ def missed_actions(context: Context) -> Iterator[Path]:
 def survey(source: Path) -> Iterator[tuple[str, str | None]]:
     """The format and the folder of each conversation file at a path. Nothing is stored."""
     return sources.survey(source)
+
+
+def tokens_to_tidy(source: Path, is_excluded: Callable[[str], bool]) -> int:
+    """Roughly, before any of it is archived."""
+    sizes, share = sources.sample_prompts(source, is_excluded)
+    return round(review_text.tokens_to_read(sizes) / share)
 
 
 def claude_transcripts() -> Path:

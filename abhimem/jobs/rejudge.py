@@ -10,7 +10,7 @@ from pathlib import Path
 
 from abhimem.capture import ingest
 from abhimem.errors import BadInput
-from abhimem.extract import scope, statements
+from abhimem.extract import proposals, scope, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
 from abhimem.reconcile import evidence, reconcile
@@ -27,7 +27,7 @@ _REPLACED_FROM_ELSEWHERE = """
 
 
 def is_owed(db: Database) -> bool:
-    return bool(db.get("scopes_owed") or mentions.not_judged(db, 1))
+    return bool(db.get("scopes_owed") or mentions.not_judged(db))
 
 
 class Rejudging:
@@ -35,15 +35,16 @@ class Rejudging:
         self._db, self._settings = db, settings
 
     def step(self, judge: Judge | None) -> None:
-        """Judge one mention, if any is left."""
+        """Judge one fact, if any is left."""
         if self._db.get("scopes_owed"):
             _send_home(self._db)
-        for mention in mentions.not_judged(self._db, 1):
-            (fact,) = rows.get(self._db, [mention.fact])
+        quotes = mentions.not_judged(self._db)
+        for fact in rows.get(self._db, [one.fact for one in quotes[:1]]):
             is_open = fact.status == "live" and evidence.is_undecided(self._db, fact)
-            said = self._says_today(fact, mention, judge if is_open else None)
+            says = [self._says_today(fact, one, judge if is_open else None) for one in quotes]
             with self._db.writing():
-                mentions.set_judgement(self._db, mention, said)
+                for mention, said in zip(quotes, says, strict=True):
+                    mentions.set_judgement(self._db, mention, said)
                 reconcile.reconsider(self._db, self._settings, fact.id)
 
     def _says_today(
@@ -56,6 +57,8 @@ class Rejudging:
         # Otherwise the message has expired, or the fact is a proposal that was accepted.
         if message and message.role == "user" and mention.quote in message.text:
             exchange, quote = archive.exchange(self._db, message), mention.quote
+        elif fact.text.startswith(proposals.AGREED):
+            return None
         return statements.matching(statements.extract(exchange, judge, only=quote), quote)
 
     @cached_property

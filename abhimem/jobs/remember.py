@@ -18,6 +18,8 @@ from abhimem.jobs import (
     lookup,
     missing_files,
     publish,
+    quotes,
+    read,
     scopes,
     situate,
 )
@@ -33,6 +35,7 @@ _SPEAKER = re.compile(
 )
 _ROLES = {"user": "user", "human": "user", "me": "user", "tool": "tool", "system": "tool"}
 _SECONDS_FOR_THE_MODEL = 60
+_NOT_THEIR_WORDS = "The quote is not among the user's own words in this project, so it has none."
 
 
 def remember(
@@ -56,12 +59,27 @@ def for_claude(
     session: str | None,
     replaces: Record | None = None,
     forbidden: Forbidden | None = None,
+    *,
+    quote: str = "",
+    everywhere: bool = False,
 ) -> Result[Record]:
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
-    project = None if scope.holds_everywhere(said.text) else said.project
-    said = replace(said, origin="claude", session=session, project=project)
-    return _store(context, said, folder, replaces, forbidden)
+    project = None if everywhere or scope.holds_everywhere(said.text) else said.project
+    name = render.assistant(said.source)
+    said = replace(said, origin="claude", session=session, project=project, worded_by=name)
+    quote = checks.clean(quote, "quote") if quote.strip() else ""
+    if quote and not quotes.backed(context.db, said, quote):
+        read.open_sessions(context)  # the turn that holds it may not have ended yet
+    backed = quotes.backed(context.db, said, quote)
+    fact, warnings = _store(context, backed or said, folder, replaces, forbidden)
+    return Result(fact, warnings + ([_NOT_THEIR_WORDS] if quote and not backed else []))
+
+
+def confirmed(context: Context, said: Statement, fact: Record) -> None:
+    """A reader that quotes the person has read their words, as one that keeps a suggestion has."""
+    if said.quote and said.worded_by and fact.status == "live" and not fact.confirmed:
+        reconcile.confirm(context.db, fact, said.worded_by)
 
 
 def to_replace(context: Context, id: int, folder: str | None) -> Record:
@@ -130,6 +148,7 @@ def _store(
     else:
         fact = reconcile.file(db, context.settings, said, pieces)
     assert fact is not None  # only a learned statement can have been filed before
+    confirmed(context, said, fact)
     if forbidden:
         with db.writing():
             facts.add_forbidden(db, fact.id, forbidden.commands, forbidden.paths)

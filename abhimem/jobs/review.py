@@ -1,10 +1,10 @@
-"""A second opinion on a project's suggestions and doubtful pairs: what is shown, and the verdict.
+"""A reader's round: the person's unread prompts with what was made of them, and the verdict.
 
-Claude gives it through the `review` tool, and `review_model` in the background.
+Claude reads through the `review` tool, and `review_model` in the background.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from abhimem.errors import BadInput
 from abhimem.extract import prose
@@ -13,145 +13,180 @@ from abhimem.home.settings import Settings
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.jobs.other_memories import compare_projects
-from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.records import CLAUDE, Batch, Decision, Record, Result
+from abhimem.reconcile.reconcile import compare_with_known, confirm
+from abhimem.records import CLAUDE, PARAPHRASED, Batch, Decision, Prompt, Record, Result
 from abhimem.show import escape
 from abhimem.store import (
     facts,
     mentions,
     named_files,
-    news,
     other_memories,
     pending,
     rows,
+    unread,
     verdicts,
 )
 from abhimem.store.database import Database
+from abhimem.text import dates, words
+from abhimem.text.fit import fit
 from abhimem.text.redact import MARK, redact
 
 SUGGESTIONS_AT_ONCE, PAIRS_AT_ONCE = 30, 10
+# With what is known, a round stays near the 10,000 tokens at which the clients warn or cut.
+ROUND_TOKENS = 7000
+_PROMPT_TOKENS = 1500
+_KNOWN_HERE, _KNOWN_EVERYWHERE = 60, 20
 _NEIGHBOUR_CHARS = 200
 
 
-def for_claude(context: Context, folder: str | None) -> Batch:
-    project = lookup.project(context, folder)
+def for_claude(context: Context, folder: str | None, session: str = "") -> Batch:
+    db, project = context.db, lookup.project(context, folder)
     compare_projects(context, [project] if project else [], in_haste=True)
-    return _with_doubts(context.db, project, next_batch(context.db, project), PAIRS_AT_ONCE)
+    unread.finish_round(db, project, session)
+    batch = _with_doubts(db, project, next_batch(db, project))
+    unread.note_shown(db, project, session, [prompt.message.id for prompt in batch.prompts])
+    return batch
 
 
 def apply_claudes_verdict(
-    context: Context, folder: str | None, decision: Decision
-) -> Result[list[Record]]:
-    """Claude's verdict may be on anything that waits in the project."""
+    context: Context, folder: str | None, decision: Decision, session: str = "", name: str = CLAUDE
+) -> Result[tuple[list[Record], Batch]]:
+    """It may be on any fact of the project. Returns those, and what is left."""
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
-        waiting = _with_doubts(db, project, next_batch(db, project, everything=True), None)
-        changed = apply(db, context.settings, waiting, decision, CLAUDE)
-    return Result(changed, publish.changes(context))
+        named = pending.said_here(db, project, decision.ids)
+        changed = apply(db, context.settings, named, pending.pairs(db, project), decision, name)
+        unread.finish_round(db, project, session)
+    left = Batch(
+        unread_sizes=list(unread.sizes(db, project).values()),
+        suggestions_left=len(pending.suggestions(db, project)),
+    )
+    return Result((changed, left), publish.changes(context))
 
 
 def next_batch(
     db: Database,
     project: str | None,
     *,
-    everything: bool = False,
+    source: str | None = None,
     may_see: Callable[[Record], bool] = lambda _: True,
     is_new: Callable[[Record], bool] = lambda _: True,
 ) -> Batch:
+    """`source`: only the prompts that were typed into that client."""
     suggestions = [one for one in pending.suggestions(db, project) if may_see(one) and is_new(one)]
+    live = facts.most_important(db, project, _KNOWN_HERE)
+    live += facts.most_important(db, None, _KNOWN_EVERYWHERE) if project else []
+    live = list(filter(may_see, live))
+    undecided = {fact.id: fact for fact in [*suggestions, *live] if not fact.confirmed}
+    prompts = _prompts(db, unread.in_order(db, project, source), undecided)
+    later = unread.sizes(db, project, source)
+    for prompt in prompts:
+        later.pop(prompt.message.id, None)
+    rest = [one for one in suggestions if one.id in undecided]
+    # A suggestion is best judged beside its prompt, so the others wait for the last round.
+    loose = [] if later else rest[:SUGGESTIONS_AT_ONCE]
     pairs = [
         pair
         for pair in pending.pairs(db, project)
         if all(map(may_see, pair)) and any(is_new(one) and not one.is_the_persons for one in pair)
     ]
-    waiting = len(suggestions)
-    if not everything:
-        suggestions, pairs = suggestions[:SUGGESTIONS_AT_ONCE], pairs[:PAIRS_AT_ONCE]
-    shown = [*suggestions, *(fact for pair in pairs for fact in pair)]
     return Batch(
-        [(one, "" if everything else _passage(db, one)) for one in suggestions],
-        pairs,
-        {fact.id for fact in shown if not fact.is_the_persons},
-        waiting,
+        known=[fact for fact in live if fact.confirmed or fact.id in undecided],
+        prompts=prompts,
+        suggestions=[(one, _passage(db, one)) for one in loose],
+        pairs=pairs[:PAIRS_AT_ONCE],
+        unread_sizes=list(later.values()),
+        suggestions_left=len(rest) - len(loose),
     )
 
 
 def apply(
-    db: Database, settings: Settings, batch: Batch, decision: Decision, reviewer: str
+    db: Database,
+    settings: Settings,
+    shown: Iterable[Record],
+    pairs: list[tuple[Record, Record]],
+    decision: Decision,
+    reader: str,
 ) -> list[Record]:
     """All of a verdict, or none of it. Returns the facts as they now stand."""
-    wordings = {number: _wording(number, text) for number, text in decision.reword.items()}
+    wordings = {number: wording(text) for number, text in decision.reword.items()}
     kept = list(dict.fromkeys([*decision.keep, *wordings]))
     dismissed = list(dict.fromkeys(decision.dismiss))
     if torn := set(kept) & set(dismissed):
         raise BadInput(f"#{min(torn)} is both kept and dismissed, so nothing was changed.")
+    texts = {fact.id: fact.text for fact in shown}
     with db.writing():
-        shown = {fact.id: fact.text for fact, _ in batch.suggestions}
-        shown |= {fact.id: fact.text for pair in batch.pairs for fact in pair}
-        shown |= {fact.id: fact.text for fact in batch.missing}
-        shown |= {fact.id: fact.text for fact, _ in batch.clashes}
-        # The person may have got there while the reviewer was thinking.
-        still_open = {
-            fact.id
-            for fact in rows.get(db, batch.open_ids)
-            if fact.status in ("live", "suggested")
-            and not fact.is_the_persons
-            and fact.text == shown[fact.id]
-        }
-        if others := {*kept, *dismissed} - still_open:
+        # The person may have got there while the reader was thinking.
+        now = [fact for fact in rows.get(db, texts) if fact.text == texts[fact.id]]
+        if others := set(decision.ids) - {fact.id for fact in now if not fact.is_the_persons}:
             raise BadInput(
                 f"#{min(others)} is not waiting for review here, so nothing was changed."
-                " Name only the ids that the review lists."
+                " Name only this project's facts, and none that is the developer's own."
             )
         for fact in rows.get(db, dismissed):
-            facts.set_status(db, fact, "dismissed", "dismissed", reviewer)
+            if fact.status in ("live", "suggested"):
+                facts.set_status(db, fact, "dismissed", "dismissed", reader)
         # Oldest first, so that of two that conflict the later one stands.
         for fact in sorted(rows.get(db, kept), key=lambda fact: fact.said_at):
-            _keep(db, settings, fact.id, wordings.get(fact.id), reviewer)
-        for first, second in batch.pairs:
-            undecided = {first.id, second.id} & batch.open_ids - set(kept)
-            if not undecided and len(rows.get(db, [first.id, second.id])) == 2:
-                facts.agree(db, first.id, second.id)
+            _keep(db, settings, fact.id, wordings.get(fact.id), reader)
+        for pair in pairs:
+            both = rows.get(db, [fact.id for fact in pair])
+            decided = [fact.id in kept for fact in both if not fact.is_the_persons]
+            if len(both) == 2 and decided and all(decided):
+                facts.agree(db, both[0].id, both[1].id)
     return rows.get(db, [*kept, *dismissed])
 
 
-def _with_doubts(db: Database, project: str | None, batch: Batch, most: int | None) -> Batch:
+def wording(text: str) -> str:
+    cleaned = escape.one_line(redact(text))
+    if not cleaned.replace(MARK, "").strip() or len(cleaned) > MAX_CHARS:
+        raise BadInput(f"A wording must have 1 to {MAX_CHARS} characters, so nothing was changed.")
+    return cleaned
+
+
+def _prompts(
+    db: Database, messages: Iterable[Record], undecided: dict[int, Record]
+) -> list[Prompt]:
+    """As many as a round holds. Each takes its own facts out of `undecided`."""
+    found: list[Prompt] = []
+    room = ROUND_TOKENS
+    for message in messages:
+        text = fit(prose.own_words(message.text), _PROMPT_TOKENS)
+        own = [fact for fact in mentions.facts_in(db, message.key) if fact.id in undecided]
+        room -= sum(map(words.tokens, [text, *(fact.text for fact in own)])) + 1
+        if room < 0 and found:
+            break
+        found.append(Prompt(message, text, [undecided.pop(fact.id) for fact in own]))
+    return found
+
+
+def _with_doubts(db: Database, project: str | None, batch: Batch) -> Batch:
     """Only Claude is asked about those, since it can look in the repository."""
-    missing = named_files.missing(db, project)[:most] if project else []
+    missing = named_files.missing(db, project)[:PAIRS_AT_ONCE] if project else []
     doubted = rows.get(db, other_memories.clashing(db, project)) if project else []
     # Whether a fact should go on holding everywhere is not for one project's session to say.
-    doubted = [fact for fact in doubted if fact.project == project][:most]
+    doubted = [fact for fact in doubted if fact.project == project][:PAIRS_AT_ONCE]
     clashes = [(fact, other_memories.clashes_with(db, fact.id)[0]) for fact in doubted]
-    open_ids = batch.open_ids | {fact.id for fact in missing + doubted if not fact.is_the_persons}
-    return dataclasses.replace(batch, missing=missing, clashes=clashes, open_ids=open_ids)
+    return dataclasses.replace(batch, missing=missing, clashes=clashes)
 
 
-def _keep(db: Database, settings: Settings, number: int, text: str | None, reviewer: str) -> None:
+def _keep(db: Database, settings: Settings, number: int, text: str | None, reader: str) -> None:
     (fact,) = rows.get(db, [number])
-    if fact.status == "replaced":  # by another of the same verdict
+    if fact.status == "replaced":  # by another of the same verdict, or by the reader's own wording
         return
     if text in (None, fact.text):
-        verdicts.add(db, fact, "kept", reviewer)
+        confirm(db, fact, reader)
         named_files.accept_missing(db, fact)
         other_memories.accept_clashes(db, fact)
     else:
-        verdicts.add(db, fact, "reworded", reviewer)
-        facts.keep_wording(db, fact)
-        rows.update(db, number, text=text)
-    if fact.status == "suggested":
-        rows.update(db, number, status="live")
-        news.note(db, number)
+        verdicts.add(db, fact, "reworded", reader)
+        facts.keep_wording(db, fact, PARAPHRASED)
+        rows.update(db, number, text=text, worded_by=reader)
+    if fact.category == "task" and not dates.anchor(text or fact.text, fact.day)[1]:
+        rows.update(db, number, category="project", expires_at=None)  # the classifier took it amiss
+    if fact.status != "live":
+        facts.make_live(db, number)
         compare_with_known(db, settings, number)
-
-
-def _wording(number: int, text: str) -> str:
-    cleaned = escape.one_line(redact(text))
-    if not cleaned.replace(MARK, "").strip() or len(cleaned) > MAX_CHARS:
-        raise BadInput(
-            f"The new wording of #{number} must have 1 to {MAX_CHARS} characters,"
-            " so nothing was changed."
-        )
-    return cleaned
 
 
 def _passage(db: Database, fact: Record) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from abhimem import outside
 from abhimem.errors import BadReply, ModelError
-from abhimem.home import failures, paths
+from abhimem.home import asks, clients, failures, paths
 from abhimem.home.settings import Settings
 from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
@@ -35,6 +35,7 @@ def summary(context: Context) -> dict[str, Any]:
         "facts": sum(live.values()),
         "replaced": facts.count(db, "replaced"),
         "suggested": facts.count(db, "suggested"),
+        "asked": asks.totals(settings.profile, clients.NAMES),
         "projects": len(live.keys() - {None}),
         "messages": rows.count(db, "message", Filter()),
         "backlog": {

@@ -7,7 +7,7 @@ from abhimem.home import processes, queue
 from abhimem.jobs import lookup, publish, scopes, share
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
-from abhimem.records import Record, Result, now_ms
+from abhimem.records import PARAPHRASED, Record, Result, now_ms
 from abhimem.store import backlog, endings, news
 
 _JUST_NOW_MS = 600_000
@@ -23,6 +23,8 @@ def undo(
     db, here = context.db, [None, *dict(scopes.of(context, folder))]
     with db.writing():
         fact = _last(context, here) if id is None else lookup.record(context, id, "fact")
+        if fact.status == "replaced" and fact.rule == PARAPHRASED and fact.replaced_by:
+            fact = lookup.record(context, fact.replaced_by)  # it was reworded since its notice
         if only_here and fact.project not in here:
             raise BadInput(f"#{id} is of another project. In a terminal, run `abhimem undo {id}`.")
         if fact.status == "dismissed":

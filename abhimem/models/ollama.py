@@ -28,7 +28,7 @@ WAITING_SECONDS = 3.0  # while a person waits
 BATCH_SECONDS = 30.0
 CHAT_SECONDS = 90.0  # the first call loads gigabytes
 _DECORATION = " \n*\"'`."
-_REVIEW_SECONDS, _REVIEW_TOKENS = 300.0, 2000
+_REVIEW_SECONDS, _REVIEW_TOKENS = 300.0, 3000
 _SEARCH = "Represent this sentence for searching relevant passages: "
 # The (document, query) prefixes that each family of embedders was trained with.
 _PREFIXES = {

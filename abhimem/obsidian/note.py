@@ -133,5 +133,5 @@ def _item(fact: Record) -> str:
     tag = "#everywhere"
     if fact.project:
         tag = "#project/" + re.sub(r"[^\w-]+", "-", projects.short_name(fact.project))
-    mark = f", stored by {render.assistant(fact)}" if fact.origin == "claude" else ""
+    mark = f", {escaped(whose)}" if (whose := render.whose_words(fact)) else ""
     return f"- {escaped(fact.text)} ({fact.day}{mark}) {tag} ^m{fact.id}"

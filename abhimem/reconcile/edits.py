@@ -25,7 +25,7 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
     facts.keep_wording(db, fact)
     facts.unlink(db, fact.id)
     changes = {"text": text, "category": category, "expires_at": expires_at}
-    facts.affirm(db, fact, edited=True, origin="user", **changes)
+    facts.affirm(db, fact, edited=True, origin="user", worded_by=None, **changes)
     _take_in_twins(db, settings, fact.id)
     compare_with_known(db, settings, fact.id, by_hand=True)
 

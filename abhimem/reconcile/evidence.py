@@ -1,29 +1,49 @@
 """Whether what is known of a fact is enough to tell it to a session."""
 
-from abhimem.records import AUTOMATIC, PERSON, SURE, Origin, Record, believable, local_day
-from abhimem.store import facts, mentions, verdicts
+import itertools
+
+from abhimem.extract import again, proposals
+from abhimem.records import (
+    AUTOMATIC,
+    PARAPHRASED,
+    PERSON,
+    SURE,
+    Origin,
+    Record,
+    believable,
+    local_day,
+)
+from abhimem.store import facts, mentions, rows, verdicts
 from abhimem.store.database import Database
 
 # Words that plainly correct a known fact are about something that lasts, so less will do. And a
 # correction that is passed over leaves a stale fact in every session.
-_ENOUGH_FOR_A_CORRECTION = 0.2
+_ENOUGH_FOR_A_CORRECTION = 0.12
 
 
 def is_convincing(db: Database, fact: Record) -> bool:
-    """It was sure, or handed in, or said on two days, or it has corrected another."""
+    """It was sure, or handed in, or is a rule that was said on two days, or corrected another."""
+    if fact.text.startswith(proposals.AGREED):
+        return False
     said = [one for one in mentions.of(db, fact.id) if one.confidence != 0]
     if any(one.confidence is None or one.confidence >= SURE for one in said):
         return True
-    replaced = facts.replaced_by(db, fact.id) if said else []
-    said += [one for old in replaced for one in mentions.of(db, old) if one.confidence != 0]
-    if len({local_day(one.said_at) for one in said if one.origin != "claude"}) > 1:
+    replaced = rows.get(db, facts.replaced_by(db, fact.id)) if said else []
+    said += [m for old in replaced if old.rule == PARAPHRASED for m in mentions.of(db, old.id)]
+    best_of_day = {
+        local_day(one.said_at): (one.quote, one.confidence)
+        for one in sorted(said, key=lambda one: one.confidence or 0)
+        if one.quote and one.confidence and one.origin != "claude"
+    }
+    if any(again.convince(*two) for two in itertools.combinations(best_of_day.values(), 2)):
         return True
-    return bool(replaced) and may_correct(db, fact)
+    return any(old.rule != PARAPHRASED for old in replaced) and may_correct(db, fact)
 
 
 def may_correct(db: Database, suggestion: Record) -> bool:
     confidences = (one.confidence or 0 for one in mentions.of(db, suggestion.id))
-    return max(confidences, default=0) >= _ENOUGH_FOR_A_CORRECTION
+    is_theirs = not suggestion.text.startswith(proposals.AGREED)
+    return is_theirs and max(confidences, default=0) >= _ENOUGH_FOR_A_CORRECTION
 
 
 def is_undecided(db: Database, fact: Record) -> bool:

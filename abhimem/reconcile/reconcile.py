@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
-from abhimem.extract import scope
+from abhimem.extract import again, encoder, features, scope
 from abhimem.home.settings import Settings
-from abhimem.reconcile import endings, evidence, neighbours
+from abhimem.reconcile import endings, evidence, neighbours, same_saying
 from abhimem.reconcile.compare import Relation
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
-from abhimem.reconcile.paraphrase import is_paraphrase
+from abhimem.reconcile.pair import Pair
 from abhimem.reconcile.rules import UNSURE_REWORDING
 from abhimem.records import (
     AUTOMATIC,
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
 _CHANGED_BACK = "what it had replaced was said again"
+# On the way from the cosine of unrelated sentences, 0, to that of the same sentence, 1.
+_MEANS_THE_SAME = 0.7
 _NAMED = "Claude named it as outdated"
 
 
@@ -51,6 +53,8 @@ def file(
             return None
         if facts.is_stored(db, said):
             return None
+        if settled := same_saying.settled(db, said):
+            return dataclasses.replace(settled, outcome="duplicate")
         if twin := facts.twin_of(db, said):  # word for word: there is nothing to weigh
             facts.add_repeat(db, said, twin)
             endings.said_again(db, twin.id, said.branch, said.package)
@@ -59,8 +63,15 @@ def file(
             return None
         if pieces is not None and vectors.space(db) == (settings.embed_model, pieces.shape[1]):
             vectors.put(db, number, said.text, pieces)
-        just_said = said.origin not in LEARNED
+        if claudes := same_saying.join(db, number):
+            return dataclasses.replace(claudes, outcome="duplicate")
+        just_said = not said.message  # a quote has a time of its own
         return compare_with_known(db, settings, number, just_said=just_said, besides=besides)
+
+
+def confirm(db: Database, fact: Record, reader: str) -> None:
+    verdicts.add(db, fact, "kept", reader)
+    rows.update(db, fact.id)  # its place in the briefing has changed
 
 
 def file_in_place_of(
@@ -113,7 +124,7 @@ def compare_with_known(
             _absorb_suggestions(db, fact, near)
         elif earlier := next((one.fact for one in near if _says_it_again(fact, one)), None):
             if fact.status == "suggested":
-                return _promote_paraphrased(db, settings, earlier, fact)
+                return _join_wordings(db, settings, earlier, fact)
             facts.replace(db, earlier, fact.id, PARAPHRASED)
     near = _with_changes_back(db, fact, near, just_said)
     replaced = []
@@ -184,6 +195,9 @@ def _with_changes_back(
 def _twin(db: Database, fact: Record, near: list[Neighbour], just_said: bool) -> Record | None:
     """The known fact that makes this one needless, if there is one."""
     repeats = [one.fact for one in near if one.relation is Relation.REPEAT]
+    # The person's own wording, said again, counts for the fact that was made of it.
+    reworded = [old.replaced_by for old in repeats if old.rule == PARAPHRASED and old.replaced_by]
+    repeats += [new for new in rows.get(db, reworded) if new.id != fact.id]
     twins = [other for other in repeats if _stands_for(other, fact, just_said)]
     if twins:
         return min(twins, key=lambda other: (other.status != "live", other.project is None))
@@ -212,6 +226,7 @@ def _stands_for(other: Record, fact: Record, just_said: bool) -> bool:
 
 
 def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
+    """By the embedder. `said_again` goes by the words."""
     other = neighbour.fact
     if other.status != "suggested" or not {fact.origin, other.origin} <= set(LEARNED):
         return False
@@ -219,15 +234,23 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
         return False
     if neighbour.relation is not Relation.APART:
         return neighbour.rule == UNSURE_REWORDING
-    return is_paraphrase(other.text, fact.text, neighbour.closeness)
+    pair = Pair(other.text, fact.text)
+    if (neighbour.closeness or 0) < _MEANS_THE_SAME or (pair.lost_values and pair.gained_values):
+        return False
+    # To an English embedder all Japanese is alike, and so is all that names one long path.
+    texts = (one.text.replace("’", "'") for one in (fact, other))
+    return all(encoder.can_read(text) and features.masked(text) == text for text in texts)
 
 
-def _promote_paraphrased(db: Database, settings: Settings, known: Record, again: Record) -> Record:
-    """The other wording goes to its history, not into it, so each can be forgotten by itself."""
-    facts.replace(db, again, known.id, PARAPHRASED)
-    rows.update(db, known.id, affirmed_at=max(known.affirmed_at, again.affirmed_at))
-    facts.set_status(db, known, "live", "promoted", AUTOMATIC)
-    return compare_with_known(db, settings, known.id)
+def _join_wordings(db: Database, settings: Settings, known: Record, new: Record) -> Record:
+    """The other wording goes to the history, so that each can be forgotten by itself."""
+    other, best = sorted(
+        (new, known), key=lambda one: again.clarity(one.text, rows.confidence(db, one))
+    )
+    facts.replace(db, other, best.id, PARAPHRASED)
+    rows.update(db, best.id, affirmed_at=max(known.affirmed_at, new.affirmed_at))
+    reconsider(db, settings, best.id)
+    return dataclasses.replace(rows.get(db, [best.id])[0], outcome="stored")
 
 
 def _merge(

@@ -36,15 +36,22 @@ def marks(fact: Record) -> list[str]:
     found = [
         f"in {fact.folder}/" if fact.folder else None,
         f"only on the branch {fact.only_on}" if fact.only_on else None,
-        f"stored by {assistant(fact)}" if fact.origin == "claude" else None,
+        whose_words(fact),
         f"missing from the repo: {' and '.join(fact.missing)}" if fact.missing else None,
     ]
     return list(filter(None, found))
 
 
-def assistant(fact: Record) -> str:
-    """Who stored one that came through a tool."""
-    return "Codex" if fact.source == "codex" else "Claude"
+def whose_words(fact: Record) -> str | None:
+    """None if they are the person's."""
+    if fact.origin == "claude" and not fact.quote:
+        return f"stored by {assistant(fact.source)}"
+    return f"worded by {fact.worded_by}" if fact.worded_by else None
+
+
+def assistant(source: str) -> str:
+    """Who stores a fact through a tool."""
+    return "Codex" if source == "codex" else "Claude"
 
 
 def prompt_notes(facts: Sequence[Record], pointer: str = "") -> str:
@@ -219,6 +226,7 @@ def status_rows(status: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("Memory", status["home"]),
         ("Facts", f"{status['facts']:,} live, {status['replaced']:,} replaced"),
         ("Suggestions", f"{status['suggested']:,}"),
+        ("Asks in sessions", "{asks:,}, of which {answered:,} answered".format(**status["asked"])),
         ("Projects", f"{status['projects']:,}"),
         ("Messages", f"{status['messages']:,}"),
         ("To learn", to_learn),

@@ -28,7 +28,9 @@ _AUTOMATIC_VERDICTS = {
 def provenance(found: Provenance) -> str:
     fact = found.fact
     lines = [line(fact), f"Holds: {escape.one_line(fact.project or 'everywhere')}"]
-    origin = _ORIGINS[fact.origin or "user"].format(assistant(fact))
+    origin = _ORIGINS[fact.origin or "user"].format(assistant(fact.source))
+    if fact.origin == "claude" and fact.quote:
+        origin = f"picked from your words by {fact.worded_by or assistant(fact.source)}"
     lines += [f"Source: {escape.one_line(fact.source)}, {origin}"]
     if fact.edited:
         lines.append("Edited by you")

@@ -20,7 +20,7 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     if known is not None:
         note_author(db, turn)
         if Learning.DONE < known < learning:
-            db.run("UPDATE records SET learning = ? WHERE key = ?", learning, turn.key)
+            db.run("UPDATE records SET learning = ?, unread = 1 WHERE key = ?", learning, turn.key)
         return False
     if tombstones.is_forgotten(db, turn.said_at, turn.key, session=turn.session, project=project):
         return False
@@ -30,6 +30,7 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     fields["text"] = tombstones.with_cuts(db, turn.key, turn.text)
     if turn.role == "user":
         fields |= {"cwd": turn.folder, "branch": turn.branch, "author": turn.author}
+        fields["unread"] = 1 if learning > Learning.DECLINED else None
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
 

@@ -22,7 +22,8 @@ class Waiting(NamedTuple):
 def abandon(db: Database, session: str, since: int, until: int) -> None:
     """Take a stretch of a session out of the queue for learning."""
     stretch = "kind = 'message' AND session = ? AND said_at >= ? AND said_at < ?"
-    db.run(f"UPDATE records SET learning = {Learning.DONE} WHERE {stretch}", session, since, until)
+    change = f"learning = {Learning.DONE}, unread = NULL"
+    db.run(f"UPDATE records SET {change} WHERE {stretch}", session, since, until)
 
 
 def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:

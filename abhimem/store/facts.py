@@ -32,7 +32,7 @@ _WAS_SAID = "EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
 # What ranks a fact in the briefing. One repeat is worth about as much as being half a year newer.
 _BY_CATEGORY = """CASE category WHEN 'preference' THEN 3 WHEN 'project' THEN 2.6
     WHEN 'task' THEN 2.6 WHEN 'person' THEN 2.2 ELSE 2 END"""
-_BY_CONFIDENCE = f"3.0 * coalesce({rows.CONFIDENCE}, 1)"
+_BY_CONFIDENCE = f"3.0 * iif({rows.IS_CONFIRMED}, 1, coalesce({rows.CONFIDENCE}, 1))"
 _BY_REPEATS = "3.0 * repeats / (repeats + 2)"
 _BY_ORIGIN = "iif(origin = 'claude', -0.3, 0)"
 _BY_RECENCY = f"1.5 / (1 + max(0, ?2 - affirmed_at) / {90.0 * DAY_MS})"
@@ -55,8 +55,8 @@ def twin_of(db: Database, said: Statement) -> Record | None:
 
 def add(db: Database, said: Statement) -> int | None:
     kept = ("text", "category", "project", "source", "origin", "session", "said_at", "expires_at")
-    place = ("branch", "package", "folder")
-    key, fields = _key(said), {name: getattr(said, name) for name in kept + place}
+    more = ("branch", "package", "folder", "worded_by")
+    key, fields = _key(said), {name: getattr(said, name) for name in kept + more}
     fields["status"] = "live" if said.is_sure else "suggested"
     fact = rows.add(db, key=key, kind="fact", affirmed_at=said.said_at, unsettled=1, **fields)
     if fact is not None:
@@ -67,14 +67,16 @@ def add(db: Database, said: Statement) -> int | None:
 
 
 def add_repeat(db: Database, said: Statement, fact: Record) -> None:
-    if said.origin != "claude":  # what Claude repeats is no new evidence
+    """What Claude repeats is no new evidence, though it may bring the first quote."""
+    if said.origin != "claude" or (said.quote and not fact.quote):
         _add_mention(db, said, _key(said), fact.id)
+    if said.origin != "claude":
         _refresh(db, fact, said.said_at, said.expires_at, said.origin)
 
 
 def merge(db: Database, repeat: Record, into: Record) -> None:
     """Count one fact as a repeat of another, and drop it."""
-    if repeat.origin != "claude":
+    if repeat.origin != "claude" or repeat.quote:
         db.run("UPDATE witnesses SET fact = ? WHERE fact = ?", into.id, repeat.id)
         _refresh(db, into, repeat.affirmed_at, repeat.expires_at, repeat.origin)
     db.run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", into.id, repeat.id)
@@ -132,7 +134,8 @@ def last_id(db: Database) -> int:
 
 
 def _key(said: Statement) -> str:
-    return digest(said.message, said.quote) if said.message else os.urandom(16).hex()
+    is_learned = said.message and said.origin != "claude"
+    return digest(said.message, said.quote) if is_learned else os.urandom(16).hex()
 
 
 def _add_mention(db: Database, said: Statement, key: str, fact: int) -> None:
@@ -150,8 +153,9 @@ def _refresh(
         fact.id,
         affirmed_at=max(believable(fact.affirmed_at), at),
         expires_at=fact.expires_at and max(fact.expires_at, expires_at or 0),
-        origin=origin if fact.origin == "claude" else fact.origin,
     )
+    if fact.origin == "claude" != origin and not fact.quote:  # it turns out to be their own words
+        rows.update(db, fact.id, origin=origin, worded_by=None)
     recount(db, [fact.id])
 
 
@@ -178,6 +182,11 @@ def set_status(db: Database, fact: Record, status: str, action: Action, decider:
         news.note(db, fact.id)
 
 
+def make_live(db: Database, number: int) -> None:
+    rows.update(db, number, status="live")
+    news.note(db, number)
+
+
 def replace(db: Database, old: Record, new: int | None, rule: str | None = None) -> None:
     """`rule` is the name of the one that decided so. A change by hand has none."""
     rows.update(db, old.id, status="replaced", replaced_by=new, rule=rule)
@@ -201,9 +210,8 @@ def step_aside(db: Database, fact: Record) -> None:
 
 def bring_back(db: Database, old: Record) -> None:
     """A replaced fact is live again, or a suggestion if nothing ever made it more."""
-    confidence = db.value(f"SELECT {rows.CONFIDENCE} FROM records r WHERE id = ?", old.id)
     was_made_live = any(one.action != "left" for one in verdicts.of(db, old.id))
-    is_live = old.changed_by_hand or was_made_live or confidence is None or confidence >= SURE
+    is_live = old.changed_by_hand or was_made_live or rows.confidence(db, old) >= SURE
     rows.update(db, old.id, status="live" if is_live else "suggested", replaced_by=None)
     news.drop(db, old.id)
 
@@ -225,7 +233,7 @@ def earlier_wordings(db: Database, fact: int) -> list[int]:
     return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND NOT {_WAS_SAID}", fact)
 
 
-def keep_wording(db: Database, fact: Record) -> None:
+def keep_wording(db: Database, fact: Record, rule: str | None = None) -> None:
     """Put a fact's text into its history, where it absorbs repeats, before it is reworded."""
     kept = ("kind", "text", "project", "source", "session", "said_at", "category", "origin")
     rows.add(
@@ -233,6 +241,8 @@ def keep_wording(db: Database, fact: Record) -> None:
         key=digest(fact.key, fact.text, now_ms()),
         status="replaced",
         replaced_by=fact.id,
+        rule=rule,
+        worded_by=fact.worded_by,
         affirmed_at=now_ms() - 1,
         **{name: getattr(fact, name) for name in kept},
     )
@@ -369,7 +379,7 @@ def most_important(db: Database, project: str | None, count: int) -> list[Record
     best = db.column(
         "SELECT id FROM records r WHERE kind = 'fact' AND project IS ?1 AND status = 'live'"
         " AND (pinned OR coalesce(expires_at, ?2) >= ?2)"
-        f" ORDER BY pinned DESC, {_IMPORTANCE} DESC, id DESC LIMIT ?3",
+        f" ORDER BY pinned DESC, {rows.IS_CONFIRMED} DESC, {_IMPORTANCE} DESC, id DESC LIMIT ?3",
         *(project, now_ms(), count),
     )
     return rows.get(db, best)

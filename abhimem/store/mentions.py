@@ -7,7 +7,8 @@ from abhimem.store import endings, facts, rows
 from abhimem.store.database import AMONG, Database
 
 _LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
-_NOT_JUDGED = f"witnesses INDEXED BY witnesses_to_judge WHERE confidence IS NULL AND {_LEARNED}"
+_QUOTE = "key, fact, message, quote, coalesce(confidence, 1)"
+_NOT_JUDGED = "witnesses INDEXED BY witnesses_to_judge WHERE to_judge"
 
 
 class Quote(NamedTuple):
@@ -15,6 +16,7 @@ class Quote(NamedTuple):
     fact: int
     message: str
     quote: str
+    confidence: float
 
 
 def of(db: Database, fact: int) -> list[Mention]:
@@ -25,19 +27,31 @@ def facts_in(db: Database, message: str) -> list[Record]:
     return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
 
 
+def said_around(db: Database, fact: Record, within_ms: int) -> list[Record]:
+    """The other facts of its scope that were said near that time, unless they were replaced."""
+    clause = """id IN (
+        SELECT id FROM records INDEXED BY by_time WHERE kind = 'fact' AND said_at BETWEEN ?1 AND ?2
+            AND (origin = 'claude') != (?5 = 'claude')
+        UNION SELECT fact FROM witnesses
+            WHERE message IN (SELECT message FROM witnesses WHERE fact = ?3)
+    ) AND id != ?3 AND (project IS ?4 OR project IS NULL OR ?4 IS NULL) AND status != 'replaced'"""
+    times = fact.said_at - within_ms, fact.said_at + within_ms
+    return rows.select(db, clause, *times, fact.id, fact.project, fact.origin)
+
+
 def messages_with_facts(db: Database, keys: list[str]) -> set[str]:
     return set(db.column(f"SELECT message FROM witnesses WHERE message {AMONG}", keys))
 
 
 def learned_from(db: Database, message: str) -> list[Quote]:
-    sql = f"SELECT key, fact, message, quote FROM witnesses WHERE message = ? AND {_LEARNED}"
+    sql = f"SELECT {_QUOTE} FROM witnesses WHERE message = ? AND {_LEARNED}"
     return [Quote(*row) for row in db.each(sql, message)]
 
 
-def not_judged(db: Database, limit: int) -> list[Quote]:
-    """What was learned before confidences were kept, in the order of learning."""
-    sql = f"SELECT key, fact, message, quote FROM {_NOT_JUDGED} ORDER BY fact LIMIT ?"
-    return [Quote(*row) for row in db.each(sql, limit)]
+def not_judged(db: Database) -> list[Quote]:
+    """Those of one fact that an older release learned, in the order of learning."""
+    sql = f"SELECT {_QUOTE} FROM {_NOT_JUDGED} AND fact = (SELECT min(fact) FROM {_NOT_JUDGED})"
+    return [Quote(*row) for row in db.each(sql)]
 
 
 def sessions_not_judged(db: Database) -> list[str]:
@@ -46,7 +60,7 @@ def sessions_not_judged(db: Database) -> list[str]:
 
 def set_judgement(db: Database, mention: Quote, said: Statement | None) -> None:
     """`said` is what the quote gives now. None: it would not even be suggested."""
-    sql = "UPDATE witnesses SET confidence = ? WHERE key = ?"
+    sql = "UPDATE witnesses SET confidence = ?, to_judge = NULL WHERE key = ?"
     db.run(sql, said.confidence if said else 0, mention.key)
     if said and said.origin == "model":
         db.run("UPDATE witnesses SET origin = 'model' WHERE key = ?", mention.key)

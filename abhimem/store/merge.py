@@ -118,7 +118,7 @@ class Merge:
             self._add_ending(fields | ends)
         elif not self._is_forgotten_mention(fields) and db.insert("witnesses", fields | ends):
             facts.recount(db, [int(ends["fact"] or 0)])
-            if fields["confidence"] is None and fields["quote"]:
+            if fields["confidence"] is None and fields["to_judge"]:
                 db.set("scopes_owed", True)  # it was learned by an older release
 
     def _add_ending(self, fields: dict[str, Any]) -> None:

@@ -1,24 +1,36 @@
-"""What waits for a reviewer: suggestions, and pairs of live facts that may conflict."""
+"""What waits for a reader: facts that nobody has confirmed, and pairs that may conflict."""
 
 from abhimem.records import Record, now_ms
 from abhimem.store import rows
-from abhimem.store.database import Database
+from abhimem.store.database import AMONG, Database
 
 # One that is to hold everywhere is reviewed where it was said, since its neighbours are from there.
 _SAID_IN = (
     "coalesce(project, (SELECT w.project FROM witnesses w WHERE fact = r.id ORDER BY w.said_at))"
 )
-_UNTOUCHED = f"NOT {rows.IS_CHANGED_BY_HAND} AND origin != 'user'"
+_HERE = f"kind = 'fact' AND (project IS ?1 OR project IS NULL) AND {_SAID_IN} IS ?1"
+_OPEN = f"NOT {rows.IS_CONFIRMED} AND coalesce(expires_at, ?2) >= ?2"
 
 
 def suggestions(db: Database, project: str | None) -> list[Record]:
     """Likeliest first, without those that the person has decided on, or that are overdue."""
-    clause = (
-        f"kind = 'fact' AND (project IS ?1 OR project IS NULL) AND {_SAID_IN} IS ?1"
-        f" AND status = 'suggested' AND {_UNTOUCHED}"
-        f" AND coalesce(expires_at, ?2) >= ?2 ORDER BY {rows.LIKELIEST_FIRST}"
-    )
+    clause = f"{_HERE} AND status = 'suggested' AND {_OPEN} ORDER BY {rows.LIKELIEST_FIRST}"
     return rows.select(db, clause, project, now_ms())
+
+
+def said_here(db: Database, project: str | None, ids: list[int]) -> list[Record]:
+    return rows.select(db, f"{_HERE} AND id {AMONG.replace('?', '?2')}", project, ids)
+
+
+def newest(db: Database, scope: str | None, count: int) -> list[tuple[Record, str | None]]:
+    """The learned facts that nobody has confirmed, each with the project in which it was said."""
+    found = db.rows(
+        f"SELECT id, {_SAID_IN} FROM records r INDEXED BY overheard WHERE kind = 'fact'"
+        " AND origin IN ('model', 'rules') AND status IN ('live', 'suggested')"
+        f" AND project IS ?1 AND {_OPEN} ORDER BY affirmed_at DESC LIMIT ?3",
+        *(scope, now_ms(), count),
+    )
+    return [(rows.get(db, [number])[0], said_in) for number, said_in in found]
 
 
 def pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:

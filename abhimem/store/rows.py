@@ -15,11 +15,16 @@ _OPENING_CHARS, _ENDING_CHARS = 1000, 300  # where those traits are looked for
 _INDEXED_AT_EACH_END = 2_000_000
 BY_HAND_FLAGS = ("pinned", "edited", "moved", "reviewed")
 IS_CHANGED_BY_HAND = f"({' OR '.join(BY_HAND_FLAGS)})"
+_LAST_VERDICT = (
+    "SELECT action FROM verdicts WHERE fact = r.id AND action != 'left' ORDER BY at DESC LIMIT 1"
+)
+_WAS_KEPT = f"coalesce(({_LAST_VERDICT}), '') IN ('kept', 'reworded')"
+IS_CONFIRMED = f"(kind = 'fact' AND ({IS_CHANGED_BY_HAND} OR origin = 'user' OR {_WAS_KEPT}))"
 _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
     *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
     *("rule", "cwd", "branch", "package", "folder", "missing"),
-    *("forbidden_commands", "forbidden_paths", "guard_mode", "author", "failed"),
+    *("forbidden_commands", "forbidden_paths", "guard_mode", "author", "failed", "worded_by"),
 )
 _OF_KIND = {
     "fact": "kind = 'fact'",
@@ -49,11 +54,14 @@ _TIME_WORD = re.compile(
 
 def select(db: Database, clause: str, *values: Any) -> list[Record]:
     """The records, as `r`, that follow from a WHERE `clause`."""
-    sql = f"SELECT {', '.join(_COLUMNS)}, ({_QUOTE}), {_AWAITS_MERGE} FROM records r WHERE {clause}"
-    names = (*_COLUMNS, "quote", "awaits_merge")
+    columns = ", ".join([*_COLUMNS, f"({_QUOTE})", _AWAITS_MERGE, IS_CONFIRMED])
+    sql = f"SELECT {columns} FROM records r WHERE {clause}"
+    names = (*_COLUMNS, "quote", "awaits_merge", "confirmed")
     found = [dict(zip(names, row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
-        row.update({flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge")})
+        row.update(
+            {flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge", "confirmed")}
+        )
         row["failed"] = None if row["failed"] is None else bool(row["failed"])
         row.update({name: list(filter(None, (row[name] or "").split("\n"))) for name in _LISTS})
     return [Record(**row) for row in found]
@@ -64,6 +72,10 @@ def get(db: Database, ids: Iterable[int]) -> list[Record]:
     wanted = list(ids)
     found = {record.id: record for record in select(db, f"id {AMONG}", wanted)}
     return [found[number] for number in wanted if number in found]
+
+
+def confidence(db: Database, fact: Record) -> float:
+    return float(db.value(f"SELECT coalesce({CONFIDENCE}, 1) FROM records r WHERE id = ?", fact.id))
 
 
 def with_history(db: Database, ids: list[int]) -> list[Record]:

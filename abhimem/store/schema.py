@@ -381,6 +381,38 @@ def m008_add_news_and_other_memories(connection: apsw.Connection) -> None:
     connection.execute(_NEWS_AND_OTHER_MEMORIES)
 
 
+_READERS = """
+ALTER TABLE records ADD COLUMN worded_by TEXT;  -- the reader whose words a fact is in
+ALTER TABLE records ADD COLUMN unread INTEGER;  -- by any reader. NULL: not for them
+ALTER TABLE records ADD COLUMN lead INTEGER;  -- a prompt's sentence that just missed the shortlist
+UPDATE records SET worded_by = iif(source = 'codex', 'Codex', 'Claude') WHERE origin = 'claude';
+UPDATE records SET worded_by = (
+    SELECT decider FROM verdicts WHERE fact = records.id AND action = 'reworded' ORDER BY at DESC
+) WHERE NOT edited AND id IN (SELECT fact FROM verdicts WHERE action = 'reworded');
+UPDATE records SET unread = 1
+    WHERE role = 'user' AND coalesce(author, 'person') = 'person' AND learning != 1;
+CREATE INDEX unread_prompts ON records (project, said_at, id, source, size) WHERE unread = 1;
+CREATE INDEX leads ON records (project, said_at) WHERE lead NOT NULL;
+CREATE INDEX overheard ON records (project, affirmed_at)
+    WHERE kind = 'fact' AND origin IN ('model', 'rules') AND status IN ('live', 'suggested');
+CREATE TRIGGER lead_changed AFTER UPDATE OF lead, unread, text, project ON records
+    WHEN coalesce(old.lead, new.lead) NOT NULL BEGIN {old} {new} END;
+CREATE TRIGGER lead_removed AFTER DELETE ON records WHEN old.lead NOT NULL BEGIN {old} END;
+
+-- The bar for going live has risen, so the worker judges what was learned again.
+ALTER TABLE witnesses ADD COLUMN to_judge INTEGER;
+UPDATE witnesses SET to_judge = 1 WHERE quote NOT NULL AND origin IN ('model', 'rules');
+DROP INDEX witnesses_to_judge;
+CREATE INDEX witnesses_to_judge ON witnesses (fact) WHERE to_judge;
+INSERT OR IGNORE INTO unpublished SELECT project FROM tallies;
+"""
+
+
+def m009_add_readers(connection: apsw.Connection) -> None:
+    stale = "INSERT INTO unpublished VALUES (coalesce({}.project, '')) ON CONFLICT DO NOTHING;"
+    connection.execute(_READERS.format(old=stale.format("old"), new=stale.format("new")))
+
+
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m001_create,
     m002_add_suggestions,
@@ -390,4 +422,5 @@ MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m006_add_guards,
     m007_add_actions,
     m008_add_news_and_other_memories,
+    m009_add_readers,
 ]

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from abhimem.errors import BadInput
-from abhimem.records import ACTION_ROLES, MAX_LINE_BYTES, STATUSES, Action, Learning
+from abhimem.records import ACTION_ROLES, LEARNED, MAX_LINE_BYTES, STATUSES, Action, Learning
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
-VERSION = 3
+VERSION = 4
+_FIRST_WITH_READERS = 4
 _HEADER = {"type": "abhimem", "version": VERSION}
 _END = {"type": "end"}
 _LONGEST_LINE = 3 * MAX_LINE_BYTES  # escaping makes a message up to three times as long
@@ -30,6 +31,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "role": _TEXT,
         **dict.fromkeys(("slot", "cwd", "branch", "author"), _MAYBE_TEXT),
         **dict.fromkeys(("learning", "ruled"), _NUMBER),
+        "unread": _MAYBE_NUMBER,
     },
     "action": {
         **_RECORD,
@@ -45,7 +47,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "expires_at": _MAYBE_NUMBER,
         "replaced_by": _MAYBE_TEXT,
         **dict.fromkeys(("rule", "branch", "package", "folder"), _MAYBE_TEXT),
-        **dict.fromkeys(("named_files", "missing"), _MAYBE_TEXT),
+        **dict.fromkeys(("named_files", "missing", "worded_by"), _MAYBE_TEXT),
         **dict.fromkeys(("forbidden_commands", "forbidden_paths", "guard_mode"), _MAYBE_TEXT),
     },
     "witness": {
@@ -55,6 +57,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "said_at": _NUMBER,
         **dict.fromkeys(("message", "session", "project", "quote"), _MAYBE_TEXT),
         "confidence": (float, int, type(None)),
+        "to_judge": _MAYBE_NUMBER,
     },
     "ending": {
         **dict.fromkeys(("key", "fact", "rule"), _TEXT),
@@ -88,7 +91,7 @@ _SOURCES = {
     "link": ("links", "1", f"fact IN {_OWN_FACTS} AND other IN {_OWN_FACTS}", "1, 2"),
     "verdict": ("verdicts", "1", f"fact IN {_OWN_FACTS}", "key"),
 }
-_WHERE_IT_WAS_SAID = ("message", "session", "project", "quote", "branch", "tip")
+_WHERE_IT_WAS_SAID = ("message", "session", "project", "quote", "branch", "tip", "to_judge")
 
 
 def export(db: Database, *, archive: bool = True, project: str | None = None) -> Iterator[str]:
@@ -131,7 +134,7 @@ def read(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    started = ended = False
+    version, ended = 0, False
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -141,20 +144,33 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any
             entry = json.loads(line)
             if entry == _END:
                 ended = True
-            elif started:
-                yield _checked(entry)
+            elif version:
+                yield _as_of_today(version, *_checked(entry))
             else:
                 _check_header(entry)
-                started = True
+                version = int(entry["version"])
         except (ValueError, RecursionError) as error:
             cause = error if isinstance(error, BadInput) else "it is not valid JSON"
             raise BadInput(f"{name}, line {number}: {cause}. Nothing was imported.") from None
-    if not started:
+    if not version:
         raise BadInput(f"{name} is empty. Make an export with `abhimem export FILE`.")
     if not ended:
         raise BadInput(
             f"{name} is cut short after line {number}. Nothing was imported: copy it again."
         )
+
+
+def _as_of_today(version: int, kind: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """What the migrations do for a database."""
+    if version >= _FIRST_WITH_READERS:
+        return kind, fields
+    if kind == "message" and fields["role"] == "user" and fields["author"] in (None, "person"):
+        fields["unread"] = None if fields["learning"] == Learning.DECLINED else 1
+    elif kind == "fact" and fields["origin"] == "claude":
+        fields["worded_by"] = "Codex" if fields["source"] == "codex" else "Claude"
+    elif kind == "witness" and fields["quote"] and fields["origin"] in LEARNED:
+        fields["to_judge"] = 1
+    return kind, fields
 
 
 def _check_header(entry: Any) -> None:

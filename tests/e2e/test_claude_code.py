@@ -129,6 +129,28 @@ def test_tidy_has_claude_review_this_projects_suggestions(claude, offline, shop,
     assert not next_session.saw("Show what abhimem")
 
 
+def test_claude_is_asked_in_the_session_and_needs_no_permission_or_search(claude, offline, shop):
+    os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"  # the client is driven in print mode
+    (unsure,) = suggest(offline, shop, "no mocks pls")
+    run("install", "--no-pull", "--no-backfill")
+    quote = "the ledger wants plain Zulu strings"
+    answer = [
+        tool_use("mcp__abhimem__review", {"keep": [unsure.id]}),
+        tool_use("mcp__abhimem__remember", {"text": "Ledger times are in Zulu.", "quote": quote}),
+    ]
+    asked = claude(
+        shop, f"ugh, fix the date, {quote}", answer, args=["--permission-mode", "default"]
+    )
+    assert f"#{unsure.id} no mocks pls" in str(asked.requests[0])
+    assert {"mcp__abhimem__review", "mcp__abhimem__remember"} <= set(asked.tools())
+    assert not any("permission" in result for result in asked.tool_results())
+    assert run_json("status")["asked"] == {"asks": 1, "answered": 1}
+    eventually(lambda: not run_json("status")["backlog"]["to_learn"])
+    following = claude(shop, "Hello")
+    assert following.saw("] no mocks pls") and following.saw("worded by Claude] Ledger times")
+    assert len(offline.list() + offline.list(suggested=True)) == 2
+
+
 def test_the_command_undoes_shows_and_searches(claude, offline, shop):
     offline.ingest(say(shop, PNPM, days_ago=1), say(shop, "Never use default exports."))
     run("install", "--no-pull", "--no-backfill")
@@ -179,5 +201,9 @@ def test_claude_reviews_in_the_background_with_no_tools_hooks_or_session(
     assert texts(offline.list()) == ["no mocks pls"], done.stderr
     assert "Dismissed by Claude" in run("why", dismissed.id).stdout
     assert requests and not any(request.get("tools") for request in requests)
+    assert all("haiku" in request["model"] for request in requests)
+    assert all(
+        request.get("thinking", {}).get("type", "disabled") == "disabled" for request in requests
+    )
     assert "private instruction" not in str(requests) and not (tmp_path / "ran").exists()
     assert set(home.rglob("projects/*/*.jsonl")) == transcripts

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, texts
+from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, suggest, texts
 from tests.test_codex import trust
 from tests.tools import codex_driver
 from tests.tools.codex_driver import command, patch, text
@@ -52,6 +52,18 @@ def test_a_new_user_installs_trusts_and_is_remembered(codex, offline, home, shop
     run("uninstall")
     assert not codex(shop, "Hello").saw("abhimem")
     assert not {"hooks.json", "config.toml"} & set(os.listdir(home / ".codex"))
+
+
+def test_codex_is_asked_in_the_session_and_has_the_tools_at_hand(codex, offline, home, shop):
+    os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"
+    (unsure,) = suggest(offline, shop, "no mocks pls", source="codex")
+    run("install", "--codex", "--no-pull", "--no-backfill")
+    trust(home / ".codex")
+    asked = codex(shop, "Go on", tool("review", reword={str(unsure.id): "Don't use mocks."}))
+    assert f"#{unsure.id} no mocks pls" in str(asked.requests[0])
+    assert "Give a verdict on facts" in str(asked.requests[0]["tools"])
+    assert codex(shop, "Hello").saw("worded by Codex] Don")
+    assert run_json("status")["asked"] == {"asks": 1, "answered": 1}
 
 
 def test_guards_stop_a_command_and_a_patch(codex, offline, home, shop):
