@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+from abhimem import Memory
 from abhimem.models.ollama import Ollama
 from benchmarks import common, score_prompts
 from training import examples
@@ -24,14 +25,19 @@ def replay(file: Path, settings: dict[str, str], *, show: bool) -> Counter[str]:
     counting = mock.patch.object(Ollama, "first_word", autospec=True, side_effect=Ollama.first_word)
     with counting as asked, common.new_memory(**settings) as memory:
         common.ingest(memory, scratch / ".claude")
-        facts = memory.list(limit=0) + memory.list(limit=0, suggested=True)
-        briefing = memory.briefing(scratch / "app")
+        return score(file, memory, scratch / "app", show=show) + Counter(calls=asked.call_count)
+
+
+def score(file: Path, memory: Memory, folder: Path, *, show: bool = False) -> Counter[str]:
+    author, briefing = json.loads(file.read_bytes()), memory.briefing(folder)
+    facts = memory.list(limit=0) + memory.list(limit=0, suggested=True)
     total = score_prompts.count(author, [fact.as_dict() for fact in facts], briefing, show=show)
     labels = _both_sets(file.stem, author)
     for fact in facts:
         if re.search(rf"\[#{fact.id}\b", briefing):
-            total["good by either"] += any(score_prompts.overlaps(fact.quote, q) for q in labels)
-    return total + Counter(calls=asked.call_count)
+            quote = fact.quote or fact.text
+            total["good by either"] += any(score_prompts.overlaps(quote, one) for one in labels)
+    return total
 
 
 def _both_sets(name: str, author: dict) -> list[str]:

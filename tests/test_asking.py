@@ -68,7 +68,7 @@ def test_a_line_in_use_that_nobody_confirmed_is_asked_about(offline, shop):
     offline.ingest(say(shop, PNPM))
     own = offline.remember("Logs rotate weekly.", project=shop)
     ask = prompt(shop)
-    assert f"(in use) {PNPM}" in ask and f"#{own.id}" not in ask
+    assert f"(briefed) {PNPM}" in ask and f"#{own.id}" not in ask
 
 
 def test_only_what_was_typed_into_this_client_and_project_is_shown(offline, shop, blog):
@@ -112,7 +112,7 @@ def test_nothing_is_asked_when_off_in_a_script_or_while_planning(offline, shop, 
 
 
 def test_a_long_session_is_looked_back_over_though_nothing_waits():
-    assert [bool(ask) for ask in asks_among(12)] == ([False] * 5 + [True]) * 2
+    assert [bool(ask) for ask in asks_among(10)] == ([False] * 4 + [True]) * 2
 
 
 @pytest.mark.parametrize("sizes", [[40], [300, 290, 280, 270, 260]])

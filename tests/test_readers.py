@@ -71,14 +71,16 @@ def test_each_round_says_what_is_left_and_one_that_was_cut_short_comes_again(
 
 
 def test_a_verdict_says_how_many_suggestions_are_left(offline, shop):
-    first, *_ = suggest(offline, shop, "Alfa is noisy.", "Zulu has owls.", "Bravo is tidy.")
-    assert "Left: 2 suggestions" in verdict(offline, shop, dismiss=[first.id])
+    first, second, _ = suggest(offline, shop, "Alfa is noisy.", "Zulu has owls.", "Bravo is tidy.")
+    assert verdict(offline, shop, dismiss=[first.id]) == "Kept 0 and dismissed 1."  # in mid-task
+    round_of(offline, shop)
+    assert "Left: 1 suggestion." in verdict(offline, shop, dismiss=[second.id])
 
 
 def test_a_reader_dismisses_or_rewords_a_line_in_use_but_not_the_persons(offline, shop):
     offline.ingest(say(shop, PNPM, "Ok.", "Our API is written in Go."))
     api, pnpm = offline.list()
-    assert f"#{pnpm.id} ? (in use) {PNPM}" in round_of(offline, shop)
+    assert f"#{pnpm.id} ? (briefed) {PNPM}" in round_of(offline, shop)
     verdict(offline, shop, dismiss=[pnpm.id], reword={api.id: "The API is in Go."})
     assert [(f.text, f.quote) for f in offline.list()] == [("The API is in Go.", api.text)]
     assert "worded by Claude] The API is in Go." in offline.briefing(shop)

@@ -19,15 +19,15 @@ OPENING = (
     "<abhimem-ask>\nFrom the user's memory tool. Don't reply to this or leave your task. Look back"
     " over what they have said since the last such note, this prompt too. If they would mind saying"
     " some of it again next week (a standing rule, habit, taste, setup fact or binding decision;"
-    " no one-off request or feature spec), `remember` it with their `quote`, beside your next tool"
-    " call. With `review`, keep or reword any #ID below that lasts, and dismiss one in use that"
-    " doesn't. If nothing lasts, make no call.\n"
+    " no one-off request or feature spec), `remember` it in one short sentence with their `quote`,"
+    " beside your next tool call. Any #ID below is a guess: with `review`, keep or reword one that"
+    " lasts, and dismiss one that doesn't if it is marked as briefed. Otherwise make no call.\n"
 )
 CLOSING = "</abhimem-ask>"
 # Credit is counted in prompts.
 _LEAST_COST, _BYTES_FOR_A_PROMPT, _MOST_CREDIT = 3.5, 220, 10
 _MOST_LINES, _MOST_BYTES = 6, 1200
-_LOOK_BACK_AFTER = 6  # prompts, even if the classifier saw nothing in them
+_LOOK_BACK_AFTER = 5  # prompts, even if the classifier saw nothing in them
 _SHORTEST_PROMPT = 20  # in characters; "go on" is not worth looking back over
 # Silence mostly means that nothing lasted, so only a long run of it slows the asking.
 _PATIENCE, _SLOWEST = 15, 4

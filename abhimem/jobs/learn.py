@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
 
-_LEAST_FOR_A_LEAD = 0.09
+_LEAST_FOR_A_LEAD = 0.07
 
 
 def from_exchange(

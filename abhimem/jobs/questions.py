@@ -32,8 +32,8 @@ def _is_overheard(fact: Record) -> bool:
 
 
 def _line(fact: Record) -> str:
-    in_use = " (in use)" if fact.status == "live" else ""
-    return f"#{fact.id}{in_use} {escape.one_line(fact.text, _LINE_CHARS)}"
+    briefed = " (briefed)" if fact.status == "live" else ""
+    return f"#{fact.id}{briefed} {escape.one_line(fact.text, _LINE_CHARS)}"
 
 
 def _question(key: str, about: Record, said_in: str | None, line: str) -> dict[str, object]:

@@ -50,18 +50,21 @@ def for_claude(context: Context, folder: str | None, session: str = "") -> Batch
 
 def apply_claudes_verdict(
     context: Context, folder: str | None, decision: Decision, session: str = "", name: str = CLAUDE
-) -> Result[tuple[list[Record], Batch]]:
-    """It may be on any fact of the project. Returns those, and what is left."""
+) -> Result[tuple[list[Record], Batch | None]]:
+    """It may be on any fact of the project. Returns those, and what is left to tidy.
+
+    A session that only answers an ask is told of nothing left, or it might leave its task.
+    """
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
         named = pending.said_here(db, project, decision.ids)
         changed = apply(db, context.settings, named, pending.pairs(db, project), decision, name)
-        unread.finish_round(db, project, session)
+        is_tidying = unread.finish_round(db, project, session)
     left = Batch(
         unread_sizes=list(unread.sizes(db, project).values()),
         suggestions_left=len(pending.suggestions(db, project)),
     )
-    return Result((changed, left), publish.changes(context))
+    return Result((changed, left if is_tidying else None), publish.changes(context))
 
 
 def next_batch(

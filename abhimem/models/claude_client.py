@@ -39,7 +39,6 @@ def find(home: str) -> str:
 def ask(home: str, model: str, instructions: str, question: str) -> str:
     environment = {name: v for name, v in os.environ.items() if name not in _OF_THE_SESSION}
     environment |= {"ABHIMEM_DISABLE": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
-    environment["MAX_THINKING_TOKENS"] = "0"
     try:
         # In an empty folder, so that no project's files or settings are loaded.
         with tempfile.TemporaryDirectory(prefix="abhimem-review-") as folder:

@@ -15,11 +15,11 @@ later work. It is often inside a request, or comes as a complaint, and about one
 has one. Leave out one-off requests, the spec of the feature being built, bug reports, questions \
 and states of the moment. A request such as "commit and push" is no standing leave, however often \
 it comes.
-Lines with "?" are guesses, most of them wrong. Keep one if it lasts and reads on its own, reword \
-it if it lasts but doesn't, and dismiss the rest. Add what the guesses missed, with a quote: the \
-shortest run of the developer's exact words that says it. Word a fact as one short sentence in \
-their language, adding nothing that they didn't say. Store nothing twice, and dismiss what later \
-words have outdated.
+Lines with "?" are guesses, most of them wrong; sessions are told those marked as briefed. Keep \
+one if it lasts and reads on its own, reword it if it lasts but doesn't, and dismiss the rest. Add \
+what the guesses missed, with a quote: the developer's exact words that say it, a clause or two. \
+Word a fact as one short sentence in their language, adding nothing that they didn't say. Store \
+nothing twice, and dismiss what later words have outdated.
 """
 REPLY_AS_JSON = (
     'Reply with JSON alone, using only the ids shown: {"keep": [1], "dismiss": [2, 3], "reword":'
@@ -73,11 +73,12 @@ def for_the_tool(found: Batch) -> str:
     return "\n".join(["Nothing waits for review in this project.", *heading, *unconfirmed])
 
 
-def applied(facts: Sequence[Record], left: Batch) -> str:
+def applied(facts: Sequence[Record], left: Batch | None) -> str:
     live = [render.note(fact) for fact in facts if fact.status == "live"]
     dismissed = sum(fact.status == "dismissed" for fact in facts)
     done = f"Kept {len(live)} and dismissed {dismissed}."
-    return "\n".join([done, *live, _left(left) or "No prompt or suggestion is left."])
+    rest = [_left(left) or "No prompt or suggestion is left."] if left else []
+    return "\n".join([done, *live, *rest])
 
 
 def tokens_to_read(sizes: Iterable[int]) -> int:
@@ -125,5 +126,5 @@ def _line(fact: Record, chars: int = 400) -> str:
     elif fact.confirmed:
         name = f"#{fact.id}"
     else:
-        name = f"#{fact.id} ?{' (in use)' if fact.status == 'live' else ''}"
+        name = f"#{fact.id} ?{' (briefed)' if fact.status == 'live' else ''}"
     return f"{name} {escape.one_line(fact.text, chars)}"

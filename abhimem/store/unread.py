@@ -42,12 +42,16 @@ def note_shown(db: Database, project: str | None, session: str, ids: list[int]) 
     db.set(_round(project), json.dumps([digest(session), ids]))
 
 
-def finish_round(db: Database, project: str | None, session: str) -> None:
-    """What a session was shown is read once it calls again, so a round cut short comes back."""
+def finish_round(db: Database, project: str | None, session: str) -> bool:
+    """What a session was shown is read once it calls again, so a round cut short comes back.
+
+    False if it was shown none.
+    """
     shown_to, ids = json.loads(db.get(_round(project)) or '["", []]')
     if shown_to == digest(session) and ids:
         mark_read(db, ids)
         note_shown(db, project, session, [])
+    return bool(shown_to == digest(session))
 
 
 def holding(db: Database, project: str | None, phrase: str) -> list[Record]:

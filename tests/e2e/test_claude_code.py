@@ -202,8 +202,5 @@ def test_claude_reviews_in_the_background_with_no_tools_hooks_or_session(
     assert "Dismissed by Claude" in run("why", dismissed.id).stdout
     assert requests and not any(request.get("tools") for request in requests)
     assert all("haiku" in request["model"] for request in requests)
-    assert all(
-        request.get("thinking", {}).get("type", "disabled") == "disabled" for request in requests
-    )
     assert "private instruction" not in str(requests) and not (tmp_path / "ran").exists()
     assert set(home.rglob("projects/*/*.jsonl")) == transcripts

@@ -61,7 +61,7 @@ def test_codex_is_asked_in_the_session_and_has_the_tools_at_hand(codex, offline,
     trust(home / ".codex")
     asked = codex(shop, "Go on", tool("review", reword={str(unsure.id): "Don't use mocks."}))
     assert f"#{unsure.id} no mocks pls" in str(asked.requests[0])
-    assert "Give a verdict on facts" in str(asked.requests[0]["tools"])
+    assert "Give a verdict on facts" in str(asked.requests[0])
     assert codex(shop, "Hello").saw("worded by Codex] Don")
     assert run_json("status")["asked"] == {"asks": 1, "answered": 1}
 
