@@ -57,6 +57,8 @@ def test_only_what_the_person_typed_is_kept(message, own):
         ("error messages go to stderr", False),
         ("import os; os.sync()", True),
         ("import order is alphabetical", False),
+        ("return cache.get(key);", True),
+        ("the formatter should have run before that went out;", False),
     ],
 )
 def test_output_is_told_from_prose_that_starts_alike(line, is_machine):

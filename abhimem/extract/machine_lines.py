@@ -72,7 +72,8 @@ SHAPES = [
         "code",
         r"""(?x: (?:def|class|import|const|let|var|func|fn)\ [\w{].{0,200}[=({:;]
             | [\w.]{1,60}\ ?=\ ?\S+$  # an assignment
-            | .{0,400}[{};]\s*$
+            | .{0,400}[{}]\s*$
+            | (?!(?:[A-Za-z',]+\ ){6}) .{0,400};\s*$  # but a sentence may end in a slip of the hand
         )""",
         "const always = true",
     ),
