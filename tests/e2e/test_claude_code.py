@@ -69,7 +69,7 @@ def test_say_it_once_and_the_next_session_knows_it(real_ollama, claude, home, sh
     assert f"{fact}." in str(second.requests[0])
     assert {"mcp__abhimem__recall", "mcp__abhimem__remember"} <= set(second.tools())
     resumed = claude(shop, "Again", args=["--resume", second.session_id])
-    assert str(resumed.requests[0]).count(fact) == 1
+    assert str(resumed.requests[0]).count(f"] {fact}") == 1
     assert not claude(blog, "Hello").saw("pnpm")
 
     calls = {
