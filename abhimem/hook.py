@@ -317,9 +317,11 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
         # Before all that could fail: a tool that is told no folder reads every project.
         if not str(payload.get("tool_name")).endswith("__fit_context"):
             specific = clients.calling(payload).with_caller()
-        if str(payload.get("tool_name")).endswith("remember"):
+        if str(payload.get("tool_name")).endswith(("remember", "review")):
             with contextlib.suppress(Exception):  # the branch may have changed during this turn
-                Call(event, payload).look_around()
+                call = Call(event, payload)
+                clients.note_script(call.profile, call.client)
+                call.look_around()
     else:
         try:
             call = Call(event, payload)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 from abhimem.errors import BadInput
 
@@ -28,13 +28,15 @@ Origin = Literal["model", "rules", "user", "claude"]
 LEARNED = ("model", "rules")
 STATUSES = ("live", "replaced", "suggested", "dismissed")
 # The confidence from which a learned fact goes live at once. Below it, it is only suggested.
-SURE = 0.5
-# "left": a reviewer saw it, and decided nothing.
-Action = Literal["kept", "dismissed", "restored", "reworded", "suggested", "promoted", "left"]
-# Who gave a verdict, if not a reviewer.
+SURE, UNSURE = 0.5, 0.3
+# What happened to a fact. "left": a reader saw it, and decided nothing.
+Verdict = Literal["kept", "dismissed", "restored", "reworded", "suggested", "promoted", "left"]
+Action = Literal[Verdict, "learned", "replaced", "moved", "limited", "pinned", "guarded", "shared"]
+# Who made a change, if not a reader.
 PERSON, AUTOMATIC = "user", "abhimem"
 CLAUDE = "Claude"  # as a reviewer
 PARAPHRASED = "the same in other words"  # the one rule by which a replaced fact is still true
+DOUBTED = "in doubt"  # in place of a rule, for later words that ended nothing
 # Where a user's turn comes from: the person, a program such as `claude -p`, or the arguments of
 # one of the client's own commands, such as /compact.
 Author = Literal["person", "script", "command"]
@@ -56,7 +58,6 @@ class Result(NamedTuple, Generic[T]):
 class Learning(IntEnum):
     """Where a message stands in the queue. The highest is served first."""
 
-    DONE_WITH_TAKE_BACK = -1  # so it may yet end an older fact that is read later
     DONE = 0
     DECLINED = 1
     BACKLOG = 2
@@ -74,6 +75,14 @@ class Reversal:
 
     def as_dict(self) -> dict[str, Any]:
         return {"was": self.was, "replaced_by": self.replaced_by, "text": self.text}
+
+
+class Doubt(NamedTuple):
+    """Later words that may have ended a fact."""
+
+    said_at: int
+    quote: str
+    message: str | None
 
 
 @dataclass
@@ -110,7 +119,11 @@ class Record:
     missing: list[str] = field(default_factory=list)  # the files that it names and that have gone
     forbidden_commands: list[str] = field(default_factory=list)  # as given by hand or by Claude
     forbidden_paths: list[str] = field(default_factory=list)
-    guard_mode: str | None = None  # "once", "strict" or "off", if the person has set its guard
+    guarded_by: str | None = None  # the reader that gave those patterns
+    # If the person has set its guard: "once" or "strict", after "off " while it is switched off.
+    guard_mode: str | None = None
+    is_sure: bool = True  # it was given, or one saying of it was enough to go live
+    doubt: Doubt | None = None
     author: Author | None = None  # of a prompt
     failed: bool | None = None  # None until its result is read
     awaits_merge: bool = False  # it corrects another, but so far only on its branch
@@ -160,7 +173,7 @@ class Record:
         found = {name: getattr(self, name) for name in names}
         if self.kind == "fact":
             found |= {"folder": self.folder, "only_on": self.only_on, "missing": self.missing}
-            found["worded_by"] = self.worded_by
+            found |= {"worded_by": self.worded_by, "doubt": self.doubt and self.doubt.quote}
         elif self.kind == "action":
             found |= {"failed": self.failed}
         else:
@@ -190,7 +203,7 @@ class Guard:
 
     @property
     def mode(self) -> str:
-        return self.fact.guard_mode or "once"
+        return (self.fact.guard_mode or "once").split()[0]
 
     def as_dict(self) -> dict[str, Any]:
         found = self.forbidden
@@ -261,7 +274,6 @@ class Statement:
     message: str | None = None  # the key of the message that holds the quote
     expires_at: int | None = None
     confidence: float | None = None  # that it will last; None for a fact that was handed in
-    retracts: bool = False  # it takes back what the message before said
     worded_by: str | None = None
     branch: str | None = None  # these three are as in a Record
     package: str | None = None
@@ -287,7 +299,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Ending:
-    """The words that ended a fact. With a `branch`, that waits until the branch is merged."""
+    """The words that ended a fact, or put it in doubt. With a `branch`, it waits for the merge."""
 
     key: str
     fact: int
@@ -300,7 +312,7 @@ class Ending:
     quote: str | None  # None if the successor's own words are all
     branch: str | None = None
     tip: str | None = None  # the branch's own last commit,
-    seen_at: int | None = None  # and when the branch was last seen
+    seen_at: int | None = None  # and when the branch was last seen, or the doubt noted
 
 
 @dataclass(frozen=True)
@@ -310,7 +322,7 @@ class News:
     fact: Record
     at: int
     said_in: str | None  # the project whose words did that
-    has_ended: bool
+    action: Action
     replaced: list[Record]
 
 
@@ -363,11 +375,19 @@ class Clash:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Change:
+    """An entry of a fact's history."""
+
+    key: str
+    fact: int
     action: Action
-    decider: str  # PERSON, AUTOMATIC, or the reviewer's name
-    was: str  # the fact's status before
+    decider: str  # PERSON, AUTOMATIC, or the reader's name
+    was: str  # the fact's status before,
+    became: str | None  # and after
     at: int
+    before: dict[str, Any]  # what it takes to undo it; empty, if it was made on another machine
+    words: str | None  # on which it was made,
+    project: str | None  # and where those were said
 
 
 @dataclass(frozen=True)
@@ -379,7 +399,7 @@ class Provenance:
     replaced: list[Record]
     replaced_by: Record | None
     conflicts: list[Record]
-    verdicts: list[Verdict]
+    history: list[Change]
     endings: list[Ending]
     guard: Guard | None = None
     clashes: list[Clash] = field(default_factory=list)
@@ -394,6 +414,7 @@ class Provenance:
             replaced_by=successor if successor and successor.project in here else None,
             conflicts=[one for one in self.conflicts if one.project in here],
             endings=[one for one in self.endings if one.project in here],
+            history=[one for one in self.history if one.project in here],
             clashes=[one for one in self.clashes if one.project in here],
         )
 
@@ -401,6 +422,11 @@ class Provenance:
         said = [
             {"quote": one.quote, "session": one.session, "created_at": iso(one.said_at)}
             for one in self.mentions
+        ]
+        history = [
+            {"action": one.action, "by": one.decider, "created_at": iso(one.at)}
+            | {"was": one.was or None, "words": one.words}
+            for one in self.history
         ]
         return self.fact.as_dict() | {
             "rule": self.fact.rule if self.fact.status == "replaced" else None,
@@ -413,10 +439,8 @@ class Provenance:
             "replaces": [old.as_dict() | {"rule": old.rule} for old in self.replaced],
             "conflicts": [other.id for other in self.conflicts],
             "clashes": [{"file": one.file, "text": one.text} for one in self.clashes],
-            "verdicts": [
-                {"action": one.action, "by": one.decider, "created_at": iso(one.at)}
-                for one in self.verdicts
-            ],
+            "verdicts": [one for one in history if one["action"] in get_args(Verdict)],
+            "history": history,
         }
 
 
@@ -437,6 +461,7 @@ class Batch:
     prompts: list[Prompt] = field(default_factory=list)
     suggestions: list[tuple[Record, str]] = field(default_factory=list)  # each with its passage
     pairs: list[tuple[Record, Record]] = field(default_factory=list)  # that may conflict
+    doubted: list[Record] = field(default_factory=list)
     missing: list[Record] = field(default_factory=list)  # those that name a file that has gone
     clashes: list[tuple[Record, Clash]] = field(default_factory=list)
     unread_sizes: list[int] = field(default_factory=list)  # the characters of each later prompt
@@ -444,7 +469,8 @@ class Batch:
 
     @property
     def has_questions(self) -> bool:
-        return any((self.prompts, self.suggestions, self.pairs, self.missing, self.clashes))
+        asked = self.prompts, self.suggestions, self.pairs, self.doubted, self.missing, self.clashes
+        return any(asked)
 
     @property
     def undecided(self) -> list[Record]:
@@ -452,7 +478,7 @@ class Batch:
         found = [fact for prompt in self.prompts for fact in prompt.facts]
         found += [fact for fact, _ in self.suggestions]
         found += [fact for pair in self.pairs for fact in pair]
-        return [fact for fact in found if not fact.is_the_persons]
+        return [fact for fact in found if not fact.is_the_persons] + self.doubted
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ def test_older_words_undo_no_edit_pin_or_move(memory, shop, blog):
     before = [(fact.id, fact.text, fact.project) for fact in memory.list()]
     memory.ingest(say(shop, f"{said[0]} Deploys go out on Mondays. {said[2]}", days_ago=2))
     assert [(fact.id, fact.text, fact.project) for fact in memory.list()] == before
-    memory.ingest(say(shop, "Deploys go out on Fridays."))
+    memory.ingest(say(shop, "Remember that Deploys go out on Fridays."))
     assert (memory.list()[0].text, memory.list()[0].pinned) == ("Deploys go out on Fridays.", True)
 
 

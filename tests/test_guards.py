@@ -140,7 +140,7 @@ def test_the_labelled_rules_stop_their_calls_and_no_look_alike():
 
 
 def test_a_plain_ban_goes_live_but_not_a_step_that_is_called_off_for_now(offline, shop):
-    said = ["leave generated/ alone", "don't run the migrations, I'll do that", "ok dont commit"]
+    said = ["leave generated/ alone", "never run the migrations, I'll do that", "ok dont commit"]
     offline.ingest(*(say(shop, text) for text in said))
     assert {fact.quote for fact in offline.list()} == set(said[:2])
     assert len(run_json("guards", "--project", shop)) == 2

@@ -200,7 +200,7 @@ def test_a_prompt_gets_each_relevant_fact_once_until_a_compaction(memory, serve,
     def prompt(text, folder=shop):
         return hook("UserPromptSubmit", folder, prompt=text)
 
-    os.environ["ABHIMEM_BRIEFING_CHARS"] = "600"
+    os.environ.update(ABHIMEM_BRIEFING_CHARS="600", ABHIMEM_ASK_IN_SESSION="false")
     memory.remember("Invoices are rounded with the bankers method.", project=shop)
     for number in range(20):
         memory.remember(f"Host h{number} is in rack r{number}.", "preference", project=shop)

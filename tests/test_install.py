@@ -160,6 +160,7 @@ def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
         "token",
         "MCP entry",
         "server's access",
+        "git",
         "skill",
         "vault",
     ]

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from abhimem.reconcile.compare import Relation, relate
+from abhimem.reconcile.rules import Relation, relate
 from benchmarks.score_facts import score
 from tests.helpers import ROOT, say, texts
 
@@ -22,9 +22,7 @@ def verdicts(cases, *, close):
     """How often each label got each verdict."""
     seen = Counter()
     for case in cases:
-        relation = relate(case["old"], case["new"], close=close)
-        # With only the one earlier fact, no other could be meant.
-        seen[case["relation"], Relation.UPDATE if relation is Relation.LIKELY else relation] += 1
+        seen[case["relation"], relate(case["old"], case["new"], close=close)] += 1
     return seen
 
 

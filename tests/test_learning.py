@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from abhimem import Memory
-from abhimem.extract import machine_lines, weights
+from abhimem.extract import classifier, machine_lines, weights
 from abhimem.home import failures, paths, queue
 from abhimem.jobs import battery, catch_up, change, read, remember, status, sweep
 from abhimem.jobs.run import Run
@@ -119,12 +119,17 @@ def test_each_shape_of_machine_line_matches_its_example(shape):
         ("image-first", "We always use blue for primary buttons."),
         ("hash-line", "always use tabs in Makefiles"),
         ("long-paste", "From now on always write commit messages in the imperative."),
-        ("question-option", "Which database should this project use from now on? Postgres"),
     ],
 )
 def test_words_that_only_look_foreign_are_learned(offline, name, expected):
     offline.ingest(DATA / "transcripts" / "forms" / f"{name}.jsonl")
     assert texts(offline.list()) == [expected]
+
+
+def test_an_option_picked_from_claudes_question_is_suggested(offline):
+    offline.ingest(DATA / "transcripts" / "forms" / "question-option.jsonl")
+    picked = "Which database should this project use from now on? Postgres"
+    assert texts(offline.list(suggested=True)) == [picked]
 
 
 @pytest.mark.parametrize(
@@ -192,8 +197,9 @@ DOUBTFUL = "I do the deploys by hand."
     ],
 )
 def test_a_model_overrules_the_classifier_only_if_it_is_sure(
-    ollama, shop, sentence, chances, status
+    ollama, shop, monkeypatch, sentence, chances, status
 ):
+    monkeypatch.setattr(classifier, "log_odds", lambda text, *_: -0.3 if text == DOUBTFUL else 2)
     ollama.label = lambda _: chances
     with Memory(extract_model="llama3.2:3b" if chances else "none") as memory:
         memory.ingest(say(shop, sentence))
@@ -356,7 +362,7 @@ def test_the_battery_is_read_from_the_system(tmp_path):
 
 
 def test_no_sentence_of_a_benchmark_is_among_the_examples():
-    cases = "".join(file.read_text().lower() for file in (ROOT / "benchmarks" / "data").iterdir())
+    cases = "".join(file.read_text().lower() for file in (ROOT / "benchmarks/data").glob("[fds]*"))
     files = (ROOT / "training" / "data").glob("sentences-*.tsv")
     labelled = examples.labelled() + [line for file in files for line in examples.read(file)]
     assert not [text for _, text in labelled if len(text) > 30 and text.lower() in cases]

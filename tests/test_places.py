@@ -2,6 +2,7 @@
 
 import pytest
 
+from abhimem.install import doctor
 from abhimem.jobs import ask_repo, remember, search
 from tests.helpers import commit, eventually, git, hook, repository, run, run_json, say, texts
 
@@ -29,7 +30,7 @@ def worktree(offline, main, home):
     """The database is changed there, on a branch."""
     git(main, "worktree", "add", "-b", "lighter", home / "tree")
     commit(home / "tree", "db.py")
-    offline.ingest(say(main, POSTGRES, days_ago=2), say(home / "tree", SQLITE))
+    offline.ingest(say(main, POSTGRES, days_ago=2), say(home / "tree", f"Remember: {SQLITE}"))
     return home / "tree"
 
 
@@ -50,7 +51,7 @@ def test_each_package_keeps_its_own_rule_and_the_top_sees_both(offline, main, da
 
 def test_a_correction_in_a_package_replaces_its_own_fact_alone(offline, main):
     offline.ingest(say(main / "web", VITEST, days_ago=3), say(main / "api", JEST, days_ago=2))
-    offline.ingest(say(main / "api", "We switched from jest to mocha."))
+    offline.ingest(say(main / "api", "Remember: We switched from jest to mocha."))
     assert set(texts(offline.list())) == {VITEST, "We switched from jest to mocha."}
     assert "mocha" not in told(offline, main / "web")
 
@@ -313,3 +314,35 @@ def test_what_a_submodule_replaces_still_holds_in_its_superproject(offline, main
         offline._context, "We tag main.", "project", "claude", str(submodule), None, old
     )
     assert "harbour" in told(offline, main) and "harbour" not in told(offline, submodule)
+
+
+def test_a_doubt_that_is_raised_on_a_branch_waits_for_the_merge(offline, main, home):
+    git(main, "worktree", "add", "-b", "lighter", home / "tree")
+    commit(home / "tree", "db.py")
+    offline.ingest(say(main, POSTGRES, days_ago=2), say(home / "tree", "we ripped postgres out"))
+    assert "(Later" in told(offline, home / "tree") and "(Later" not in told(offline, main)
+    git(main, "merge", "lighter")
+    run("work")
+    assert "(Later" in told(offline, main)
+
+
+@pytest.mark.parametrize("case", ["deleted unread", "clone of one branch", "git fails"])
+def test_a_branch_that_git_cant_tell_of_is_not_merged(offline, main, home, tmp_path, case):
+    offline.ingest(say(main, POSTGRES, days_ago=2))
+    git(main, "worktree", "add", "-b", "lighter", folder := home / "tree")
+    commit(folder, "db.py")
+    if case == "deleted unread":
+        git(main, "worktree", "remove", folder)
+        git(folder := main, "branch", "-D", "lighter")
+    elif case == "clone of one branch":
+        git(home, "clone", "--depth=1", "-b", "lighter", f"file://{main}", folder := home / "clone")
+        git(folder, "remote", "set-url", "origin", "git@github.com:acme/shop.git")
+    else:
+        (stub := tmp_path / "bin" / "git").write_text("#!/bin/sh\nexit 1\n")
+        stub.chmod(0o755)
+        assert "xcode-select" in next(c.detail for c in doctor.examine() if c.name == "git")
+    path = say(folder, f"Remember: {SQLITE}")
+    path.write_text(path.read_text().replace("{", '{"gitBranch": "lighter", ', 1))
+    offline.ingest(path)
+    assert set(texts(offline.list())) == {POSTGRES, SQLITE}
+    assert POSTGRES in offline.briefing(main) and "SQLite" not in offline.briefing(main)

@@ -1,6 +1,7 @@
 """After an upgrade, what the last release learned is judged again, and nothing is erased.
 
 learned.db was written by the release of format 1, from the conversations in learned.jsonl.
+guessed.db was written by the release of format 8.
 """
 
 import os
@@ -10,7 +11,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.jobs import browse, catch_up, sweep
-from tests.helpers import DATA, PNPM, eventually, run, texts
+from tests.helpers import DATA, PNPM, eventually, hook, run, run_json, texts
 
 SHOP, BLOG = "/home/dev/shop", "/home/dev/blog"
 JUNK = {"❯ our build uses node 20", "Mar  3 10:01:02 box cron: jobs are always retried"}
@@ -83,3 +84,19 @@ def test_a_fact_that_another_clients_had_replaced_is_live_again_at_home(upgraded
         PRIVATE in upgraded.briefing(SHOP)
         and not browse.why(upgraded._context, ids[PRIVATE]).replaced_by
     )
+
+
+def test_what_a_guess_ended_is_back_and_in_doubt_and_a_passing_ban_has_no_guard(offline, home):
+    offline.close()
+    shutil.copy(DATA / "format-8" / "guessed.db", home / ".abhimem" / "memory.db")
+    run("work")
+    live = {fact["text"]: fact["doubt"] for fact in run_json("list")}
+    assert live["we deploy with Docker."] == "docker is not running anymore"
+    assert live["Never use default exports in this repo."].startswith("Forget what I said")
+    assert "over to Delta" in live["faxes are always sent through Carrier."]
+    # A plain correction stands, and so does one that the person has seen and kept.
+    assert not {"CI runs on Python 3.11.", "invoices are always sent through Alfa."} & live.keys()
+    assert not run_json("guards", "--project", SHOP)
+    assert "brought back" in hook("UserPromptSubmit", SHOP, prompt="hello", notice=True)
+    run("work")
+    assert {fact["text"]: fact["doubt"] for fact in run_json("list")} == live

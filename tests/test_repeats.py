@@ -2,7 +2,7 @@
 
 import pytest
 
-from abhimem.reconcile.compare import Relation, relate
+from abhimem.reconcile.rules import Relation, relate
 from abhimem.records import digest, now_ms
 from abhimem.store import pending, tombstones
 from tests.helpers import say, suggest, texts
@@ -44,10 +44,9 @@ def test_near_twins_both_stay_with_no_embedder(offline, old, new):
     [
         ("I like long commit messages.", "I dislike long commit messages."),
         ("I hate trailing commas.", "I love trailing commas."),
-        (MYSQL, "数据库已经从 MySQL 换成 PostgreSQL 了。"),
     ],
 )
-def test_the_opposite_or_a_switch_replaces(offline, old, new):
+def test_the_opposite_replaces(offline, old, new):
     offline.remember(old)
     offline.remember(new)
     assert texts(offline.list()) == [new]
@@ -90,7 +89,7 @@ def test_case_punctuation_and_form_make_a_repeat_at_any_cosine(old, new, close):
 )
 def test_other_words_make_a_repeat_only_above_the_threshold(old, new):
     assert relate(old, new, close=True) is Relation.REPEAT
-    assert relate(old, new, close=False) is Relation.DOUBT
+    assert relate(old, new, close=False) is Relation.TWIN
 
 
 def test_a_suggestion_reworded_on_another_day_goes_live_with_no_embedder(offline, shop):

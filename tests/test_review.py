@@ -72,22 +72,24 @@ def test_the_tool_shows_one_project_and_each_verdict_can_be_undone(offline, serv
     assert "Nothing waits" in server.call("review", cwd=shop)  # the person has had their say
 
 
-def test_a_reviewer_never_retires_what_the_person_gave(offline, shop):
+def test_a_reader_ends_what_the_person_gave_only_by_settling_a_doubt(offline, shop):
     own = offline.remember("We use Postgres.", project=shop)
     (later,) = suggest(offline, shop, "We moved to MySQL.")
     review.apply_claudes_verdict(offline._context, str(shop), Decision([later.id], [], {}))
     assert len(offline.list()) == 2
-    assert texts(review.for_claude(offline._context, str(shop)).undecided) == [later.text]
+    assert texts(review.for_claude(offline._context, str(shop)).doubted) == [own.text]
     with pytest.raises(ValueError, match="not waiting"):
-        review.apply_claudes_verdict(offline._context, str(shop), Decision([], [own.id], {}))
+        review.apply_claudes_verdict(offline._context, str(shop), Decision([], [], {own.id: "No."}))
+    review.apply_claudes_verdict(offline._context, str(shop), Decision([], [own.id], {}))
+    assert texts(offline.list()) == [later.text]
 
 
 @pytest.mark.parametrize("both_hold", [True, False])
 def test_a_doubtful_pair_is_settled_once(offline, shop, both_hold):
-    for text in ("We use Postgres for orders.", "We use SQLite for tests.", "We moved to MySQL."):
+    for text in ("Scan files over 5 MB.", "Scan files under 5 MB.", "Logs rotate weekly."):
         remember.for_claude(offline._context, text, "project", "claude", str(shop), None)
     waiting = review.for_claude(offline._context, str(shop))
-    assert len(waiting.pairs) == 2
+    assert len(waiting.pairs) == 1
     outdated = [] if both_hold else [earlier.id for earlier, _ in waiting.pairs]
     kept = {fact.id for fact in waiting.undecided} - set(outdated)
     review.apply_claudes_verdict(offline._context, str(shop), Decision([*kept], outdated, {}))

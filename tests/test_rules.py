@@ -2,8 +2,7 @@
 
 import pytest
 
-from abhimem.reconcile.compare import deciding_rule
-from abhimem.reconcile.rules import RULES
+from abhimem.reconcile.rules import RULES, deciding_rule
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
@@ -20,4 +19,4 @@ def test_no_two_rules_have_one_name():
 def test_a_high_cosine_does_not_make_a_correction_a_rewording():
     # A rewording may swap "kept" for "built", so only the "now" tells these apart.
     earlier, later = "The report is kept in the vault.", "The report is built in the vault now."
-    assert deciding_rule(earlier, later, close=True).name == "a change, or an addition"
+    assert deciding_rule(earlier, later, close=True).name == "a possible change"

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from abhimem.reconcile.claims import is_value, parse
-from abhimem.reconcile.compare import Relation, relate
+from abhimem.reconcile.rules import Relation, relate
 from abhimem.text import words
 from abhimem.text.fit import fit
 
@@ -122,17 +122,9 @@ def test_a_claim_has_a_subject_a_setting_and_names():
     assert (claim.subject, claim.setting, claim.names) == ({"shop"}, {"audit", "log"}, {"postgres"})
 
 
-@pytest.mark.parametrize(
-    ("text", "changes", "surely"),
-    [
-        ("We use pnpm.", False, False),
-        ("We use pnpm now.", True, False),
-        ("From now on, use pnpm.", True, True),
-        ("We switched to pnpm.", True, True),
-    ],
-)
-def test_now_alone_is_a_weak_sign_of_change(text, changes, surely):
-    assert (parse(text).changes, parse(text).surely_changes) == (changes, surely)
+def test_a_claim_knows_its_words_of_change():
+    said = "We use pnpm.", "We use pnpm now.", "From now on, use pnpm.", "We switched to pnpm."
+    assert [parse(text).changes for text in said] == [False, True, True, True]
 
 
 @pytest.mark.parametrize(

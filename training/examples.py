@@ -118,6 +118,11 @@ def reminders() -> list[Example]:
     return found
 
 
+def marked(name: str, label: str) -> list[Example]:
+    """A file's sentences with that label, against its look-alikes."""
+    return [Example(text, float(one == label)) for one, text in examples.read(DATA / f"{name}.tsv")]
+
+
 def joined(made: list[Example], count: int) -> Iterator[Example]:
     """A lasting sentence joined to one that does not last, to show where a clause ends."""
     rng = random.Random(0)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +19,7 @@ from training.examples import Example
 _MADE_UP_WEIGHT = 0.25
 _PLAIN_LASTING_WEIGHT, _PLAIN_OTHER_WEIGHT = 4.0, 2.0
 _CATEGORY_WEIGHT, _REMINDER_WEIGHT = 3.0, 4.0
+_RARE_WEIGHTS = {"change": (0.3, 4.0), "hearsay": (1.0, 8.0)}  # of a look-alike, and of one that is
 _REAL_WEIGHT = 3.0  # against made-up requests to remember: a false one goes straight into use
 # How many weights each regression has. A feature's hash picks one.
 _LASTING_BUCKETS, _CLAUSE_BUCKETS, _OTHER_BUCKETS = 1 << 19, 1 << 17, 1 << 16
@@ -62,6 +64,8 @@ def train(real: list[Example], made: list[Example]) -> dict[str, np.ndarray]:
         found |= fit(category, rows, targets, _OTHER_BUCKETS, [_CATEGORY_WEIGHT] * len(rows))
 
     found |= _requests(real, made) | _reminders(real) | _authors(real)
+    found |= _rare("change", examples.marked("changes", "change"), real)
+    found |= _rare("hearsay", examples.marked("hearsay", "others"), real + made)
 
     rows, targets, row_weights, sources = [], [], [], []
     for number, one in enumerate([*real, *examples.joined(made, _JOINED_SENTENCES)]):
@@ -94,6 +98,14 @@ def _reminders(real: list[Example]) -> dict[str, np.ndarray]:
     rows = without_private([features.of_sentence(one.text) for one in known], _sources(known))
     row_weights = [_MADE_UP_WEIGHT if one.author else _REMINDER_WEIGHT for one in known]
     return fit("reminder", rows, [one.target for one in known], _OTHER_BUCKETS, row_weights)
+
+
+def _rare(name: str, made: list[Example], real: list[Example]) -> dict[str, np.ndarray]:
+    """For a kind of sentence that so few real ones are that all of those can count against it."""
+    known = made + [replace(one, target=0) for one in real]
+    rows = without_private([features.of_sentence(one.text) for one in known], _sources(known))
+    row_weights = [1 if one.author else _RARE_WEIGHTS[name][int(one.target)] for one in known]
+    return fit(name, rows, [one.target for one in known], _CLAUSE_BUCKETS, row_weights)
 
 
 def _authors(real: list[Example]) -> dict[str, np.ndarray]:

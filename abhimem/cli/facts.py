@@ -101,15 +101,14 @@ def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
 @as_json
 def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
     """Take facts or suggestions out of use. `restore` brings them back."""
-    from abhimem.jobs import browse, change
+    from abhimem.jobs import change
     from abhimem.show import render
 
     with opened() as context:
         facts, lines = after_warning(change.dismiss(context, ids)), []
-        for fact in facts:
-            lines.append(_change("Dismissed", fact))
-            for old in browse.why(context, fact.id).replaced:
-                lines.append(f"  It had replaced {render.line(old)}, which `restore` brings back.")
+    for fact in facts:
+        lines.append(f"Dismissed {render.line(fact, 300)}")
+        lines += [f"  In use again: {render.line(old, 300)}" for old in fact.others]
     show(as_json, dicts(facts), "\n".join(lines))
 
 

@@ -51,7 +51,7 @@ def guard(
         raise click.UsageError(
             "Give --command WORDS, --path GLOB, --strict or --on, or else --off."
         )
-    mode = "off" if off else "strict" if strict else "once"
+    mode = "off" if off else "strict" if strict else "on"
     with opened() as context:
         found = after_warning(change.guard(context, id, mode, commands, paths))
     show(as_json, found.as_dict(), f"{render.line(found.fact, 300)}\n  {render.guard(found)}")

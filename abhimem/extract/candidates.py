@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from abhimem.extract import again, classifier, clauses, forbids, prose, requests
+from abhimem.extract import again, classifier, clauses, forbids, hearsay, prose, requests
 from abhimem.extract.features import Context
 from abhimem.text import words
 from abhimem.text.cues import cue
@@ -105,7 +105,6 @@ class Candidate:
     text: str  # as it would be stored
     quote: str  # as it stands in the message
     log_odds: float  # that it lasts, by the classifier
-    retracts: bool = False  # it takes back what was said just before
     is_assistants: bool = False  # the quote is from the assistant's message before
 
 
@@ -120,7 +119,7 @@ def find(
     context, asked = Context(message, sentences, answer), requests.asked_for(sentences)
     found: list[Candidate] = []
     previous, retracting = "", False
-    for index, sentence in _outside_hypotheticals(sentences):
+    for index, sentence in _in_their_own_voice(message):
         if cut := _BEFORE_RETRACTION.search(sentence):
             sentence, previous = sentence[cut.end() :], ""
         if withdraws(sentence) and found and previous in found[-1].quote:
@@ -143,29 +142,27 @@ def find(
         # One that includes or corrects the last one takes its place.
         if found and found[-1].quote in candidate.quote:
             candidate = _at_least(candidate, found.pop().log_odds)
-        if retracting and found and takes_back(candidate.text, found[-1].text):
+        if retracting and found and _takes_back(candidate.text, found[-1].text):
             candidate = _at_least(candidate, found.pop().log_odds)
-        found.append(replace(candidate, retracts=retracting))
+        found.append(candidate)
     return found
 
 
 def own_sentences(message: str) -> list[str]:
     """What the person says in their own voice, and of the real world."""
-    return [sentence for _, sentence in _outside_hypotheticals(prose.sentences(message))]
-
-
-def without_lead_in(text: str) -> str:
-    return _LEAD_IN.sub("", text)
+    return [sentence for _, sentence in _in_their_own_voice(message)]
 
 
 def _at_least(candidate: Candidate, log_odds: float) -> Candidate:
     return replace(candidate, log_odds=max(candidate.log_odds, log_odds))
 
 
-def _outside_hypotheticals(sentences: list[str]) -> Iterator[tuple[int, str]]:
+def _in_their_own_voice(message: str) -> Iterator[tuple[int, str]]:
     """After "imagine…", all may belong to the story, until the person plainly leaves it."""
-    imagining = False
-    for index, sentence in enumerate(sentences):
+    imagining, pasted = False, hearsay.others(prose.paragraphs(message))
+    for index, sentence in enumerate(prose.sentences(message)):
+        if index in pasted:
+            continue
         if _HYPOTHETICAL.search(sentence[:MAX_CHARS]):
             imagining = True
         elif not imagining or _ENDS_HYPOTHETICAL.match(sentence):
@@ -178,7 +175,7 @@ def withdraws(text: str) -> bool:
     return bool(_WITHDRAWAL.fullmatch(text[:80]))
 
 
-def takes_back(correction: str, earlier: str) -> bool:
+def _takes_back(correction: str, earlier: str) -> bool:
     """Whether the two are about one thing: it repeats a third of the earlier one's words."""
     said = words.stems(earlier)
     return 3 * len(said & words.stems(correction)) >= len(said)
@@ -187,7 +184,7 @@ def takes_back(correction: str, earlier: str) -> bool:
 def _asked_for(words_to_keep: str, sentence: str) -> Candidate | None:
     text = _LEAD_IN.sub("", words_to_keep)
     text = text if text == words_to_keep else text.rstrip("?")
-    stands = is_storable(text) and not _refers_back(text) and not _NOT_LASTING.search(sentence)
+    stands = is_storable(text) and not refers_back(text) and not _NOT_LASTING.search(sentence)
     stands = stands and not _QUESTION.search(text)
     quote = sentence if len(sentence) <= MAX_CHARS else text
     return Candidate(text, quote, ASKED_FOR) if stands and text in sentence else None
@@ -201,16 +198,16 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
     if _NOT_LASTING.search(whole):
         return None
     text = _LEAD_IN.sub("", clauses.lasting_part(whole))
-    if _refers_back(text):
+    if refers_back(text):
         text = whole
-    if not _may_last(text) and not classifier.is_reminder(text):
+    if not may_last(text) and not classifier.is_reminder(text):
         return None
     quote = sentence if len(sentence) <= MAX_CHARS else text
     clause = text
-    if _refers_back(text):
+    if refers_back(text):
         # It stands only together with the sentence that it refers to.
         both = re.search(f"{re.escape(previous)}\\s*{re.escape(sentence)}", context.message)
-        if not previous or not both or not _may_last(previous) or _refers_back(previous):
+        if not previous or not both or not may_last(previous) or refers_back(previous):
             return None
         quote, text = both[0], _LEAD_IN.sub("", both[0])
         if _COMPLAINT.search(previous):  # the rule is in the complaint
@@ -218,7 +215,7 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
     if not is_storable(text):
         return None
     log_odds = classifier.log_odds(clause, sentence, context.features(index), context.message)
-    is_asking = (sentence.endswith("?") and not _COMPLAINT.search(sentence)) or not _may_last(text)
+    is_asking = (sentence.endswith("?") and not _COMPLAINT.search(sentence)) or not may_last(text)
     return Candidate(
         text, quote, min(log_odds, UNSURE) if is_asking or again.is_errand(text) else log_odds
     )
@@ -227,13 +224,14 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
 def _as_a_ban(
     usual: Candidate | None, sentence: str, previous: str, following: str, message: str
 ) -> Candidate | None:
-    """A plain ban on a command or a path lasts, whatever the classifier makes of it."""
+    """A ban on a command or a path is sure if it says that it lasts, and else it is not."""
     whole = _LEAD_IN.sub("", sentence)
     if usual and forbids.forbidden_by(usual.text):
         if not forbids.forbidden_by(usual.quote):  # its condition was cut off
             return replace(usual, text=whole) if is_storable(whole) else None
-        is_lasting = forbids.is_lasting_ban(usual.text, following)
-        return _at_least(usual, _STANDING_BAN) if is_lasting else usual
+        if forbids.is_lasting_ban(usual.quote, following):
+            return _at_least(usual, _STANDING_BAN)
+        return replace(usual, log_odds=min(usual.log_odds, UNSURE))
     quote = sentence
     if not forbids.forbidden_by(whole) and previous and not forbids.forbidden_by(previous):
         quote = f"{previous} {sentence}"  # "dist/ is built. Don't edit it."
@@ -254,11 +252,11 @@ def is_storable(text: str) -> bool:
     return is_whole and len(text) <= MAX_CHARS and len(spoken) > 1 and bool(words.stems(text))
 
 
-def _refers_back(text: str) -> bool:
+def refers_back(text: str) -> bool:
     return bool(_PRONOUN.search(text)) and not _DUMMY_PRONOUN.match(text)
 
 
-def _may_last(text: str) -> bool:
+def may_last(text: str) -> bool:
     """Neither temporary nor a question, unless the question is a complaint."""
     asks = _QUESTION.search(text) and not _COMPLAINT.search(text)
     return not asks and not _NOT_LASTING.search(text)

@@ -6,6 +6,7 @@ likelier ones, and the two are averaged: they err on different sentences.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from abhimem.extract import encoder, features, weights
 from abhimem.extract.features import Features
@@ -71,6 +72,17 @@ def is_bare_request(request: str) -> bool:
 def is_reminder(sentence: str) -> bool:
     """Whether it complains that a rule was broken, as against that a bug is back."""
     return _score("reminder", features.of_sentence(sentence)) > 0
+
+
+def sounds_like_a_change(sentence: str) -> float:
+    """The log-odds that it says that something is over, or otherwise than it was."""
+    return _score("change", features.of_sentence(sentence))
+
+
+@lru_cache(1024)
+def shows_a_paste(sentence: str) -> float:
+    """The log-odds that it tells that the words around it are another's: "here's its readme"."""
+    return _score("hearsay", features.of_sentence(sentence))
 
 
 def rarity(stem: str) -> float:

@@ -17,7 +17,7 @@ from abhimem.extract.weights import Array
 
 START, END, UNKNOWN = "[CLS]", "[SEP]", "[UNK]"
 INSIDE = "##"
-MAX_PIECES = 64
+MAX_PIECES, _HEADS = 64, 12
 WORD = re.compile(r"[^\W_]+|\S")
 _LONGEST_PIECE = 18
 _MOST_NAMES, _MOST_UNKNOWN_SHARE = 2, 0.4  # of the words of an English sentence
@@ -27,13 +27,13 @@ def pieces(sentence: str, vocabulary: Container[int]) -> list[int]:
     """The hashes of its word pieces, between the marks of its start and end."""
     text = unicodedata.normalize("NFD", features.masked(sentence).lower())
     spoken = WORD.findall(re.sub("[\u0300-\u036f]", "", text))[:MAX_PIECES]
-    found = [piece for word in spoken for piece in word_pieces(word, vocabulary)]
+    found = [piece for word in spoken for piece in _word_pieces(word, vocabulary)]
     return [weights.hashed(START), *found[: MAX_PIECES - 2], weights.hashed(END)]
 
 
-def word_pieces(word: str, vocabulary: Container[int], prefix: str = "") -> list[int]:
+def _word_pieces(word: str, vocabulary: Container[int]) -> list[int]:
     """Split as BERT does: the longest known piece first. `INSIDE` marks one that starts no word."""
-    found = []
+    found, prefix = [], ""
     while word:
         sizes = range(min(len(word), _LONGEST_PIECE), 0, -1)
         size = next((n for n in sizes if weights.hashed(prefix + word[:n]) in vocabulary), 0)
@@ -72,8 +72,6 @@ def read(sentence: str) -> Reading:
 class Model:
     """A transformer's layers, from a file of weights."""
 
-    heads = 12
-
     def __init__(self, file: Path) -> None:
         self.stored = weights.read(file)
         self.vocabulary = {key: row for row, key in enumerate(self.stored["vocabulary"].tolist())}
@@ -82,31 +80,21 @@ class Model:
     def states(self, hashes: Sequence[int]) -> Array:
         """A row for each word piece."""
         rows = [self.vocabulary[piece] for piece in hashes]
-        states = self._placed(self.stored["pieces"][rows] * self.stored["pieces.step"][rows])
-        states = self._normalised(states, "embeddings.LayerNorm")
+        states = self.stored["pieces"][rows] * self.stored["pieces.step"][rows]
+        states = self._normalised(
+            states + self.stored["positions"][: len(rows)], "embeddings.LayerNorm"
+        )
         for number in range(int(self.stored["layers"])):
             states = self._layer(states, f"encoder.layer.{number}")
         return states
 
-    def head(self, states: Array, name: str) -> Array:
-        result: Array = states @ self.stored[f"{name}.weight"][0] + self.stored[f"{name}.bias"][0]
-        return result
-
-    def _placed(self, states: Array) -> Array:
-        result: Array = states + self.stored["positions"][: len(states)]
-        return result
-
-    def _scores(self, query: Array, key: Array, _layer: str) -> Array:
-        result: Array = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
-        return result
-
     def _by_head(self, states: Array, layer: str, part: str) -> Array:
         projected = self._dense(states, f"{layer}.attention.self.{part}")
-        return projected.reshape(len(states), self.heads, -1).swapaxes(0, 1)
+        return projected.reshape(len(states), _HEADS, -1).swapaxes(0, 1)
 
     def _layer(self, states: Array, name: str) -> Array:
         query, key, value = (self._by_head(states, name, one) for one in ("query", "key", "value"))
-        scores = self._scores(query, key, name)
+        scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
         attention = np.exp(scores - scores.max(axis=-1, keepdims=True))
         attended = attention / attention.sum(axis=-1, keepdims=True) @ value
         attended = self._dense(

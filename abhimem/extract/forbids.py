@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from abhimem.extract import ban_forms, banned_things
+from abhimem.extract import ban_forms, banned_things, features
 from abhimem.records import Forbidden
 from abhimem.text.cues import cue
 
@@ -76,8 +76,19 @@ _RECOMMENDS = cue(r"""
 """)
 _EDITS = cue(r"(?:always\ |only\ )?(?:edit|change|make\ (?:\w+\ )?(?:changes|edits))\b")
 _FOR_GOOD = cue(r"""\b(?:
-    n?ever | always | from\ now\ on | myself | i'?ll | generated | by\ hand | directly | off.limits
-    | this\ (?:repo|project)
+    n?ever | always | from\ now\ on | going\ forward | any\ ?more | for\ good | permanent\w*
+    | generated | vendored | by\ hand | directly | off.limits | banned | forbidden | not\ allowed
+    | rule | policy | convention | under\ (?:no|any)\ circumstances?
+    | (?:this|the|our)\ (?:\w+\ )?(?:(?:mono)?repo|repository|project|codebase|machine) | here
+    | we\ (?:only\ |all\ )?(?:use|don'?t|do\ not|standardi[sz]e\w*) | we(?:'?re|\ are)\ (?:on|an?)
+)\b""")
+# A reason that will pass: "I'm offline on a train", "the registry is down".
+_OF_THE_MOMENT = cue(r"""\b(?:
+    (?:i'?m|i\ am)\ (?!the\b|an?\b|tired|sick|serious)
+    | (?:is|are|it'?s)\ (?:still\ |already\ |currently\ )?
+        (?:running|down|broken|offline|busy|locked|flaky|open|in\ progress|being)
+    | currently | atm | tonight | tomorrow | this\ (?:morning|afternoon|evening|sprint|branch)
+    | for\ (?:a|the\ next)\ (?:\w+\ )?(?:bit|while|sec\w*|min\w*|hours?|days?) | till | meanwhile
 )\b""")
 
 
@@ -117,8 +128,11 @@ def forbidden_by(text: str) -> Forbidden:
 
 def is_lasting_ban(text: str, following: str) -> bool:
     """Whether it forbids something for good. The `following` sentence may show that it does."""
-    is_for_good = _FOR_GOOD.search(f"{text} {following}") and not _HAS_A_LIMIT.search(following)
-    return bool(is_for_good and forbidden_by(text))
+    both = f"{text} {following}"
+    is_passing = _OF_THE_MOMENT.search(both) or _HAS_A_LIMIT.search(following)
+    return bool(
+        (_FOR_GOOD.search(both) or features.marks(text)) and not is_passing and forbidden_by(text)
+    )
 
 
 def _clauses(text: str) -> list[str]:

@@ -23,6 +23,7 @@ _ANNOUNCES_PASTE = cue(r"""\b(?:
     | (?:found|got|getting|sent|saw|received|read|review|at|of|about) (?:\ me|\ us)? \ this
         (?!\ (?:bug|file|function|test|one|code|repo|project|branch|pr)\b)
     | this\ (?:is|was|came)\ (?:from|in)
+    | (?:here'?s|here\ is|from)\ (?:its|their|the)\ (?:\S+\ )?(?:readme|docs|guide|issue|wiki)\W*$
 )\b""")
 # A heading or a colon with one of these is followed by the person's own words.
 _OWN_LIST = cue(r"""\b(?:

@@ -6,6 +6,7 @@ A transcript doesn't say what was pasted, so this is a heuristic. In doubt, it l
 import itertools
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from abhimem.extract import pastes
 from abhimem.extract.pastes import CUT
@@ -57,6 +58,7 @@ def sentences(text: str) -> list[str]:
     return list(itertools.islice(itertools.chain.from_iterable(paragraphs(text)), _MAX_SENTENCES))
 
 
+@lru_cache(4)  # one message is read for several purposes
 def paragraphs(text: str) -> list[list[str]]:
     """The person's sentences, line by line. Each is found in `text` just as it is."""
     return [found for line in _own_lines(text) if (found := split(line))]

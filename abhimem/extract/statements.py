@@ -102,7 +102,6 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
         message=speaker.key,
         expires_at=expiry(candidate.text, category, message.said_at),
         confidence=round(classifier.chance(log_odds), 4),
-        retracts=candidate.retracts,
     )
 
 

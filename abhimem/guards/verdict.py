@@ -7,7 +7,7 @@ import re
 import time
 
 from abhimem.guards import patterns, shell
-from abhimem.home import checkout, firings, limits, projects
+from abhimem.home import briefing, checkout, firings, limits, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,10 @@ _ONCE = (
     "Do it their way. If they have asked for this very call, repeat it: abhimem stops it only once"
     " in a session."
 )
+_IN_DOUBT = (
+    "If their later words lifted the rule, repeat the call, and dismiss the rule with `review`."
+    " Otherwise do it their way."
+)
 
 
 def on(
@@ -41,14 +45,25 @@ def on(
         return {}
     for guard in firing:
         firings.count(profile, guard["key"])
-    rules = "".join(f"\n{guard['line']}" for guard in firing)
+    doubts = briefing.doubts_at(*scopes[0])
+    rules = "".join(f"\n{_line(briefing.with_doubt(guard, doubts))}" for guard in firing)
+    readers = " and ".join(sorted({guard.get("by") or "" for guard in firing} - {""}))
     is_strict = any(guard["strict"] for guard in firing)
     if is_strict and can_ask:
-        decision, reason = "ask", f"abhimem: this call goes against a rule of yours.{rules}"
+        whose = f"that {readers} worded or guarded" if readers else "of yours"
+        decision, reason = "ask", f"abhimem: this call goes against a rule {whose}.{rules}"
     else:
         advice = _ALWAYS if is_strict else _ONCE
-        decision, reason = "deny", f"Stopped by a rule that the user gave earlier:{rules}\n{advice}"
+        whose = f"{readers} worded or guarded, not the user" if readers else "the user gave earlier"
+        if "(Later, " in rules and not is_strict:
+            advice = _IN_DOUBT
+        decision, reason = "deny", f"Stopped by a rule that {whose}:{rules}\n{advice}"
     return {"permissionDecision": decision, "permissionDecisionReason": reason}
+
+
+def _line(guard: Json) -> str:
+    is_backed = guard.get("by") and guard["quote"]
+    return str(guard["line"]) + (f' The user\'s own words: "{guard["quote"]}"' if is_backed else "")
 
 
 def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterator[Json]:

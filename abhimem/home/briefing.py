@@ -60,7 +60,8 @@ def compose(
         hidden |= {*found.get("hides", ()), *limits.left_out(found.get("limits", ()), at)}
         title = _ABOVE if len(sections) > 1 else "This project"
         sections.append((f"In {found['folder']!r}" if "folder" in found else title, found))
-    sections = [(title, _without(found, hidden)) for title, found in sections]
+    doubts = doubts_at(*scopes[0]) if scopes else {}
+    sections = [(title, _without(found, hidden, doubts)) for title, found in sections]
     text, room = "", limit - _FRAME - len(warning) - size(handoff)
     ids: list[int] = []
     for number, (title, found) in enumerate(sections):
@@ -86,7 +87,7 @@ def everywhere_file(shortlist: dict[str, Any], limit: int) -> tuple[str, int]:
 
 def project_file(shortlist: dict[str, Any], room: int) -> str:
     """As at the top of the main line."""
-    here = _without(shortlist, limits.left_out(shortlist["limits"], Checkout("")))
+    here = _without(shortlist, limits.left_out(shortlist["limits"], Checkout("")), {})
     return FILE_NOTICE + _section("This project", here, room)[0]
 
 
@@ -100,9 +101,18 @@ def shortlist(profile: paths.AnyPath, project: str | None) -> dict[str, Any]:
     return found if found.get("project") == project else {}
 
 
-def _without(shortlist: dict[str, Any], ids: Collection[int]) -> dict[str, Any]:
+def doubts_at(shortlist: dict[str, Any], at: Checkout) -> dict[int, str]:
+    found = shortlist.get("doubts", ())
+    return {one["id"]: one["later"] for one in found if one["branch"] in (None, at.branch)}
+
+
+def with_doubt(entry: dict[str, Any], doubts: dict[int, str]) -> dict[str, Any]:
+    return entry | {"line": entry["line"] + doubts.get(entry["id"], "")}
+
+
+def _without(shortlist: dict[str, Any], ids: Collection[int], doubts: dict[int, str]) -> Any:
     facts = shortlist.get("facts", ())
-    kept = [fact for fact in facts if fact["id"] not in ids]
+    kept = [with_doubt(fact, doubts) for fact in facts if fact["id"] not in ids]
     return {"facts": kept, "total": shortlist.get("total", 0) - len(facts) + len(kept)}
 
 

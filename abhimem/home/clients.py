@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from abhimem.home import files, paths
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -78,6 +80,16 @@ class Codex(ClaudeCode):
 
     def headers(self, token: str) -> dict[str, str]:
         return super().headers(token) | {MCP_HEADER: CODEX}
+
+
+def note_script(profile: paths.AnyPath, client: ClaudeCode) -> None:
+    """For the tools, which can't see who runs their caller. A person may resume its session."""
+    mark = paths.spool(profile, "scripts", paths.session_file_name(client.session))
+    (files.touch if client.is_script() else files.remove)(mark)
+
+
+def is_noted_as_script(profile: paths.AnyPath, session: str) -> bool:
+    return os.path.exists(paths.spool(profile, "scripts", paths.session_file_name(session)))
 
 
 def calling(payload: dict[str, Any]) -> ClaudeCode:

@@ -19,6 +19,7 @@ from abhimem.jobs import browse, publish, read, status
 from abhimem.jobs.context import Context
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
+from abhimem.repo import git
 
 _AGAIN = "Run `abhimem install`."
 _JOBS = {
@@ -43,6 +44,7 @@ def examine() -> Iterator[Check]:
         yield Check("settings", "FAIL", str(error))
         return
     yield _try("database", "FAIL", _database)
+    yield _try("git", "warn", _git)
     yield from _hook_and_worker(settings)
     yield from _ollama(settings)
     yield (server := _try("server", "warn", lambda: _server(settings)))
@@ -81,6 +83,15 @@ def _database() -> str:
     with Context() as context:
         status.check_database(context)
         return str(Path(context.settings.profile, "memory.db"))
+
+
+def _git() -> str:
+    if not (version := git.ask("/", "--version")):
+        raise AbhimemError(
+            "git does not run, so a correction that is made on a branch stays on it, merged or not."
+            " Install git: on a Mac, with `xcode-select --install`."
+        )
+    return version.strip()
 
 
 def _stop_command(home: "paths.AnyPath") -> str:

@@ -70,7 +70,9 @@ def _follow_branch(db: Database, top: str, ending: Ending, tried: tuple[str, ...
     since = (ending.said_at - CLOCK_SLACK_MS) // 1000
     fate = situate.ask_git(top, partial(branches.fate, top, str(ending.branch), ending.tip, since))
     with db.writing():
-        if not fate or ending not in stored_endings.of(db, ending.fact):  # the person was quicker
+        if not fate or ending not in stored_endings.waiting(
+            db, ending.project
+        ):  # the person was quicker
             return
         if fate.is_merged:
             endings.carry_out(db, ending)

@@ -14,7 +14,7 @@ from abhimem.models import claude_client
 from abhimem.reconcile import reconcile
 from abhimem.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
 from abhimem.show import review_text
-from abhimem.store import folders, mentions, pending, rows, unread, verdicts
+from abhimem.store import folders, history, mentions, pending, rows, unread
 from abhimem.store.database import Database
 
 CALLS_A_DAY = 4
@@ -87,7 +87,7 @@ def _apply(context: Context, project: str | None, batch: Batch, reply: str, read
     with db.writing():
         review.apply(db, context.settings, shown, batch.pairs, decision, reader)
         for fact in rows.get(db, {one.id for one in batch.undecided} - set(decision.ids)):
-            verdicts.add(db, fact, "left", reader)
+            history.change(db, fact, "left", reader)
         for text, quote in added:
             said = remember.statement(review.wording(text), "general", "review", project)
             said = dataclasses.replace(said, origin="claude", worded_by=reader)
@@ -113,9 +113,11 @@ def _calls_today(db: Database) -> list[tuple[str, int]]:
 
 def _is_new(db: Database, fact: Record) -> bool:
     """No reviewer has passed on it as it now stands."""
+    since = fact.doubt.said_at if fact.doubt else 0
     return not any(
-        verdict.action == "left" or (verdict.action, verdict.was) == ("kept", "live")
-        for verdict in verdicts.of(db, fact.id)
+        entry.at >= since
+        and (entry.action == "left" or (entry.action, entry.was) == ("kept", "live"))
+        for entry in history.of(db, fact.id)
     )
 
 
@@ -123,8 +125,11 @@ def _was_typed_to_claude(db: Database, fact: Record) -> bool:
     """Words from another agent, a note or a command have never left this machine for Claude."""
     said = mentions.of(db, fact.id)
     messages = rows.get(db, [one.message_id for one in said if one.message_id])
+    later = rows.select(db, "key = ?", fact.doubt.message) if fact.doubt else []
+    messages += later
     return (
-        fact.source in (claude.SOURCE, "claude", "review")
+        (bool(later) or not fact.doubt)
+        and fact.source in (claude.SOURCE, "claude", "review")
         and all(one.origin != "user" for one in said)
         and not fact.edited
         and all((one.source, one.role) == (claude.SOURCE, "user") for one in messages)

@@ -24,7 +24,7 @@ from abhimem.records import (
     day_start,
 )
 from abhimem.show import render
-from abhimem.store import archive, facts, rows
+from abhimem.store import archive, doubts, facts, rows
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
@@ -63,7 +63,8 @@ def select(
 def page(context: Context, kind: str, selection: Filter, limit: int, offset: int) -> list[Record]:
     checks.kind(kind)
     checks.at_least(0, limit=limit, offset=offset)
-    return reversals.marked(context.db, rows.newest(context.db, kind, selection, limit, offset))
+    found = rows.newest(context.db, kind, selection, limit, offset)
+    return reversals.marked(context.db, doubts.marked(context.db, found, selection.project))
 
 
 def count(context: Context, selection: Filter) -> int:
@@ -81,7 +82,8 @@ def learned_per_day(context: Context, days: int) -> dict[date, int]:
 
 def why(context: Context, id: int, project: str | None = None) -> Provenance:
     """With the name of a `project`, it holds nothing that was said in another."""
-    found = facts.provenance(context.db, lookup.record(context, id, "fact"))
+    fact = lookup.record(context, id, "fact")
+    found = facts.provenance(context.db, doubts.marked(context.db, [fact], project)[0])
     found = dataclasses.replace(found, guard=guards.of(found.fact, context.profile))
     return found.within(project) if project else found
 

@@ -9,8 +9,8 @@ from abhimem.home import paths
 from abhimem.jobs import checks, guards, lookup, publish, share, situate
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
-from abhimem.records import Guard, Record, Result, T, check_category
-from abhimem.store import facts, rows
+from abhimem.records import PERSON, Guard, Record, Result, T, check_category
+from abhimem.store import history, rows
 
 
 def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Record]:
@@ -25,7 +25,7 @@ def edit(context: Context, id: int, text: str, category: str | None = None) -> R
 
 def pin(context: Context, id: int, *, pinned: bool = True) -> Result[Record]:
     with context.db.writing():
-        facts.affirm(context.db, _kept(context, id), pinned=pinned)
+        history.change(context.db, _kept(context, id), "pinned", PERSON, pinned=pinned)
     return _published(context, lookup.record(context, id))
 
 
@@ -53,7 +53,7 @@ def move_all(
 def guard(
     context: Context, id: int, mode: str, commands: Sequence[str] = (), files: Sequence[str] = ()
 ) -> Result[Guard]:
-    """`mode` is "once", "strict" or "off". With no patterns, it keeps those that it has."""
+    """`mode` is "once", "strict", "off", or "on" for what it was. With no patterns, its own stay."""
     given = checks.forbidden(commands, files)
     with context.db.writing():
         fact = _current(context, id) if mode == "off" else _kept(context, id)
@@ -62,9 +62,14 @@ def guard(
         # The person's patterns stand alone, so Claude's are joined with those of the words first.
         if not given and known and (fact.forbidden_commands or fact.forbidden_paths):
             given = known.forbidden
-        columns = {"forbidden_commands": given.commands, "forbidden_paths": given.paths}
-        lines = {name: "\n".join(patterns) or None for name, patterns in columns.items()}
-        facts.affirm(context.db, fact, guard_mode=mode, **lines)
+        both = {"forbidden_commands": given.commands, "forbidden_paths": given.paths}
+        lines = {name: "\n".join(patterns) or None for name, patterns in both.items()}
+        when_on = "strict" if "strict" in (fact.guard_mode or "") else "once"
+        mode = {"off": f"off {when_on}", "on": when_on}.get(mode, mode)
+        # Switching it off or on doesn't make Claude's patterns the person's.
+        reader = None if commands or files else fact.guarded_by
+        columns = {"guard_mode": mode, "guarded_by": reader, **lines}
+        history.change(context.db, fact, "guarded", PERSON, None, **columns)
     found = guards.of(lookup.record(context, id), context.profile)
     assert found
     return _published(context, found)
@@ -90,11 +95,11 @@ def undo_keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
 
 
 def dismiss(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
-    """Take facts or suggestions out of use. `restore` brings each back."""
+    """Take facts or suggestions out of use, and bring back what they replaced."""
     with context.db.writing():
-        for fact in _facts(context, ids):
-            edits.dismiss(context.db, fact)
-    return _published(context, _facts(context, ids))
+        back = {fact.id: edits.dismiss(context.db, fact) for fact in _facts(context, ids)}
+    done = [dataclasses.replace(fact, others=back[fact.id]) for fact in _facts(context, ids)]
+    return _published(context, done)
 
 
 def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Record]:

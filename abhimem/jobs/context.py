@@ -25,6 +25,7 @@ class Context:
         model = self.settings.embed_model
         self.embedder = Embedder(self.db, self.ollama, model) if model else None
         self.hooked_folder: str | None = None  # the caller's, if a hook has sent it
+        self.is_scripted = False  # the caller is a script's session, which may only suggest
         self.situations: dict[tuple[str, str | None], Situation] = {}  # by folder and branch
         self.has_put_off = False  # a change left the files that hold every fact for later
         self.leaves_to_sweep = False  # the server's next round writes them, not `close`

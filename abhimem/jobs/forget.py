@@ -5,6 +5,7 @@ short, the same request finishes it, though what it names has gone from the data
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from abhimem import logs, outside
 from abhimem.errors import BadInput, StoreError
@@ -12,9 +13,9 @@ from abhimem.home import paths
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
-from abhimem.reconcile import edits
+from abhimem.reconcile import reconcile
 from abhimem.records import SHARED_FILE, Erased, ToErase, digest
-from abhimem.store import archive, erase, mentions, rows, shares
+from abhimem.store import archive, erase, facts, mentions, rows, shares
 from abhimem.store.database import Database
 
 
@@ -22,7 +23,7 @@ def preview(context: Context, ids: Sequence[int]) -> ToErase:
     """What `records` would do, with `give_back`."""
     db = context.db
     named = [lookup.record(context, number) for number in dict.fromkeys(ids)]
-    older = [old for one in named for old in edits.corrected_by(db, one) if old.id not in ids]
+    older = [old for one in named for old in facts.corrected_by(db, one) if old.id not in ids]
     spared = {one.id for one in rows.with_history(db, [old.id for old in older])} - set(ids)
     doomed = [one for one in rows.with_history(db, list(ids)) if one.id not in spared]
     said = [one for fact in doomed for one in mentions.of(db, fact.id) if one.message_id]
@@ -43,7 +44,7 @@ def records(context: Context, ids: Sequence[int], *, give_back: bool = False) ->
     with context.db.writing():
         wanted = [lookup.record(context, n).id for n in ids if digest("id", n) not in unfinished]
         for number in wanted if give_back else ():
-            edits.give_back(context.db, lookup.record(context, number))
+            facts.give_back(context.db, lookup.record(context, number))
         shared = [one for number in wanted for one in shares.with_history(context.db, number)]
         erased = erase.by_id(context.db, wanted)
         _note(context.db, [digest("id", number) for number in ids])
@@ -65,7 +66,12 @@ def session(context: Context, id: str) -> Erased:
             raise
         return _clear_the_files(context, Erased(), [request])
     _note(context.db, [request])
-    return _clear_the_files(context, erase.by_place(context.db, session=name), [request])
+    # A fact may have gone live only because it was said again there.
+    said = mentions.facts_in_session(context.db, name)
+    erased = erase.by_place(context.db, session=name)
+    left = [number for fact in said for number in (fact.id, fact.replaced_by) if number]
+    context.db.in_turns(partial(reconcile.reconsider, context.db, context.settings), left)
+    return _clear_the_files(context, erased, [request])
 
 
 def project(context: Context, given: "paths.AnyPath") -> Erased:

@@ -12,20 +12,23 @@ from abhimem.extract.forbids import forbidden_by
 from abhimem.guards import first_test, patterns
 from abhimem.home import files, firings, paths, projects
 from abhimem.records import Forbidden, Guard, Record
-from abhimem.show import render
+from abhimem.show import escape, render
 from abhimem.store import facts, rows
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.home.settings import Settings
 
-VERSION = 1  # raise it when facts are to be read for guards again
+VERSION = 2  # raise it when facts are to be read for guards again
+_QUOTE_CHARS = 300
 _WHOLE_LETTERS = re.compile(r"(?<![a-z*?\]])[a-z]+(?![a-z*?\[])")
 
 
 def of(fact: Record, profile: paths.AnyPath | None = None) -> Guard | None:
     """With the `profile`, it tells how often it has fired. The person's patterns stand alone."""
-    said, given = forbidden_by(fact.text), (fact.forbidden_commands, fact.forbidden_paths)
+    # A ban that went live only by being said twice may have been for the moment, both times.
+    said = forbidden_by(fact.text) if fact.confirmed or fact.is_sure else Forbidden()
+    given = fact.forbidden_commands, fact.forbidden_paths
     if fact.guard_mode and any(given):
         forbidden = Forbidden(*map(tuple, given))
     else:
@@ -70,6 +73,8 @@ def _entry(guard: Guard) -> dict[str, Any]:
         "id": fact.id,
         "key": fact.key,
         "line": render.note(fact),
+        "by": fact.guarded_by or fact.worded_by,
+        "quote": escape.one_line(fact.quote or "", _QUOTE_CHARS),
         "folder": fact.folder,
         "strict": guard.mode == "strict",
         "until": fact.expires_at / 1000 if fact.expires_at and not fact.pinned else None,

@@ -128,9 +128,9 @@ class _Inbox:
                     fact = reconcile.file(self._db, self._context.settings, said, pieces)
                     if fact and fact.outcome != "duplicate":
                         for draft in drafts:
-                            facts.replace(self._db, draft, fact.id, _LATER_DRAFT)
+                            facts.replace(self._db, draft, fact, _LATER_DRAFT)
                         # What one note lists side by side is meant to hold side by side.
-                        facts.reinstate(self._db, fact, siblings)
+                        facts.keep_side_by_side(self._db, fact, siblings)
                         siblings.add(fact.id)
                         tally.facts += 1
 

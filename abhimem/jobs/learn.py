@@ -15,11 +15,10 @@ from abhimem.jobs import embed, situate
 from abhimem.jobs.context import Context
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
-from abhimem.reconcile import reconcile, said_again
-from abhimem.reconcile.take_backs import filing, keeping, next_message, passages
-from abhimem.records import Exchange, Origin, Record, Result, Statement
+from abhimem.reconcile import doubts, endings, reconcile, said_again
+from abhimem.records import UNSURE, Exchange, Origin, Record, Result, Statement
 from abhimem.show import render
-from abhimem.store import backlog, facts, mentions, take_backs, unread
+from abhimem.store import archive, backlog, facts, mentions, rows, unread
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
@@ -51,12 +50,8 @@ def from_exchange(
     origin: Origin = "claude" if from_claude else "model" if judge else "rules"
     worded_by = render.assistant(exchange.message.source) if from_claude else None
     found = [dataclasses.replace(said, origin=origin, worded_by=worded_by) for said in found]
-    ending, later = [], []
-    if settings.keep_corrections:
-        ending = filing.hits(db, exchange, from_claude=from_claude)
-    found = keeping.statements(exchange.message, found, ending, origin)
-    if settings.keep_corrections and not from_claude:
-        later = [_situated(context, one) for one in filing.later_exchanges(db, found)]
+    if from_claude and context.is_scripted:
+        found = [dataclasses.replace(said, confidence=UNSURE) for said in found]
     sayings = [] if from_claude else statements.sayings(exchange)
     repeated = said_again.find(db, exchange, sayings)
     seconds = None if from_claude else BATCH_SECONDS
@@ -68,16 +63,27 @@ def from_exchange(
         if not from_claude and not backlog.mark_read(db, exchange.message, final=is_final):
             return Result([], warnings)
         filed = _store(db, settings, exchange, found, vectors)
-        filing.carry_out(db, exchange.message, ending, from_claude=from_claude)
-        if passages.find(exchange.message.text):
-            take_backs.note(db, exchange.message)
-        for one in later:
-            filing.read_again(db, settings, one, filed)
         for pair in repeated:
             said_again.join(db, settings, *pair)
+        if settings.keep_corrections:
+            doubts.raise_by_words(db, exchange)
         if not from_claude:
             unread.set_lead(db, exchange.message, None if found else _lead(exchange, sayings))
-        return Result(filed, warnings)
+    if settings.keep_corrections and (filed or repeated):
+        _meet_later_words(context, exchange.message)
+    return Result(filed, warnings)
+
+
+def _meet_later_words(context: Context, message: Record) -> None:
+    db, own = context.db, mentions.facts_in(context.db, message.key)
+    own += rows.get(db, [fact.replaced_by for fact in own if fact.replaced_by])
+    for prompt in {one.id: one for fact in own for one in doubts.later_prompts(db, fact)}.values():
+        later = _situated(context, archive.exchange(db, prompt))
+        with db.writing():
+            if rows.select(
+                db, "id = ? AND text = ?", prompt.id, prompt.text
+            ):  # not forgotten since
+                doubts.raise_by_words(db, later)
 
 
 def _lead(exchange: Exchange, sayings: list[Statement]) -> int | None:
@@ -110,15 +116,9 @@ def _store(
     """File what a message says, and take back what the one before got wrong."""
     known = _judge_again(db, settings, exchange, found)
     if settings.keep_corrections:
-        next_message.withdraw(db, exchange)
-    filed = []
-    for said, pieces in zip(found, vectors, strict=True):
-        fact = None if said in known else reconcile.file(db, settings, said, pieces)
-        if fact:
-            filed.append(fact)
-            if said.retracts and fact.outcome != "duplicate" and settings.keep_corrections:
-                next_message.correct(db, exchange, fact)
-    return filed
+        endings.withdraw(db, exchange)
+    new = [pair for pair in zip(found, vectors, strict=True) if pair[0] not in known]
+    return [fact for said, pieces in new if (fact := reconcile.file(db, settings, said, pieces))]
 
 
 def _judge_again(

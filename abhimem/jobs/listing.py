@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from abhimem.jobs import browse, lookup, other_memories, publish, share
 from abhimem.jobs.context import Context
 from abhimem.records import Filter, Record
-from abhimem.store import named_files, pending, rows
+from abhimem.store import doubts, named_files, pending, rows
 from abhimem.store import other_memories as stored
 
 Place = tuple[float, int]  # in a list: a record's rank and id
@@ -25,6 +25,7 @@ def to_review(context: Context, where: Filter) -> dict[str, Filter]:
     db = context.db
     doubtful = {fact.id for fact in named_files.missing(db) + share.outdated(db)}
     doubtful |= {*stored.clashing(db), *pending.in_conflict(db)}
+    doubtful |= {fact.id for place in doubts.projects(db) for fact in doubts.raised_in(db, place)}
     return {
         "doubts": replace(where, among=tuple(doubtful), history=True),
         "new": replace(where, besides=tuple(doubtful), unreviewed=True),

@@ -9,10 +9,10 @@ from abhimem import outside
 from abhimem.capture import places
 from abhimem.capture.places import Located
 from abhimem.errors import BadInput
-from abhimem.home import excluded, paths, projects
+from abhimem.home import clients, excluded, paths, projects
 from abhimem.jobs.context import Context
 from abhimem.records import Record
-from abhimem.store import facts, folders, rows
+from abhimem.store import archive, facts, folders, rows
 from abhimem.store.database import Unwritable
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
@@ -109,6 +109,13 @@ def is_off(context: Context, folder: str | None, session: str | None = None) -> 
     if folder and context.settings.exclude and place(context, folder).is_excluded:
         return True
     return bool(session and excluded.has_session(context.settings, session))
+
+
+def is_scripted(context: Context, session: str) -> bool:
+    """Whether a program runs the session, and its words are not to count as the person's."""
+    is_noted = clients.is_noted_as_script(context.profile, session)
+    is_script = is_noted or archive.last_author(context.db, session) == "script"
+    return is_script and not context.settings.learn_from_scripts
 
 
 def places_of(context: Context, name: str) -> list[Located]:

@@ -19,10 +19,11 @@ from abhimem.show import render
 from abhimem.show.news import headline
 from abhimem.store import (
     archive,
+    doubts,
     facts,
     folders,
+    history,
     limits,
-    news,
     other_memories,
     shares,
     transfer,
@@ -124,6 +125,13 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
         "total": facts.count_live(db, project),
         "hides": facts.hidden_in(db, project),
         "limits": limits.of(db, project),
+        # Those that a fact's own line can't show: on what holds everywhere, or on one branch.
+        "doubts": [
+            {"id": fact.id, "branch": branch, "later": render.later(fact)}
+            for branch in ([None, *doubts.branches(db, project)] if project else ())
+            for fact in doubts.raised_in(db, project, branch)
+            if branch or not fact.project
+        ],
         "facts": [_entry(fact, lines[fact.id]) for fact in best],
     }
 
@@ -131,10 +139,9 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
 def _for_the_hook(context: Context, project: str | None) -> dict[str, Any]:
     db, entries = context.db, guards.for_the_hook(context.db, project)
     guards.write_first_test(context.settings, project, entries)
-    news.prune(db, project)
     return shortlist(db, project) | {
         "guards": entries,
-        "news": [_news_entry(db, one) for one in news.of(db, project)],
+        "news": [_news_entry(db, one) for one in history.news(db, project)],
         "questions": questions.of(db, project),
         "suggested": facts.count_suggested(db, project),
     }
@@ -162,7 +169,7 @@ def _write_project(context: Context, project: str) -> None:
     if found["total"]:
         files.write_json(folder / briefing.SHORTLIST, found)
         files.write(folder / "MEMORY.md", briefing.project_file(found, db.get("project_room")))
-    elif found["news"] or found["suggested"] or found["questions"]:
+    elif any(found[name] for name in ("news", "suggested", "questions", "doubts")):
         files.write_json(folder / briefing.SHORTLIST, found)
         files.remove(folder / "MEMORY.md")
     elif folder.exists():
@@ -193,12 +200,12 @@ def _daily_copy(db: Database, profile: Path) -> None:
 
 
 def _news_entry(db: Database, one: News) -> dict[str, object]:
-    ended = [one.fact] if one.has_ended else one.replaced
+    ended = one.replaced if one.fact.status == "live" else [one.fact]
     return {
         "id": one.fact.id,
         "at": one.at / 1000,
         "said_in": one.said_in,
-        "retires": one.has_ended or bool(one.replaced),
+        "retires": bool(ended) or one.action == "restored",
         "headline": headline(one, was_shared=bool(shares.of(db, [old.id for old in ended]))),
     }
 
@@ -210,7 +217,8 @@ def _entry(fact: Record, stating_lines: list[str]) -> dict[str, object]:
     return {
         "id": fact.id,
         "line": render.note(fact),
-        "keys": sorted({statements.key(fact.text), *stating_lines}),
+        # CLAUDE.md may say the fact, but not that it is in doubt.
+        "keys": [] if fact.doubt else sorted({statements.key(fact.text), *stating_lines}),
         "said_at": fact.said_at,
         "pinned": fact.pinned,
         "confirmed": fact.confirmed,

@@ -2,8 +2,8 @@
 
 from abhimem.extract import prose
 from abhimem.records import LEARNED, Record
-from abhimem.show import escape
-from abhimem.store import pending, unread
+from abhimem.show import escape, render
+from abhimem.store import doubts, pending, rows, unread
 from abhimem.store.database import Database
 
 _MOST_FACTS, _MOST_LEADS, _MOST_PAIRS = 8, 4, 2
@@ -11,14 +11,20 @@ _LINE_CHARS = 300
 
 
 def of(db: Database, scope: str | None) -> list[dict[str, object]]:
-    """The most pressing first: what is in use, then suggestions, then prompts that gave none."""
+    """The most pressing first: doubts, what is in use, suggestions, then prompts that gave none."""
     found = []
+    doubted = [fact for fact in doubts.raised_in(db, scope) if not fact.pinned] if scope else []
+    for fact in doubted[:_MOST_PAIRS]:
+        assert fact.doubt
+        line = f"{_line(fact)} Dismiss it if the later words end it, or else keep it."
+        said = next(iter(rows.select(db, "key = ?", fact.doubt.message)), fact)
+        found.append(_question(f"{fact.id} {fact.doubt.said_at}", said, scope, line))
     for first, second in pending.pairs(db, scope)[:_MOST_PAIRS] if scope else ():
         if first.source == second.source and all(map(_is_overheard, (first, second))):
             line = f"Dismiss one or keep both: {_line(first)} / later, {_line(second)}"
             found.append(_question(f"{first.id} {second.id}", second, scope, line))
     newest = sorted(pending.newest(db, scope, _MOST_FACTS), key=lambda one: one[0].status != "live")
-    for fact, said_in in newest:
+    for fact, said_in in (one for one in newest if not one[0].doubt):
         found.append(_question(f"{fact.id} {fact.status}", fact, said_in, _line(fact)))
     for message, lead, place in unread.leads(db, scope, _MOST_LEADS) if scope else ():
         sentence = "".join(prose.sentences(message.text)[lead : lead + 1])
@@ -33,7 +39,7 @@ def _is_overheard(fact: Record) -> bool:
 
 def _line(fact: Record) -> str:
     briefed = " (briefed)" if fact.status == "live" else ""
-    return f"#{fact.id}{briefed} {escape.one_line(fact.text, _LINE_CHARS)}"
+    return f"#{fact.id}{briefed} {escape.one_line(fact.text, _LINE_CHARS)}{render.later(fact)}"
 
 
 def _question(key: str, about: Record, said_in: str | None, line: str) -> dict[str, object]:

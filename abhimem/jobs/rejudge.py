@@ -13,9 +13,10 @@ from abhimem.errors import BadInput
 from abhimem.extract import proposals, scope, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
+from abhimem.jobs import revive
 from abhimem.reconcile import evidence, reconcile
 from abhimem.records import Exchange, Record, Statement, digest
-from abhimem.store import archive, cursors, facts, mentions, rows
+from abhimem.store import archive, cursors, facts, history, mentions, rows
 from abhimem.store.database import Database
 
 _REPLACED_FROM_ELSEWHERE = """
@@ -27,7 +28,7 @@ _REPLACED_FROM_ELSEWHERE = """
 
 
 def is_owed(db: Database) -> bool:
-    return bool(db.get("scopes_owed") or mentions.not_judged(db))
+    return bool(db.get("scopes_owed") or db.get("endings_owed") or mentions.not_judged(db))
 
 
 class Rejudging:
@@ -38,13 +39,17 @@ class Rejudging:
         """Judge one fact, if any is left."""
         if self._db.get("scopes_owed"):
             _send_home(self._db)
-        quotes = mentions.not_judged(self._db)
+        # Last, since whether a correction was sure is only known once it has been judged again.
+        if not (quotes := mentions.not_judged(self._db)) and self._db.get("endings_owed"):
+            revive.what_guesses_ended(self._db)
         for fact in rows.get(self._db, [one.fact for one in quotes[:1]]):
             is_open = fact.status == "live" and evidence.is_undecided(self._db, fact)
             says = [self._says_today(fact, one, judge if is_open else None) for one in quotes]
             with self._db.writing():
                 for mention, said in zip(quotes, says, strict=True):
                     mentions.set_judgement(self._db, mention, said)
+                if is_open and all(one.message in self._not_the_persons for one in quotes):
+                    facts.give_back(self._db, fact)  # with no doubt, since nobody said it
                 reconcile.reconsider(self._db, self._settings, fact.id)
 
     def _says_today(
@@ -118,4 +123,4 @@ def _send_to(db: Database, fact: Record, places: list[str]) -> None:
         if copy:
             mentions.move(db, fact.id, copy, place)
     facts.unlink(db, fact.id, "hides")
-    rows.update(db, fact.id, project=places[0])
+    history.change(db, fact, "moved", project=places[0])

@@ -25,9 +25,18 @@ from abhimem.jobs import (
 )
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
-from abhimem.records import Exchange, Forbidden, Record, Result, Statement, check_category, now_ms
+from abhimem.records import (
+    UNSURE,
+    Exchange,
+    Forbidden,
+    Record,
+    Result,
+    Statement,
+    check_category,
+    now_ms,
+)
 from abhimem.show import escape, render
-from abhimem.store import endings, facts, rows
+from abhimem.store import endings, facts, history, rows
 from abhimem.text.file_names import names_in
 
 _SPEAKER = re.compile(
@@ -68,6 +77,7 @@ def for_claude(
     project = None if everywhere or scope.holds_everywhere(said.text) else said.project
     name = render.assistant(said.source)
     said = replace(said, origin="claude", session=session, project=project, worded_by=name)
+    said = replace(said, confidence=UNSURE) if context.is_scripted else said
     quote = checks.clean(quote, "quote") if quote.strip() else ""
     if quote and not quotes.backed(context.db, said, quote):
         read.open_sessions(context)  # the turn that holds it may not have ended yet
@@ -78,8 +88,9 @@ def for_claude(
 
 def confirmed(context: Context, said: Statement, fact: Record) -> None:
     """A reader that quotes the person has read their words, as one that keeps a suggestion has."""
-    if said.quote and said.worded_by and fact.status == "live" and not fact.confirmed:
-        reconcile.confirm(context.db, fact, said.worded_by)
+    is_a_reading = said.quote and said.is_sure
+    if is_a_reading and said.worded_by and fact.status == "live" and not fact.confirmed:
+        history.change(context.db, fact, "kept", said.worded_by, fact)
 
 
 def to_replace(context: Context, id: int, folder: str | None) -> Record:
@@ -149,9 +160,9 @@ def _store(
         fact = reconcile.file(db, context.settings, said, pieces)
     assert fact is not None  # only a learned statement can have been filed before
     confirmed(context, said, fact)
-    if forbidden:
+    if forbidden and said.is_sure:
         with db.writing():
-            facts.add_forbidden(db, fact.id, forbidden.commands, forbidden.paths)
+            facts.add_forbidden(db, fact.id, forbidden.commands, forbidden.paths, said.worded_by)
     is_live_from_claude = fact.status == "live" and said.origin == "claude"
     guard = guards.of(lookup.record(context, fact.id)) if is_live_from_claude else None
     told = [render.guard(guard)] if guard else []

@@ -13,18 +13,20 @@ from abhimem.home.settings import Settings
 from abhimem.jobs import lookup, publish
 from abhimem.jobs.context import Context
 from abhimem.jobs.other_memories import compare_projects
-from abhimem.reconcile.reconcile import compare_with_known, confirm
-from abhimem.records import CLAUDE, PARAPHRASED, Batch, Decision, Prompt, Record, Result
+from abhimem.reconcile import edits
+from abhimem.reconcile.reconcile import compare_with_known
+from abhimem.records import CLAUDE, Batch, Decision, Prompt, Record, Result
 from abhimem.show import escape
 from abhimem.store import (
+    doubts,
     facts,
+    history,
     mentions,
     named_files,
     other_memories,
     pending,
     rows,
     unread,
-    verdicts,
 )
 from abhimem.store.database import Database
 from abhimem.text import dates, words
@@ -43,8 +45,9 @@ def for_claude(context: Context, folder: str | None, session: str = "") -> Batch
     db, project = context.db, lookup.project(context, folder)
     compare_projects(context, [project] if project else [], in_haste=True)
     unread.finish_round(db, project, session)
-    batch = _with_doubts(db, project, next_batch(db, project))
-    unread.note_shown(db, project, session, [prompt.message.id for prompt in batch.prompts])
+    batch = _with_the_repository(db, project, next_batch(db, project))
+    if not context.is_scripted:  # which can't act on what it reads
+        unread.note_shown(db, project, session, [prompt.message.id for prompt in batch.prompts])
     return batch
 
 
@@ -55,9 +58,11 @@ def apply_claudes_verdict(
 
     A session that only answers an ask is told of nothing left, or it might leave its task.
     """
+    if context.is_scripted:
+        raise BadInput("A script's session can only suggest, so nothing was changed.")
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
-        named = pending.said_here(db, project, decision.ids)
+        named = pending.said_here(db, project, decision.ids) + doubts.raised_in(db, project)
         changed = apply(db, context.settings, named, pending.pairs(db, project), decision, name)
         is_tidying = unread.finish_round(db, project, session)
     left = Batch(
@@ -80,6 +85,8 @@ def next_batch(
     live = facts.most_important(db, project, _KNOWN_HERE)
     live += facts.most_important(db, None, _KNOWN_EVERYWHERE) if project else []
     live = list(filter(may_see, live))
+    doubted = [one for one in doubts.raised_in(db, project) if may_see(one) and is_new(one)]
+    live = [fact for fact in live if fact.id not in {one.id for one in doubted}]
     undecided = {fact.id: fact for fact in [*suggestions, *live] if not fact.confirmed}
     prompts = _prompts(db, unread.in_order(db, project, source), undecided)
     later = unread.sizes(db, project, source)
@@ -98,6 +105,7 @@ def next_batch(
         prompts=prompts,
         suggestions=[(one, _passage(db, one)) for one in loose],
         pairs=pairs[:PAIRS_AT_ONCE],
+        doubted=[fact for fact in doubted if not fact.pinned][:PAIRS_AT_ONCE],
         unread_sizes=list(later.values()),
         suggestions_left=len(rest) - len(loose),
     )
@@ -106,7 +114,7 @@ def next_batch(
 def apply(
     db: Database,
     settings: Settings,
-    shown: Iterable[Record],
+    shown: list[Record],
     pairs: list[tuple[Record, Record]],
     decision: Decision,
     reader: str,
@@ -118,17 +126,21 @@ def apply(
     if torn := set(kept) & set(dismissed):
         raise BadInput(f"#{min(torn)} is both kept and dismissed, so nothing was changed.")
     texts = {fact.id: fact.text for fact in shown}
+    # A doubt is for a reader to settle, even on a fact that the person gave, unless they pinned it.
+    doubted = {fact.id for fact in shown if fact.doubt} - set(wordings)
     with db.writing():
         # The person may have got there while the reader was thinking.
         now = [fact for fact in rows.get(db, texts) if fact.text == texts[fact.id]]
-        if others := set(decision.ids) - {fact.id for fact in now if not fact.is_the_persons}:
+        theirs = [f for f in now if not f.is_the_persons or (f.id in doubted and not f.pinned)]
+        if others := set(decision.ids) - {fact.id for fact in theirs}:
             raise BadInput(
                 f"#{min(others)} is not waiting for review here, so nothing was changed."
                 " Name only this project's facts, and none that is the developer's own."
             )
-        for fact in rows.get(db, dismissed):
-            if fact.status in ("live", "suggested"):
-                facts.set_status(db, fact, "dismissed", "dismissed", reader)
+        # Newest first, so that what a dismissed correction brings back can be dismissed with it.
+        for number in sorted(dismissed, reverse=True):
+            if (fact := rows.get(db, [number])[0]).status != "replaced":
+                edits.dismiss(db, fact, reader)
         # Oldest first, so that of two that conflict the later one stands.
         for fact in sorted(rows.get(db, kept), key=lambda fact: fact.said_at):
             _keep(db, settings, fact.id, wordings.get(fact.id), reader)
@@ -163,7 +175,7 @@ def _prompts(
     return found
 
 
-def _with_doubts(db: Database, project: str | None, batch: Batch) -> Batch:
+def _with_the_repository(db: Database, project: str | None, batch: Batch) -> Batch:
     """Only Claude is asked about those, since it can look in the repository."""
     missing = named_files.missing(db, project)[:PAIRS_AT_ONCE] if project else []
     doubted = rows.get(db, other_memories.clashing(db, project)) if project else []
@@ -177,18 +189,16 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, reade
     (fact,) = rows.get(db, [number])
     if fact.status == "replaced":  # by another of the same verdict, or by the reader's own wording
         return
+    changes: dict[str, object] = {"status": "live"}
+    if fact.category == "task" and not dates.anchor(text or fact.text, fact.day)[1]:
+        changes |= {"category": "project", "expires_at": None}  # the classifier took it amiss
     if text in (None, fact.text):
-        confirm(db, fact, reader)
-        named_files.accept_missing(db, fact)
+        changes |= named_files.without_the_missing(db, fact)
+        history.change(db, fact, "kept", reader, fact, **changes)
         other_memories.accept_clashes(db, fact)
     else:
-        verdicts.add(db, fact, "reworded", reader)
-        facts.keep_wording(db, fact, PARAPHRASED)
-        rows.update(db, number, text=text, worded_by=reader)
-    if fact.category == "task" and not dates.anchor(text or fact.text, fact.day)[1]:
-        rows.update(db, number, category="project", expires_at=None)  # the classifier took it amiss
+        history.change(db, fact, "reworded", reader, fact, text=text, worded_by=reader, **changes)
     if fact.status != "live":
-        facts.make_live(db, number)
         compare_with_known(db, settings, number)
 
 

@@ -21,7 +21,7 @@ from abhimem.recall.query import MAX_CHARS, Query
 from abhimem.records import Filter, Note, Record, Result, Session
 from abhimem.show import render
 from abhimem.show.answer import answer, from_auto_memory
-from abhimem.store import archive, vectors
+from abhimem.store import archive, doubts, vectors
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 
@@ -60,6 +60,7 @@ def within(
     checks.at_least(1, limit=limit)
     asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
     hits = ranking.search(context.db, asked, kind, selection, limit, with_actions=with_actions)
+    hits = doubts.marked(context.db, hits, selection.project)
     return Result(reversals.marked_with_echoes(context.db, hits), warnings)
 
 
@@ -133,7 +134,7 @@ def for_prompt(
     found = needed_by(context.db, asked, scopes.selection(here))
     unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
     fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
-    fresh = fresh[:_PROMPT_FACTS]
+    fresh = doubts.marked(context.db, fresh[:_PROMPT_FACTS], here[0][0])
     earlier = errors.seen_before(context.db, prompt, here[0][0], session)
     if not earlier or earlier.id in given:
         return render.prompt_notes(fresh), [fact.id for fact in fresh]

@@ -11,11 +11,11 @@ from abhimem.home import processes, statements
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import lookup, publish, scopes, situate
 from abhimem.jobs.context import Context
-from abhimem.records import SHARED_FILE, FileEdit, Record, Result
+from abhimem.records import PERSON, SHARED_FILE, FileEdit, Record, Result
 from abhimem.repo import team_rules
 from abhimem.repo.team_rules import TeamRules, mark_of
 from abhimem.show import escape
-from abhimem.store import other_memories, shares
+from abhimem.store import history, other_memories, rows, shares
 from abhimem.store.database import Database
 from abhimem.store.shares import Share
 from abhimem.text.redact import redact
@@ -72,7 +72,9 @@ def unshare(context: Context, ids: Sequence[int], here: str | None) -> Result[li
                 warnings.append(f"No checkout of {project} has the line as it was written.")
         edits = _save(opened)
         with db.writing():
-            shares.retire(db, [one for found in by_project.values() for one in found])
+            retired = [one for found in by_project.values() for one in found]
+            _note_in_history(db, [one.fact for one in retired])
+            shares.retire(db, retired)
     return Result(edits, warnings + publish.changes(context))
 
 
@@ -148,12 +150,19 @@ def _put(db: Database, rules: TeamRules, fact: Record, at: Checkout) -> Callable
         rules.add(line, place)
 
     def note() -> None:
+        _note_in_history(db, [fact.id, *(one.fact for one in earlier)])
         shares.retire(db, earlier)
         other_memories.add_stating(db, fact.id, fact.text, [statements.key(line[2:])])
         if not is_theirs:
             shares.put(db, [Share(fact.id, str(fact.project), mark_of(line), at.top)])
 
     return note
+
+
+def _note_in_history(db: Database, ids: list[int]) -> None:
+    for fact in rows.get(db, dict.fromkeys(ids)):
+        as_it_is = {"reviewed": fact.reviewed, "affirmed_at": fact.affirmed_at}
+        history.change(db, fact, "shared", PERSON, None, **as_it_is)
 
 
 def _save(opened: list[TeamRules]) -> list[FileEdit]:

@@ -83,7 +83,8 @@ def _look_around(at: Checkout, branch: str) -> Situation:
     if not branch:
         return Situation(at, package)
     unmerged = ask_git(at.top, partial(branches.is_unmerged, at.top, branch))
-    return Situation(at, package, branch if unmerged else None)
+    is_unknown = unmerged is None and branch not in branches.MAIN_LINES
+    return Situation(at, package, branch if unmerged or is_unknown else None)
 
 
 def _placed(said: Statement, found: Situation) -> Statement:

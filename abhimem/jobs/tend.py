@@ -1,7 +1,6 @@
 """What the review page does to facts: to many at a time, and so that it can be undone."""
 
-import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,10 +9,10 @@ from abhimem import logs, outside
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.jobs import change, publish, share
 from abhimem.jobs.context import Context
-from abhimem.reconcile import edits
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.records import FileEdit, Record, Result
-from abhimem.store import changesets, facts, rows
+from abhimem.records import FileEdit, Record, Result, now_ms
+from abhimem.store import facts, history, rows
+from abhimem.store.database import Database
 
 _AT_ONCE = 100  # in one transaction
 # Of several facts, those that an action is for. The others are passed over.
@@ -32,14 +31,11 @@ class Step:
     action: str
     facts: list[Record] = field(default_factory=list)  # as they then stood
     warnings: list[str] = field(default_factory=list)
-    changes: bytes = b""
+    name: str = ""  # in the history
     files: list[FileEdit] = field(default_factory=list)
-    states: dict[int, str] = field(default_factory=dict)  # in which it left what it touched
+    touched: dict[int, int] = field(default_factory=dict)  # each fact, and its repeats by then
+    at: int = 0  # the time of its last change
     last_id: int = 0
-
-    @property
-    def touched(self) -> list[int]:
-        return list(dict.fromkeys([*(f.id for f in self.facts), *changesets.touched(self.changes)]))
 
 
 def act(context: Context, action: str, ids: Sequence[int], given: Mapping[str, str]) -> Step:
@@ -48,7 +44,7 @@ def act(context: Context, action: str, ids: Sequence[int], given: Mapping[str, s
     if action not in jobs:
         raise BadInput(f"The action must be one of: forget, {', '.join(jobs)}.")
     step, done = Step(action), list[int]()
-    with contextlib.closing(context.db.record_changes(changesets.TABLES)) as recording:
+    with history.one_step(context.db) as step.name:
         for group in _groups(context, action, ids):
             try:
                 value, warnings = jobs[action](group)
@@ -60,14 +56,10 @@ def act(context: Context, action: str, ids: Sequence[int], given: Mapping[str, s
             done += group
             step.warnings += warnings
             step.files += value if action in ("share", "unshare") else []
-        step.changes = recording.changeset()
     step.facts, step.last_id = rows.get(context.db, done), facts.last_id(context.db)
-    step.states = _states(context, step)
-    if action in ("dismiss", "move") and len(done) == 1:
-        step.warnings += [
-            f"What it had replaced, #{old.id}, stays out of use: Browse, with history, restores it."
-            for old in edits.corrected_by(context.db, step.facts[0])[:1]
-        ]
+    entries = history.in_step(context.db, step.name)
+    changed, step.at = [entry.fact for entry in entries], entries[-1].at if entries else now_ms()
+    step.touched = {one.id: one.repeats for one in rows.get(context.db, [*done, *changed])}
     return step
 
 
@@ -78,11 +70,10 @@ def undo(context: Context, step: Step) -> list[str]:
             raise BadInput(f"That can't be undone: {edit.path} has changed since.")
     db = context.db
     with db.writing():
-        now = _states(context, step)
-        changed = [number for number, state in step.states.items() if now.get(number) != state]
-        if changed and (step.action != "dismiss" or len(changed) == len(step.states)):
+        changed = [number for number in step.touched if _was_built_on(db, step, number)]
+        if changed and (step.action != "dismiss" or len(changed) == len(step.touched)):
             raise BadInput(f"That can't be undone: #{changed[0]} has changed since, or has gone.")
-        changesets.reverse(db, step.changes, but_for=changed)
+        history.revert(db, [e for e in history.in_step(db, step.name) if e.fact not in changed])
     share.take_back(step.files)
     if step.action in (*_APPLIES_TO, "edit"):
         db.in_turns(partial(_compare_again, context), facts.live_after(db, step.last_id))
@@ -90,10 +81,14 @@ def undo(context: Context, step: Step) -> list[str]:
     return left + publish.changes(context)
 
 
-def _states(context: Context, step: Step) -> dict[int, str]:
+def _was_built_on(db: Database, step: Step, number: int) -> bool:
+    found = rows.get(db, [number])
+    later = [one for one in history.of(db, number) if one.at > step.at and one.action != "left"]
     # To say a fact again is to agree with its wording and its place.
-    with_repeats = step.action in ("edit", "move")
-    return changesets.states(context.db, step.touched, with_repeats=with_repeats)
+    is_agreed = (
+        step.action in ("edit", "move") and found and found[0].repeats > step.touched[number]
+    )
+    return not found or bool(is_agreed) or bool(later)
 
 
 def _compare_again(context: Context, number: int) -> None:
@@ -102,7 +97,7 @@ def _compare_again(context: Context, number: int) -> None:
         compare_with_known(context.db, context.settings, number)
 
 
-def in_use(context: Context, ids: Sequence[int]) -> list[int]:
+def in_use(context: Context, ids: Iterable[int]) -> list[int]:
     """Those that are live or suggested."""
     return [one.id for one in rows.get(context.db, ids) if one.status in ("live", "suggested")]
 
@@ -122,7 +117,7 @@ def _jobs(context: Context, given: Mapping[str, str]) -> dict[str, Callable[...,
         "unpin": each(change.pin, pinned=False),
         "edit": each(change.edit, text=given.get("text", ""), category=given.get("category")),
         "guard-off": each(change.guard, mode="off"),
-        "guard-on": each(change.guard, mode="once"),
+        "guard-on": each(change.guard, mode="on"),
         "keep-both": each(change.restore, keep_both=True),
     }
 

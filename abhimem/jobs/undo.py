@@ -2,13 +2,14 @@
 
 import dataclasses
 
-from abhimem.errors import BadInput
+from abhimem.errors import BadInput, StoreError
 from abhimem.home import processes, queue
 from abhimem.jobs import lookup, publish, scopes, share
 from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
-from abhimem.records import PARAPHRASED, Record, Result, now_ms
-from abhimem.store import backlog, endings, news
+from abhimem.records import PARAPHRASED, PERSON, Record, Result, now_ms
+from abhimem.store import backlog, facts, history, rows
+from abhimem.store.database import Database
 
 _JUST_NOW_MS = 600_000
 
@@ -16,10 +17,7 @@ _JUST_NOW_MS = 600_000
 def undo(
     context: Context, folder: str | None, id: int | None = None, *, only_here: bool = False
 ) -> Result[Record]:
-    """A fact in use is dismissed, and one that has ended comes back. With no id, the last here.
-
-    Returns it, with the `others` that changed places with it.
-    """
+    """With no id, the last here. Returns it, with the `others` that changed places with it."""
     db, here = context.db, [None, *dict(scopes.of(context, folder))]
     with db.writing():
         fact = _last(context, here) if id is None else lookup.record(context, id, "fact")
@@ -27,22 +25,48 @@ def undo(
             fact = lookup.record(context, fact.replaced_by)  # it was reworded since its notice
         if only_here and fact.project not in here:
             raise BadInput(f"#{id} is of another project. In a terminal, run `abhimem undo {id}`.")
-        if fact.status == "dismissed":
-            raise BadInput(f"#{id} is dismissed already. `abhimem restore {id}` brings it back.")
-        is_ending = any(one.branch and not one.successor for one in endings.of(db, fact.id))
-        if fact.status == "replaced" or is_ending:
-            others = edits.restore(db, context.settings, fact, keep_both=False)
-        else:
-            others = edits.unlearn(db, fact)
+        others = _undo_last_change(context, fact)
     changed = dataclasses.replace(lookup.record(context, fact.id), others=others)
-    return Result(changed, publish.changes(context) + share.reminders(db, [changed]))
+    try:
+        return Result(changed, publish.changes(context) + share.reminders(db, [changed]))
+    except StoreError as error:  # it is undone all the same, and the person must hear so
+        publish.withdraw_stale_files(context)
+        return Result(changed, [f"The briefing follows later. {error}"])
+
+
+def _undo_last_change(context: Context, fact: Record) -> list[Record]:
+    db = context.db
+    last = next((one for one in history.of(db, fact.id)[::-1] if one.action != "left"), None)
+    is_a_readers = last and last.decider != PERSON
+    if last and is_a_readers and last.action == "guarded" and fact.is_the_persons and last.before:
+        history.revert(db, [last])
+        return []
+    if fact.status == "dismissed" and is_a_readers:
+        return edits.restore(db, context.settings, fact, keep_both=False)
+    if fact.status == "dismissed":
+        remedy = f"`abhimem restore {fact.id}` brings it back."
+        raise BadInput(f"#{fact.id} is dismissed already. {remedy}")
+    if fact.status != "replaced":
+        return edits.dismiss(db, fact)
+    if new := _overheard_successor(db, fact):
+        edits.dismiss(db, new)
+        return rows.get(db, [new.id])
+    if not fact.replaced_by:
+        facts.bring_back(db, fact, PERSON)
+        return []
+    return edits.restore(db, context.settings, fact, keep_both=False)
+
+
+def _overheard_successor(db: Database, fact: Record) -> Record | None:
+    found = rows.get(db, [fact.replaced_by or 0])
+    return next((new for new in found if new.status == "live" and not new.is_the_persons), None)
 
 
 def _last(context: Context, here: list[str | None]) -> Record:
     found = [
         one
         for project in here
-        for one in news.of(context.db, project)
+        for one in history.news(context.db, project)
         if project or one.said_in in here
     ]
     last = max(found, key=lambda one: (one.at, one.fact.id), default=None)

@@ -82,6 +82,14 @@ _LABELS = frozenset(
 _QUALIFIERS = frozenset(("for", "in", "on", "when", "during", "inside", "under"))
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
+DIGITS |= {
+    "fifteen": "15",
+    "twenty": "20",
+    "thirty": "30",
+    "fifty": "50",
+    "sixty": "60",
+    "ninety": "90",
+}
 _SYNONYMS = {
     words.stem(synonym): words.stem(word)
     for word, synonyms in {
@@ -125,7 +133,6 @@ class Claim:
     setting: frozenset[str]  # where or for what it holds
     names: frozenset[str]  # proper names, identifiers and values: no other word means the same
     changes: bool  # it has a word of change, such as "moved" or "now"
-    surely_changes: bool  # and not just "now", which may as well announce an addition
     open_ended: bool  # it names one of several things that may all be so, or one that only may be
 
     @property
@@ -135,10 +142,6 @@ class Claim:
     @property
     def topic(self) -> frozenset[str]:
         return self.subject | self.setting
-
-    @property
-    def is_negative(self) -> bool:
-        return bool(self.denied or {"no", "not"}.intersection(self.sequence))
 
 
 def is_value(word: str) -> bool:
@@ -151,8 +154,7 @@ def parse(text: str) -> Claim:
     written = [re.sub(r"'(s|m|re|ve|ll|d)$", "", token) for token in _TOKEN.findall(text)]
     written = [part for token in written for part in _parts(token)]
     tokens = [token.casefold() for token in written]
-    cues = _CHANGES & set(tokens)
-    changes = bool(announced or cues or re.search(r"(?i)no longer|instead", text))
+    changes = bool(announced or _CHANGES & set(tokens) or re.search(r"(?i)no longer|instead", text))
     found = _sort_words(written, tokens, changes)
     return Claim(
         sequence=tuple(found["sequence"]),
@@ -162,7 +164,6 @@ def parse(text: str) -> Claim:
         setting=frozenset(found["setting"]),
         names=frozenset(found["names"]),
         changes=changes,
-        surely_changes=changes and (cues != {"now"} or announced > 0),
         open_ended=bool(_OPEN_ENDED & set(tokens) or _TENTATIVE.search(text[:_TENTATIVE_CHARS])),
     )
 
@@ -172,10 +173,11 @@ def _spelled_out(text: str) -> str:
     text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
     text = re.sub(r"(?i)(?<![\w.-])(\d+)([kmgt]b|ms)\b", r"\1 \2", text)
     text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
+    text = re.sub(r"(?i)^in (?:this|all my|every) (?:repo|project|codebase)s?,? ", "", text)
     text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)
     text = re.sub(r"(?i)\b(user|project|repo)'s\b", r"\1 our", text)  # no name for what follows
     text = _SWITCH.sub(lambda state: "is enabled" if state[1] == "on" else "is disabled", text)
-    return _CONTRACTED.sub(r"\1 not", text)
+    return re.sub(r"(?i)\bdo not forget\b", "remember", _CONTRACTED.sub(r"\1 not", text))
 
 
 def _sort_words(written: list[str], tokens: list[str], changes: bool) -> dict[str, list[str]]:
@@ -218,7 +220,7 @@ def _is_label(tokens: list[str], index: int) -> bool:
     if index == 0:
         return False
     before, token = tokens[index - 1], tokens[index]
-    return (before in _LABELS and token[0].isdigit()) or (before == "the" and token.isdigit())
+    return (before in _LABELS and token[0].isdigit()) or (before == "the" and token[0].isdigit())
 
 
 def _is_filler(tokens: list[str], index: int, denying: bool) -> bool:

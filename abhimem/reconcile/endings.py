@@ -2,40 +2,28 @@
 
 import dataclasses
 
+from abhimem.extract import candidates
 from abhimem.reconcile import reach
-from abhimem.records import AUTOMATIC, Ending, Record, digest
-from abhimem.store import endings, facts, news, rows
+from abhimem.records import AUTOMATIC, DOUBTED, Ending, Exchange, Record, digest
+from abhimem.store import endings, facts, history, mentions, rows
 from abhimem.store.database import Database
 
-_CHANGED_BACK = "changed back on its branch"
+WITHDRAWN, CHANGED_BACK = "taken back in the next message", "changed back on its branch"
 
 
-def end(
-    db: Database,
-    fact: Record,
-    message: Record,
-    quote: str,
-    rule: str,
-    successor: Record | None = None,
-) -> None:
-    """End a fact by some words of a message, unless they don't reach it."""
-    if reach.is_of_another_package(fact, message):
+def withdraw(db: Database, exchange: Exchange) -> None:
+    """A bare "scratch that" ends what the message before closed with, if that was new."""
+    message, earlier = exchange.message, exchange.earlier
+    if not earlier or not candidates.withdraws(message.text):
         return
-    waits = fact.status == "live" and reach.waits_for_merge(fact, quote, message.branch)
-    ending = Ending(
-        digest("ending", fact.key, message.key),
-        fact.id,
-        successor.id if successor else None,
-        rule,
-        *(message.key, message.session, message.project, message.said_at, quote),
-        branch=message.branch if waits else None,
-    )
-    if not endings.add(db, ending):
-        return
-    if not waits:
-        _retire(db, fact, ending.successor, rule)
-    elif not successor:
-        news.note(db, fact.id)
+    place = message.key, message.session, message.project, message.said_at
+    for old in mentions.facts_in(db, earlier.key):
+        is_new = old.status in ("live", "suggested") and not old.repeats and not old.changed_by_hand
+        if is_new and earlier.text.endswith(str(old.quote)):
+            key = digest("ending", old.key, message.key)
+            if endings.add(db, Ending(key, old.id, None, WITHDRAWN, *place, message.text)):
+                facts.give_back(db, old)
+                facts.replace(db, old, None, WITHDRAWN, words=key)
 
 
 def replace(db: Database, old: Record, new: Record, rule: str) -> bool:
@@ -49,32 +37,36 @@ def replace(db: Database, old: Record, new: Record, rule: str) -> bool:
         endings.add(db, Ending(key, old.id, new.id, rule, None, *place, None, new.branch))
         return False
     if not is_kept_apart:
-        _retire(db, old, new.id, rule)
+        _retire(db, old, new, rule)
     return not is_kept_apart
 
 
 def carry_out(db: Database, ending: Ending) -> None:
     """Its branch is merged."""
+    if ending.rule == DOUBTED:
+        endings.remove(db, ending)
+        endings.add(db, dataclasses.replace(ending, branch=None, tip=None))
+        return
     for same in endings.of(db, ending.fact):
         if same.branch and same.successor == ending.successor:
-            endings.stop_waiting(db, same)
-    successors = rows.get(db, [ending.successor or 0])
-    for new in successors:
+            endings.remove(db, same)
+    for new in rows.get(db, [ending.successor or 0]):
         rows.update(db, new.id, branch=None)
-    for old in rows.get(db, [ending.fact]):
-        stands = all(new.in_use for new in successors)
-        if old.status == "live" and stands and not _is_exception(db, ending.successor, old.id):
-            facts.replace(db, old, ending.successor, ending.rule)
+        for old in rows.get(db, [ending.fact]):
+            if old.status != "live" or not new.in_use or _is_exception(db, new.id, old.id):
+                continue
+            if old.pinned and not new.is_the_persons:  # it was pinned meanwhile
+                facts.link(db, new.id, old.id, "conflicts")
+            else:
+                facts.replace(db, old, new, ending.rule)
 
 
 def give_up(db: Database, ending: Ending) -> None:
     """Nothing shows that its branch was merged. To keep the suggestion is to carry it out."""
     endings.remove(db, ending)
     for new in rows.get(db, [ending.successor or 0]):
-        if not new.awaits_merge:
-            rows.update(db, new.id, branch=None)
-            if new.status == "live":
-                facts.set_status(db, new, "suggested", "suggested", AUTOMATIC)
+        if new.status == "live" and not new.awaits_merge and ending.rule != DOUBTED:
+            history.change(db, new, "suggested", status="suggested", branch=None)
 
 
 def said_again(db: Database, fact: int, branch: str | None, package: str | None) -> None:
@@ -94,18 +86,17 @@ def said_again(db: Database, fact: int, branch: str | None, package: str | None)
         if branch and ending.branch == branch and ending.said_at < known.affirmed_at:
             endings.remove(db, ending)
             for new in rows.get(db, [ending.successor or 0]):
-                facts.replace(db, new, known.id, _CHANGED_BACK)
+                facts.replace(db, new, known, CHANGED_BACK)
 
 
-def _retire(db: Database, old: Record, successor: int | None, rule: str) -> None:
+def _retire(db: Database, old: Record, new: Record, rule: str) -> None:
     """If `old` was itself waiting for a merge, its successor now waits in its place."""
-    facts.replace(db, old, successor, rule)
+    facts.replace(db, old, new, rule, new.worded_by or AUTOMATIC)
     for ending in endings.by(db, old.id) if old.awaits_merge else ():
         endings.remove(db, ending)
-        for new in rows.get(db, [successor or 0]):
-            endings.add(db, passed_on := dataclasses.replace(ending, successor=new.id))
-            if not new.branch:
-                carry_out(db, passed_on)
+        endings.add(db, passed_on := dataclasses.replace(ending, successor=new.id))
+        if not new.branch:
+            carry_out(db, passed_on)
 
 
 def _is_exception(db: Database, new: int | None, old: int) -> bool:

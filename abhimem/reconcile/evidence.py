@@ -3,26 +3,13 @@
 import itertools
 
 from abhimem.extract import again, proposals
-from abhimem.records import (
-    AUTOMATIC,
-    PARAPHRASED,
-    PERSON,
-    SURE,
-    Origin,
-    Record,
-    believable,
-    local_day,
-)
-from abhimem.store import facts, mentions, rows, verdicts
+from abhimem.records import PARAPHRASED, PERSON, SURE, Origin, Record, believable, local_day
+from abhimem.store import facts, history, mentions, rows
 from abhimem.store.database import Database
-
-# Words that plainly correct a known fact are about something that lasts, so less will do. And a
-# correction that is passed over leaves a stale fact in every session.
-_ENOUGH_FOR_A_CORRECTION = 0.12
 
 
 def is_convincing(db: Database, fact: Record) -> bool:
-    """It was sure, or handed in, or is a rule that was said on two days, or corrected another."""
+    """It was sure, or handed in, or is a rule that was said on two days."""
     if fact.text.startswith(proposals.AGREED):
         return False
     said = [one for one in mentions.of(db, fact.id) if one.confidence != 0]
@@ -35,20 +22,12 @@ def is_convincing(db: Database, fact: Record) -> bool:
         for one in sorted(said, key=lambda one: one.confidence or 0)
         if one.quote and one.confidence and one.origin != "claude"
     }
-    if any(again.convince(*two) for two in itertools.combinations(best_of_day.values(), 2)):
-        return True
-    return any(old.rule != PARAPHRASED for old in replaced) and may_correct(db, fact)
-
-
-def may_correct(db: Database, suggestion: Record) -> bool:
-    confidences = (one.confidence or 0 for one in mentions.of(db, suggestion.id))
-    is_theirs = not suggestion.text.startswith(proposals.AGREED)
-    return is_theirs and max(confidences, default=0) >= _ENOUGH_FOR_A_CORRECTION
+    return any(again.convince(*two) for two in itertools.combinations(best_of_day.values(), 2))
 
 
 def is_undecided(db: Database, fact: Record) -> bool:
     """Neither the person nor a reviewer has had their say on it."""
-    return not fact.is_the_persons and not verdicts.has_reviewers(db, fact.id)
+    return not fact.is_the_persons and not history.has_reviewers(db, fact.id)
 
 
 def comes_into_use(db: Database, known: Record, origin: Origin, said_at: int, sure: bool) -> bool:
@@ -57,9 +36,7 @@ def comes_into_use(db: Database, known: Record, origin: Origin, said_at: int, su
         return False
     if origin == "user":
         return True
-    decided = [
-        v for v in verdicts.of(db, known.id) if v.decider != AUTOMATIC and v.action != "left"
-    ]
+    decided = history.verdicts(db, known.id)
     if decided and said_at <= believable(decided[-1].at):
         return False  # older words, read late
     if decided and (decided[-1].decider, decided[-1].action) == (PERSON, "dismissed"):

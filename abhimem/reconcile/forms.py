@@ -14,7 +14,8 @@ _PAST_OF = {
     for verb, *pasts in map(
         str.split,
         """begin began begun, bring brought, build built, buy bought, choose chose chosen,
-        come came, do did done, draw drew drawn, find found, get got, give gave given, go went gone,
+        come came, do did done, draw drew drawn, drive drove driven, hide hid hidden, throw threw thrown,
+        see saw seen, find found, get got, give gave given, go went gone,
         have had, hold held, keep kept, know knew known, lead led, make made, meet met, pay paid,
         run ran, sell sold, send sent, show shown, sit sat, speak spoke spoken, take took taken,
         teach taught, tell told, write wrote written""".split(","),
@@ -25,6 +26,7 @@ _NO_PLURALS = frozenset("news its his hers ours yours theirs does always".split(
 _STEM = r"(?=[a-z]*[aeiouy])([a-z]{3,})"  # so that "iOS" and "HTTPS" are no plurals
 _PLURALS = [(f"{_STEM}(?<!s)s", ""), (f"{_STEM}(?<=[sxzh])es", ""), ("([a-z]{2,})ies", "y")]
 _ENDING = re.compile(r"(?=[a-z]*[aeiouy][a-z]*(?:ed|ing))([a-z]{2,})(?:(?<!e)ed|ing)")
+_NOUN_OF_A_VERB = re.compile(r"([a-z]{4,})ment")
 
 
 @lru_cache(4096)
@@ -44,7 +46,7 @@ def singulars(word: str) -> frozenset[str]:
 def roots(word: str) -> frozenset[str]:
     """What the word may be with no ending at all. Two forms of one word have one in common."""
     found = {*singulars(word), _PAST_OF.get(word, word)}
-    if inflected := _ENDING.fullmatch(word):
+    if inflected := _ENDING.fullmatch(word) or _NOUN_OF_A_VERB.fullmatch(word):
         stem = inflected[1]
         found |= {stem, f"{stem}e", re.sub(r"(.)\1$", r"\1", stem), re.sub("i$", "y", stem)}
     return frozenset(found)

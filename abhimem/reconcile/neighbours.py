@@ -7,7 +7,7 @@ from abhimem.home.settings import Settings
 from abhimem.reconcile import reach
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse
-from abhimem.reconcile.compare import Relation, deciding_rule
+from abhimem.reconcile.rules import Relation, deciding_rule
 from abhimem.records import Record, believable
 from abhimem.store import facts, rows, vectors
 from abhimem.store.database import Database
@@ -45,20 +45,7 @@ def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> lis
                 closeness = vectors.closeness(cosine, usual)
             relation, rule = _relation(settings, fact, other, cosine, just_said)
             found.append(Neighbour(other, relation, closeness, rule))
-    return _resolve_likely(fact, found)
-
-
-def _resolve_likely(fact: Record, found: list[Neighbour]) -> list[Neighbour]:
-    """A likely update is one if no other fact could be meant. If another could, it is in doubt."""
-    meant = [
-        one
-        for one in found
-        if one.relation in (Relation.UPDATE, Relation.LIKELY)
-        and one.fact.status == "live"
-        and can_meet(fact, one.fact)
-    ]
-    verdict = Relation.UPDATE if len(meant) <= 1 else Relation.DOUBT
-    return [n._replace(relation=verdict) if n.relation is Relation.LIKELY else n for n in found]
+    return found
 
 
 def _relation(

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from abhimem.reconcile.alternatives import alternatives_to, roles_of
 from abhimem.reconcile.claims import parse
-from abhimem.reconcile.compare import Relation, deciding_rule
 from abhimem.reconcile.pair import Pair
+from abhimem.reconcile.rules import Relation, relate
 from abhimem.text import words
 
 _LONGEST = 400  # a longer text says more than any one line, and two such hardly compare
@@ -62,7 +62,7 @@ def _states(line: str, fact: str) -> bool:
 
 
 def _says_the_same(line: str, fact: str) -> bool:
-    if deciding_rule(line, fact, close=True).relation is Relation.REPEAT:
+    if relate(line, fact, close=True) is Relation.REPEAT:
         return True
     pair = Pair(line, fact)
     if not pair.shared - _IDLE or (pair.lost | pair.gained) - _IDLE:
@@ -78,16 +78,14 @@ def _clashes(line: str, fact: str) -> bool:
 
 
 def _may_contradict(line: str, fact: str) -> bool:
-    pair, relation = Pair(line, fact), deciding_rule(line, fact, close=False).relation
-    if relation in (Relation.UPDATE, Relation.LIKELY):
-        return True
+    pair, relation = Pair(line, fact), relate(line, fact)
     if relation is Relation.DOUBT:
-        differing = max(len(pair.lost), len(pair.gained))
-        if pair.has_other_choice or roles_of(pair.flipped):
-            return differing <= _WORDS_BESIDE_A_TOOL
-        is_opposed = pair.flipped and not pair.old.denied & pair.new.denied
-        return bool(is_opposed or pair.has_other_values) and differing <= len(pair.shared)
+        is_about_a_tool = pair.coming or roles_of(pair.flipped)
+        most = _WORDS_BESIDE_A_TOOL if is_about_a_tool else len(pair.shared)
+        return max(len(pair.lost), len(pair.gained)) <= most
     # One word for another in the same statement, and not in what it is about or bans.
     aside = pair.old.topic | pair.new.topic | pair.old.denied | pair.new.denied
     is_one_word = len(pair.lost) == len(pair.gained) == 1 and len(pair.shared) > 1
-    return is_one_word and aside.isdisjoint(pair.lost | pair.gained)
+    return relation is Relation.UPDATE or (
+        is_one_word and aside.isdisjoint(pair.lost | pair.gained)
+    )

@@ -1,27 +1,25 @@
 """What two facts share and where they differ, in the terms that the rules use."""
 
-import os
+import itertools
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from abhimem.reconcile import holders, sameness, word_order
+from abhimem.reconcile import forms, sameness
 from abhimem.reconcile.alternatives import role_of, roles_of
 from abhimem.reconcile.claims import Claim, is_value, parse
-from abhimem.reconcile.switches import Switch, switch_in
 from abhimem.text import words
 
 Words = frozenset[str]
 
-_MOST_REWORDED = 4  # words that one has and the other lacks
+_MOST_REWORDED, _A_PHRASE = 4, 2  # in words that one has and the other lacks
+_MOST_SWAPPED = 3  # words in each of two parts that trade places
+_SYMMETRIC = set(parse("and or is are with").sequence)  # "A and B" says the same as "B and A"
 # Verbs that say little.
 _LIGHT = parse(
     "need come keep kept store held make made built build written write based run handle manage "
     "prefer due live located done called named set put follow happen take place scheduled"
 ).content
-_WHEREABOUTS = parse("live based located host").content  # here "in" gives the value, not a setting
-_EXCHANGES = parse("call talk send notify ping query poll trust link listen help").content
-_PLACES = {"in", "on", "at", "to", "from", "with", "via", "through", "by"}
 # Words of degree, number and place that a claim keeps, and that turn one statement into its twin.
 _SMALL = parse(
     "most many few several none only sometimes usually often rarely may shall need before after "
@@ -32,12 +30,22 @@ _WHOLE = parse(
     "database everything stack package manager test runner ci hosting queue framework editor shell "
     "bundler app code whole entire new main default provider tooling over"
 ).content
-_INFLECTION = re.compile(r"[ey]?|i?e?[sd]|[a-z]?(?:ed|ing)|ly")
-
-
-def _is_inflection(first: str, second: str) -> bool:
-    common = len(os.path.commonprefix([first, second]))  # noqa: RUF071 (these are words)
-    return all(_INFLECTION.fullmatch(word[common:]) for word in (first, second))
+_PURPOSES = parse("test ci app code").content  # of those, what a tool may be used for alone
+# If A does this to B, then B doesn't to A.
+_ONE_WAY = {*parse("report mentor manage than above over before override follow").sequence}
+_HEDGE = re.compile(r"(?i)\b(?:might|may|could|maybe|perhaps|without|was|were)\b")
+_IS_A_MOVE = re.compile(
+    r"(?i)\b(?:is|are|live|work)s? (?!(?:now )?(?:avail|supp|used|with))|ed (?:\w+ ){0,3}to |instead"
+)
+_NAME, _END = r"[A-Z][\w.]*\w(?: [A-Z]\w+)?", r"(?: now)?\.?$"
+_HOLDER = re.compile(
+    rf"{_NAME} (?:is (?:now )?the|(?:now )?(?=owns|leads)) ?(?P<role>.{{1,80}}?){_END}"
+)
+_ROLE = re.compile(rf"(?i:the|our|my) (?P<role>.{{1,80}}?) is (?:now )?(?:an? )?{_NAME}{_END}")
+_ATTRIBUTE = re.compile(
+    r"(?i:the |our |my )?(?P<role>.{0,60}(?:default \w+|\b(?:level|mode|format|name|URL|theme|zone)))"
+    rf" is (?:now )?(?!\w+(?:ed|ing)\b)\S+?{_END}"
+)
 
 
 @dataclass(frozen=True)
@@ -46,8 +54,6 @@ class Pair:
     later: str
     close: bool = False  # their cosine is above the threshold for a repeat
     loosely: bool = True  # the same words are a repeat even below that threshold
-
-    # The words
 
     @cached_property
     def old(self) -> Claim:
@@ -69,10 +75,37 @@ class Pair:
     def shared(self) -> Words:
         return self.old.content & self.new.content
 
+    @cached_property
+    def flipped(self) -> Words:
+        """What one only affirms and the other only denies."""
+        old, new = self.old, self.new
+        now_denied = (old.affirmed - old.denied) & (new.denied - new.affirmed)
+        return now_denied | (old.denied - old.affirmed) & (new.affirmed - new.denied)
+
+    @cached_property
+    def lost_values(self) -> Words:
+        return frozenset(filter(is_value, self.lost))
+
+    @cached_property
+    def gained_values(self) -> Words:
+        return frozenset(filter(is_value, self.gained))
+
+    @cached_property
+    def leaving(self) -> Words:
+        """The names in the earlier whose role, by alternatives.txt, another fills in the later."""
+        return frozenset(word for word in self.lost if role_of(word) in roles_of(self.gained))
+
+    @cached_property
+    def coming(self) -> Words:
+        return frozenset(word for word in self.gained if role_of(word) in roles_of(self.lost))
+
+    # Repeats
+
     @property
     def _may_be_the_same(self) -> bool:
         """A cheap test, which spares most pairs the costly ones."""
-        return not self.flipped and max(len(self.lost), len(self.gained)) <= _MOST_REWORDED
+        is_opposed = self.flipped and not (self.old.denied and self.new.denied)
+        return not is_opposed and max(len(self.lost), len(self.gained)) <= _MOST_REWORDED
 
     @property
     def same_text(self) -> bool:
@@ -87,242 +120,183 @@ class Pair:
         return self._may_be_the_same and sameness.is_reworded(self.earlier, self.later)
 
     @property
-    def same_words(self) -> bool:
-        return not (self.lost or self.gained or self.flipped)
-
-    @cached_property
-    def has_look_alikes(self) -> bool:
-        """Whether two of their words share a stem, but differ by more than grammar.
-
-        Porter gives "internal" and "international" one stem. A search can afford that.
-        """
-        old, new = set(words.words(self.earlier)), set(words.words(self.later))
-        only_new = {words.stem(word): word for word in new - old}
-        return any(
-            not _is_inflection(word, only_new[stem])
-            for word in old - new
-            if (stem := words.stem(word)) in only_new
+    def is_near_twin(self) -> bool:
+        """So alike that one may be a slip for the other, or its correction, or the same again."""
+        if self.shared and (self.lost | self.gained) <= _SMALL:
+            return True
+        # "Shard 7" and "shard 8" embed alike, but are plainly two things.
+        are_siblings = (
+            self.later.isascii() and self.lost & self.old.names and self.gained & self.new.names
         )
+        is_one_value = self._only_values_differ and not self._is_another_ban
+        is_one_value = is_one_value and not self.lost_values & self.old.subject
+        return self._is_mostly_shared and (is_one_value or (self.close and not are_siblings))
 
     @property
     def is_swapped(self) -> bool:
-        return word_order.is_swapped(self.old.sequence, self.new.sequence)
-
-    @property
-    def may_be_mutual(self) -> bool:
-        return bool(self.shared & _EXCHANGES)
-
-    @property
-    def is_near_twin(self) -> bool:
-        """So alike that one may be a slip for the other, or its correction, or the same again."""
-        if (self.lost | self.gained) <= _SMALL or words.words(self.earlier) == words.words(
-            self.later
-        ):
-            return True
-        # "Shard 7" and "shard 8" embed alike, but are plainly two things.
-        are_siblings = self.lost & self.old.names and self.gained & self.new.names
-        is_mostly_shared = len(self.shared) >= max(len(self.lost), len(self.gained))
-        return self.close and is_mostly_shared and not are_siblings
-
-    # A change from one thing to another, in a language other than English
-
-    @cached_property
-    def switch(self) -> Switch | None:
-        """The change that the later announces, if it is away from what the earlier has."""
-        found = switch_in(self.later)
-        return found if found and found.leaves(self.earlier) else None
-
-    # What they are about
-
-    @property
-    def same_subject(self) -> bool:
-        return self.old.subject | self.new.subject <= self.shared
-
-    @cached_property
-    def lost_topic(self) -> Words:
-        return (self.old.topic & self.lost) - self.leaving
-
-    @property
-    def topics_differ(self) -> bool:
-        """Each is about something that the other doesn't mention."""
-        subject = self.new.subject
-        if not subject and self.new.changes:  # "We moved to…" goes on about the earlier subject
-            subject = self.old.subject
-        if subject and subject <= self.shared:
+        """Whether the earlier reads A-x-B where the later reads B-x-A."""
+        old, new = self.old.sequence, self.new.sequence
+        if old == new or sorted(old) != sorted(new):
             return False
-        return bool(self.lost_topic and (self.new.topic & self.gained) - self.coming)
-
-    @property
-    def has_new_subject(self) -> bool:
-        """The later is about some part, for which it may be only an exception."""
-        part = (self.new.subject & self.gained) - self.coming
-        return bool(part if self.lost_topic else part - _WHOLE)
-
-    @property
-    def is_narrower(self) -> bool:
-        """The later says where it holds, and the earlier doesn't mention that place."""
-        return bool((self.new.setting & self.gained) - self.coming)
-
-    @property
-    def settings_differ(self) -> bool:
-        return self.is_narrower or bool(self.old.setting & self.lost and not self.new.changes)
-
-    # Negation
+        differing = [index for index, word in enumerate(old) if new[index] != word]
+        was, now = (said[differing[0] : differing[-1] + 1] for said in (old, new))
+        sizes = itertools.product(range(1, _MOST_SWAPPED + 1), repeat=2)
+        return any(
+            now == was[-b:] + was[a:-b] + was[:a] and set(was[a:-b]) - _SYMMETRIC for a, b in sizes
+        )
 
     @cached_property
-    def flipped(self) -> Words:
-        """What one only affirms and the other only denies."""
-        old, new = self.old, self.new
-        now_denied = (old.affirmed - old.denied) & (new.denied - new.affirmed)
-        now_affirmed = (old.denied - old.affirmed) & (new.affirmed - new.denied)
-        return now_denied | now_affirmed
+    def has_look_alikes(self) -> bool:
+        """Whether two of their words share only a stem, as "internal" and "international" do."""
+        old, new = set(words.words(self.earlier)), set(words.words(self.later))
+        only_new = {words.stem(word): word for word in new - old}
+        alike = ((word, only_new.get(words.stem(word))) for word in old - new)
+        return any(other and not forms.roots(word) & forms.roots(other) for word, other in alike)
+
+    # Plain corrections
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """The later is about all that the earlier is, and doesn't just add to it."""
+        part = ((self.new.subject - _WHOLE) | self.new.setting) & self.gained
+        part -= self.coming | self.new.denied
+        return not (part or self.new.open_ended or self._topics_differ or self.has_look_alikes)
 
     @property
-    def unflipped(self) -> Words:
-        return self.shared - self.flipped
+    def only_a_negation_differs(self) -> bool:
+        if self.lost or self.gained or self.has_look_alikes or _HEDGE.search(self.later):
+            return False
+        # With a "never" in each, it has only moved, unless the two sides have traded places.
+        have_traded = self.flipped & self.old.denied and self.flipped & self.new.denied
+        is_one_denial = bool(self.old.denied) != bool(self.new.denied)
+        return bool(self.flipped and (is_one_denial or (have_traded and self._contrasts)))
 
     @property
-    def is_wholly_flipped(self) -> bool:
-        """All that one denies is at stake, not just a word that the two happen to share."""
-        return any(
-            claim.denied and claim.denied - claim.setting - {"prefer"} <= self.flipped
-            for claim in (self.old, self.new)
+    def only_the_holder_differs(self) -> bool:
+        """Of a role that has one at a time: "Ana is the release manager", "The CDN is Fastly"."""
+        old, new = (
+            _HOLDER.match(t) or _ROLE.match(t) or _ATTRIBUTE.match(t)
+            for t in (self.earlier, self.later)
+        )
+        if not old or not new or self.old.denied or self.new.denied:
+            return False
+        is_one_role = parse(old["role"]).content == parse(new["role"]).content
+        return is_one_role and bool(self.lost and self.gained)
+
+    @property
+    def rules_out_the_earlier(self) -> bool:
+        """Or takes the side that it ruled out, or gives up the tool that it names."""
+        if not self._is_wholly_flipped or self.new.denied & self.new.setting & self.gained:
+            return False
+        is_announced = self.new.changes or (self._contrasts and self.shared - self.flipped)
+        is_given_up = is_announced and self.flipped & self.new.denied & self.old.names
+        if is_given_up and not self.flipped & self.old.subject:
+            return len(self.lost - _LIGHT) <= _A_PHRASE
+        is_all_of_it = (self.lost or self.gained) and not self.lost - self.old.denied
+        return bool(self._contrasts and is_all_of_it) and self.gained <= self.new.names
+
+    @property
+    def only_a_value_differs(self) -> bool:
+        is_a_name = self.lost_values & self.old.subject  # in "shard 7" the number names the thing
+        if is_a_name or self._is_another_ban or self.flipped:
+            return False
+        # Of several, one may say which thing is meant: "Map lane 1 to gate 5".
+        runs = itertools.groupby(self.old.sequence, lambda w: is_value(w) or w in ("at", "to"))
+        places = [run for is_one, run in runs if is_one and self.lost_values & set(run)]
+        # And "I'm off on Friday" leaves Monday as it was.
+        is_a_setting = self.old.subject or all(value[0].isdigit() for value in self.lost_values)
+        return self._only_values_differ and (
+            self.new.changes or (len(places) == 1 and bool(is_a_setting))
         )
 
     @property
-    def withdraws(self) -> bool:
-        """The later announces the end of something that the earlier affirms."""
-        return self.new.changes and bool(self.flipped & self.new.denied)
+    def only_the_choice_differs(self) -> bool:
+        rest = (self.lost - self.leaving - self.old.denied) | (self.gained - self.coming)
+        if not self._has_other_choice or rest - self.new.denied - _LIGHT - (_WHOLE - _PURPOSES):
+            return False
+        # A project has one package manager, but several languages.
+        is_of_one_thing = self.old.subject and self.old.subject == self.new.subject
+        return self._is_exclusive_choice or bool(is_of_one_thing and self.new.changes)
 
     @property
-    def contrasts(self) -> bool:
+    def is_turned_round(self) -> bool:
+        return self.is_swapped and not _ONE_WAY.isdisjoint(self.old.sequence)
+
+    @property
+    def announces_another_name(self) -> bool:
+        """For the same subject and statement: "Secrets are now kept in Doppler"."""
+        if self.old.subject != self.new.subject or not self.new.changes or not self.shared:
+            return False
+        lost, gained = self.lost - _LIGHT, self.gained - _LIGHT
+        are_names = lost & self.old.names - self.old.denied and gained & self.new.names
+        is_all = len(lost - self.old.names) <= 1 and not gained - self.new.names
+        # "It now runs on Android" may add to iOS, but nothing is kept or hosted in two places.
+        is_a_move = _IS_A_MOVE.search(self.later) and not self.new.open_ended and not self.flipped
+        return bool(are_names and is_all and is_a_move)
+
+    # Doubts
+
+    @property
+    def may_contradict(self) -> bool:
+        is_near = roles_of(self.flipped) or 2 * len(self.shared) >= len(self.old.content)
+        is_at_stake = self._is_wholly_flipped or (self.flipped and self.new.changes)
+        return bool(is_near and is_at_stake and not self._topics_differ)
+
+    @property
+    def may_change(self) -> bool:
+        if not (self.lost and self.gained) or self.new.open_ended or self._is_another_ban:
+            return False
+        if self._topics_differ:
+            return self.new.changes and len(self.shared) > 1 and self._is_mostly_shared
+        if self._has_other_choice:
+            return self._is_exclusive_choice or self.new.changes or self._is_mostly_shared
+        names_differ = (
+            self.lost & self.old.names - self.old.subject and self.gained & self.new.names
+        )
+        is_of_one_thing = self.old.subject and self.old.subject == self.new.subject
+        return bool(
+            (self._is_mostly_shared or is_of_one_thing) and (names_differ or self.new.changes)
+        )
+
+    @property
+    def _is_mostly_shared(self) -> bool:
+        return len(self.shared) >= max(len(self.lost), len(self.gained), 1)
+
+    @cached_property
+    def _topics_differ(self) -> bool:
+        """Each is about something that the other doesn't mention."""
+        if self.old.subject and self.old.subject == self.new.subject:
+            return False
+        lost, gained = self.old.topic & self.lost, self.new.topic & self.gained
+        return bool(lost - self.leaving and gained - self.coming)
+
+    @property
+    def _is_wholly_flipped(self) -> bool:
+        """All that one denies is at stake, not just a word that the two happen to share."""
+        denials = (claim.denied - claim.setting - {"prefer"} for claim in (self.old, self.new))
+        return any(denied and denied <= self.flipped for denied in denials)
+
+    @property
+    def _contrasts(self) -> bool:
         """One of them reads "this, not that"."""
         return any(one.affirmed - one.subject and one.denied for one in (self.old, self.new))
 
-    # Values: numbers, versions, dates and units
-
-    @cached_property
-    def lost_values(self) -> Words:
-        return frozenset(filter(is_value, self.lost))
-
-    @cached_property
-    def gained_values(self) -> Words:
-        return frozenset(filter(is_value, self.gained))
+    @property
+    def _is_another_ban(self) -> bool:
+        return self.lost <= self.old.denied or self.gained <= self.new.denied
 
     @property
-    def has_other_values(self) -> bool:
-        if self.lost_values & self.old.subject:  # in "shard 7" the number names the thing
-            return False
-        return bool(self.lost_values and self.gained_values and self.shared)
+    def _only_values_differ(self) -> bool:
+        rest = (self.lost - self.lost_values) | (self.gained - self.gained_values)
+        return bool(self.lost_values and self.gained_values and self.shared) and rest <= _LIGHT
 
     @property
-    def several_values_differ(self) -> bool:
-        old_places = word_order.places_of(self.old, self.lost_values)
-        return old_places > 1 and word_order.places_of(self.new, self.gained_values) > 1
-
-    @property
-    def lost_beside_values(self) -> Words:
-        return self.lost - self.lost_values
-
-    @property
-    def gained_beside_values(self) -> Words:
-        return self.gained - self.gained_values
-
-    @property
-    def values_are_for_other_things(self) -> bool:
-        lost, gained = self.lost_beside_values, self.gained_beside_values
-        return bool((lost and gained) or gained & self.new.setting or lost & self.old.topic)
-
-    @property
-    def is_alike_beside_values(self) -> bool:
-        """Most of the words stay, and any new ones are light verbs."""
-        lost, gained = self.lost_beside_values, self.gained_beside_values
-        return gained <= _LIGHT and len(self.shared) > max(len(lost), len(gained))
-
-    # Choices: names that alternatives.txt gives the same role
-
-    @cached_property
-    def leaving(self) -> Words:
-        """The names in the earlier whose role another name fills in the later."""
-        roles = roles_of(self.gained)
-        return frozenset(word for word in self.lost if role_of(word) in roles)
-
-    @cached_property
-    def coming(self) -> Words:
-        """The names in the later whose role another name fills in the earlier."""
-        roles = roles_of(self.lost)
-        return frozenset(word for word in self.gained if role_of(word) in roles)
-
-    @property
-    def chosen(self) -> Words:
-        return self.coming - self.new.denied
-
-    @property
-    def has_other_choice(self) -> bool:
-        given_up = self.leaving - self.old.denied
+    def _has_other_choice(self) -> bool:
+        given_up, chosen = self.leaving - self.old.denied, self.coming - self.new.denied
         # "The Windows port…" and "The Linux port…" are two things, not two choices.
-        are_subjects = given_up & self.old.subject and self.chosen & self.new.subject
-        return bool(given_up and self.chosen and not are_subjects)
+        are_subjects = given_up & self.old.subject and chosen & self.new.subject
+        return bool(given_up and chosen and not are_subjects)
 
     @property
-    def is_exclusive_choice(self) -> bool:
-        return any(role.is_exclusive for role in roles_of(self.chosen))
-
-    @property
-    def lost_beside_choice(self) -> Words:
-        return self.lost - self.leaving - self.old.denied - _LIGHT
-
-    @property
-    def gained_beside_choice(self) -> Words:
-        return self.gained - self.coming - self.new.denied - _LIGHT
-
-    @property
-    def only_the_choice_differs(self) -> bool:
-        return not self.lost_beside_choice and not self.gained_beside_choice
-
-    @property
-    def choice_is_a_setting(self) -> bool:
-        """In "four spaces in Go" it says where a rule holds, unlike in "it is written in Go"."""
-        if self.new.subject or "answer" in self.new.content:
-            return False
-        return bool(self.chosen & self.new.setting)
-
-    # Other names and places
-
-    @property
-    def has_new_holder(self) -> bool:
-        return not self.new.open_ended and holders.has_new_holder(self.earlier, self.later)
-
-    @property
-    def is_comparable(self) -> bool:
-        """The subject is the same, and the names that differ aren't known to be of two kinds."""
-        return self.same_subject and not (roles_of(self.lost) and roles_of(self.gained))
-
-    @property
-    def has_other_name(self) -> bool:
-        """The same subject goes with one name in the earlier, and with another in the later."""
-        named = (self.lost & self.old.names) - self.old.denied and self.gained & self.new.names
-        return bool(named and self.old.subject) and self.is_comparable
-
-    @property
-    def same_statement(self) -> bool:
-        """They share some of what they say of their subject, and no ban is among what is lost."""
-        said = self.shared - self.old.subject - self.new.subject
-        return self.is_comparable and bool(said) and not self.lost & self.old.denied
-
-    @property
-    def has_other_place(self) -> bool:
-        """Such as "lives in" or "hosted on", of which there is one at a time."""
-        left = word_order.follows(self.old, self.lost, _PLACES)
-        return left and word_order.follows(self.new, self.gained, _PLACES)
-
-    @property
-    def only_paths_differ(self) -> bool:
-        return all("/" in word for word in self.lost | self.gained)
-
-    @property
-    def announces_whereabouts(self) -> bool:
-        """The later announces a change, and all that the two share is a word such as "live"."""
-        if self.old.subject or self.new.subject:
-            return False
-        return self.new.changes and bool(self.shared) and self.shared <= _WHEREABOUTS
+    def _is_exclusive_choice(self) -> bool:
+        return any(role.is_exclusive for role in roles_of(self.coming - self.new.denied))

@@ -4,7 +4,7 @@ import re
 
 from abhimem.home.projects import inside
 from abhimem.records import Record
-from abhimem.store import facts, rows
+from abhimem.store import facts, history
 from abhimem.store.database import Database
 from abhimem.text.cues import cue, is_standing_rule
 
@@ -43,18 +43,18 @@ def kept_to_packages(db: Database, old: Record, new: Record) -> bool:
     if not old.project or not new.project or not any((old.folder, now)):
         return False
     if was == now:
-        _limit(db, new, old.folder)
+        _limit(db, new, old.folder, old)
         return False
     if now is None:
         if _WHOLE_PROJECT.search(new.text):
             return False
         facts.link(db, new.id, old.id, "conflicts")  # the package may still be an exception
         return True
-    _limit(db, new, now)
+    _limit(db, new, now, new)
     if was is None or inside(now, was):
         facts.link(db, new.id, old.id, "hides")
         return True
-    _limit(db, old, was)
+    _limit(db, old, was, new)
     if inside(was, now):
         facts.link(db, old.id, new.id, "hides")
     return True
@@ -90,6 +90,6 @@ def _is_of_code(said: Record) -> bool:
     return said.category not in ("person", "task") and not _OF_ONESELF.search(said.text)
 
 
-def _limit(db: Database, fact: Record, folder: str | None) -> None:
+def _limit(db: Database, fact: Record, folder: str | None, cause: Record) -> None:
     if folder and not fact.folder:
-        rows.update(db, fact.id, folder=folder, named_files=None)
+        history.change(db, fact, "limited", on=cause, folder=folder, named_files=None)

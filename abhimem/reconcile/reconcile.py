@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from abhimem.extract import again, encoder, features, scope
 from abhimem.home.settings import Settings
-from abhimem.reconcile import endings, evidence, neighbours, same_saying
-from abhimem.reconcile.compare import Relation
+from abhimem.reconcile import doubts, endings, evidence, neighbours, same_saying
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
 from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import UNSURE_REWORDING
+from abhimem.reconcile.rules import UNSURE_REWORDING, Relation
 from abhimem.records import (
     AUTOMATIC,
     CLAUDE,
@@ -22,16 +21,18 @@ from abhimem.records import (
     Record,
     Statement,
 )
-from abhimem.store import facts, rows, tombstones, vectors, verdicts
+from abhimem.store import facts, history, rows, tombstones, vectors
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.models.ollama import Vectors
 
-_CHANGED_BACK = "what it had replaced was said again"
+SAID_AGAIN = "what it had replaced was said again"
 # On the way from the cosine of unrelated sentences, 0, to that of the same sentence, 1.
 _MEANS_THE_SAME = 0.7
-_NAMED = "Claude named it as outdated"
+NAMED = "Claude named it as outdated"
+_CURRENT = "live", "suggested"
+_ASKED_FOR = 0.999  # the confidence of "remember that…", which is the person's own command
 
 
 def file(
@@ -69,11 +70,6 @@ def file(
         return compare_with_known(db, settings, number, just_said=just_said, besides=besides)
 
 
-def confirm(db: Database, fact: Record, reader: str) -> None:
-    verdicts.add(db, fact, "kept", reader)
-    rows.update(db, fact.id)  # its place in the briefing has changed
-
-
 def file_in_place_of(
     db: Database, settings: Settings, number: int, said: Statement, pieces: Vectors | None
 ) -> Record | None:
@@ -81,17 +77,19 @@ def file_in_place_of(
     with db.writing():
         new = file(db, settings, said, pieces, besides=number)
         for old in rows.get(db, [number]):
+            if new and new.status == "suggested" and new.id != old.id:
+                doubts.raise_by_fact(db, old, new)
             if not new or new.status != "live" or new.id == old.id:
                 break
             if old.folder and not new.folder and new.project == old.project:
-                rows.update(db, new.id, folder=old.folder)
-                new = dataclasses.replace(new, folder=old.folder)
+                limited = history.change(db, new, "limited", on=old, folder=old.folder)
+                new = dataclasses.replace(new, folder=limited.folder)
             if old.status == "suggested":
-                facts.replace(db, old, new.id, _NAMED)
+                facts.replace(db, old, new, NAMED, said.worded_by or AUTOMATIC)
             elif old.status == "live":
                 # Who names the fact means it, in whichever package they say so.
                 meant = dataclasses.replace(new, package=old.package, origin=said.origin)
-                _correct(db, old, meant, _NAMED, {new.project or old.project, new.project}, True)
+                _correct(db, old, meant, NAMED, {new.project or old.project, new.project}, True)
             now, was = rows.get(db, [new.id, old.id])
             others = [*new.others, was] if was.status != old.status else new.others
             outcome = "replaced" if others else new.outcome
@@ -116,8 +114,8 @@ def compare_with_known(
     facts.mark_settled(db, number)
     places = {fact.project, *facts.said_in(db, number)}
     near = [one for one in neighbours.find(db, settings, fact, just_said) if one.fact.id != besides]
-    may_go = not fact.changed_by_hand and not verdicts.has_reviewers(db, number)
-    if may_go and fact.status in ("live", "suggested"):
+    may_go = not fact.changed_by_hand and not history.has_reviewers(db, number)
+    if may_go and fact.status in _CURRENT:
         if twin := _twin(db, fact, near, just_said):
             return _merge(db, settings, fact, twin, near, places, just_said)
         if fact.status == "live" and fact.origin not in LEARNED:
@@ -125,22 +123,24 @@ def compare_with_known(
         elif earlier := next((one.fact for one in near if _says_it_again(fact, one)), None):
             if fact.status == "suggested":
                 return _join_wordings(db, settings, earlier, fact)
-            facts.replace(db, earlier, fact.id, PARAPHRASED)
+            facts.replace(db, earlier, fact, PARAPHRASED)
     near = _with_changes_back(db, fact, near, just_said)
     replaced = []
     # Newest first: if this fact is itself out of date, it retires nothing.
     for known, relation, _, rule in sorted(near, key=lambda one: -one.fact.affirmed_at):
-        if relation not in (Relation.UPDATE, Relation.DOUBT) or not can_meet(fact, known):
+        if relation in (Relation.REPEAT, Relation.APART) or not can_meet(fact, known):
             continue
-        if relation is Relation.UPDATE:
-            _promote_correction(db, fact, known, just_said)
         fact, other = rows.get(db, [number, known.id])
-        if fact.status != "live" or not other.in_use:
+        is_sure = relation is Relation.UPDATE and fact.status == "live" and other.in_use
+        if is_sure and not (by_hand and other.project == fact.project):
+            replaced += [other.id] if _correct(db, other, fact, rule, places, just_said) else []
             continue
-        if relation is Relation.DOUBT or (by_hand and other.project == fact.project):
+        old, new = (other, fact) if is_later(fact, other, just_said) else (fact, other)
+        if (old.status, new.status) == ("live", "live"):
             facts.link(db, fact.id, other.id, "conflicts")
-        elif _correct(db, other, fact, rule, places, just_said):
-            replaced.append(other.id)
+        is_doubtful = relation is Relation.DOUBT and doubts.is_worth_raising(old, new)
+        if (is_doubtful or relation is Relation.UPDATE) and not by_hand and new.status in _CURRENT:
+            doubts.raise_by_fact(db, old, new)
     outcome = "replaced" if replaced else "stored"
     (fact,) = rows.get(db, [number])
     return dataclasses.replace(fact, outcome=outcome, others=rows.get(db, replaced))
@@ -169,11 +169,12 @@ def reconsider(db: Database, settings: Settings, number: int) -> None:
             continue
         convincing = evidence.is_convincing(db, fact)
         if fact.status == "suggested" and convincing:
-            facts.set_status(db, fact, "live", "promoted", AUTOMATIC)
+            history.change(db, fact, "promoted", on=fact, status="live")
             compare_with_known(db, settings, number)
         elif fact.status == "live" and not convincing:
-            facts.step_aside(db, fact)
-            facts.set_status(db, fact, "suggested", "suggested", AUTOMATIC)
+            history.change(db, fact, "suggested", status="suggested")
+            for old in facts.give_back(db, fact, words=fact.key):
+                doubts.raise_by_fact(db, old, fact)
 
 
 def _with_changes_back(
@@ -185,7 +186,7 @@ def _with_changes_back(
         old for old in repeated if old.status == "replaced" and old.rule not in (None, PARAPHRASED)
     ]
     back = {
-        new.id: Neighbour(new, Relation.UPDATE, None, _CHANGED_BACK)
+        new.id: Neighbour(new, Relation.UPDATE, None, SAID_AGAIN)
         for new in rows.get(db, [old.replaced_by or fact.id for old in corrected])
         if new.id != fact.id and new.project == fact.project and is_later(fact, new, just_said)
     }
@@ -204,8 +205,7 @@ def _twin(db: Database, fact: Record, near: list[Neighbour], just_said: bool) ->
     if fact.status == "live" and scope.may_spread(fact):
         for other in repeats:
             if other.status == "live" and not other.moved and scope.may_spread(other):
-                rows.update(db, other.id, project=None)
-                return other
+                return history.change(db, other, "moved", on=fact, project=None)
     return None
 
 
@@ -247,7 +247,7 @@ def _join_wordings(db: Database, settings: Settings, known: Record, new: Record)
     other, best = sorted(
         (new, known), key=lambda one: again.clarity(one.text, rows.confidence(db, one))
     )
-    facts.replace(db, other, best.id, PARAPHRASED)
+    facts.replace(db, other, best, PARAPHRASED)
     rows.update(db, best.id, affirmed_at=max(known.affirmed_at, new.affirmed_at))
     reconsider(db, settings, best.id)
     return dataclasses.replace(rows.get(db, [best.id])[0], outcome="stored")
@@ -280,10 +280,8 @@ def _said_again(
         rows.update(db, known.id, reviewed=True)  # it is the person's own from here on
     if not evidence.comes_into_use(db, known, origin, said_at, is_sure):
         return dataclasses.replace(rows.get(db, [known.id])[0], outcome="duplicate")
-    if origin in LEARNED:
-        facts.set_status(db, known, "live", "promoted", AUTOMATIC)
-    else:
-        facts.set_status(db, known, "live", "kept", PERSON if origin == "user" else CLAUDE)
+    by = AUTOMATIC if origin in LEARNED else PERSON if origin == "user" else CLAUDE
+    history.change(db, known, "promoted" if by == AUTOMATIC else "kept", by, known, status="live")
     return compare_with_known(db, settings, known.id, just_said=origin not in LEARNED)
 
 
@@ -297,16 +295,6 @@ def _absorb_suggestions(db: Database, fact: Record, near: list[Neighbour]) -> No
             facts.merge(db, other, fact)
 
 
-def _promote_correction(db: Database, fact: Record, other: Record, just_said: bool) -> None:
-    """A suggestion that corrects a live fact goes live, whichever of the two was read first."""
-    pair = [other.id, fact.id] if is_later(fact, other, just_said) else [fact.id, other.id]
-    old, new = rows.get(db, pair)
-    if (old.status, new.status) != ("live", "suggested") or old.pinned or old.edited:
-        return
-    if evidence.is_undecided(db, new) and evidence.may_correct(db, new):
-        facts.set_status(db, new, "live", "promoted", AUTOMATIC)
-
-
 def _correct(
     db: Database, other: Record, fact: Record, rule: str, places: set[str | None], just_said: bool
 ) -> bool:
@@ -317,6 +305,7 @@ def _correct(
     reach = places if later else {other.project, *facts.said_in(db, other.id)}
     if _would_override_the_person(db, old, new):
         facts.link(db, new.id, old.id, "conflicts")
+        doubts.raise_by_fact(db, old, new)
     elif old.project not in reach:
         own, general = (fact, other) if fact.project else (other, fact)
         facts.link(db, own.id, general.id, "hides")
@@ -328,4 +317,6 @@ def _correct(
 def _would_override_the_person(db: Database, old: Record, new: Record) -> bool:
     if new.origin == "claude":
         return old.pinned or old.edited
-    return old.is_the_persons and not new.changed_by_hand and verdicts.has_reviewers(db, new.id)
+    if new.is_the_persons or rows.confidence(db, new) >= _ASKED_FOR:
+        return False
+    return old.pinned or (old.is_the_persons and history.has_reviewers(db, new.id))

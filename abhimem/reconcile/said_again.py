@@ -8,13 +8,14 @@ from functools import partial
 from abhimem.extract import again, classifier, prose, statements
 from abhimem.home.settings import Settings
 from abhimem.reconcile import reconcile
-from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.pair import Pair
+from abhimem.reconcile.rules import Relation, relate
 from abhimem.records import DAY_MS, PARAPHRASED, Exchange, Record, Statement, day_start
 from abhimem.store import archive, facts, mentions, rows, tombstones, unread
 from abhimem.store.database import Database
 
 _WORDS_LOOKED_UP, _PROMPTS_READ, _MOST_SAYINGS = 6, 6, 16
+_AT_ODDS = Relation.UPDATE, Relation.DOUBT
 
 
 def find(
@@ -50,7 +51,7 @@ def join(db: Database, settings: Settings, first: Statement, second: Statement) 
     if not rule or not echo:
         return
     if echo.id != rule.id and echo.status == "suggested" and not echo.confirmed:
-        facts.replace(db, echo, rule.id, PARAPHRASED)
+        facts.replace(db, echo, rule, PARAPHRASED)
         rows.update(db, rule.id, affirmed_at=max(rule.affirmed_at, echo.affirmed_at))
     reconcile.reconsider(db, settings, rule.id)
 
@@ -61,10 +62,7 @@ def _are_one_rule(first: Statement, second: Statement) -> bool:
     if not again.are_alike(*texts) or (pair.lost_values and pair.gained_values):
         return False  # with other values, it is the next step of a plan, or the next ticket
     # "You used npm again" looks like the opposite of "never use npm", and is not.
-    if not any(map(classifier.is_reminder, texts)) and relate(*texts, close=False) in (
-        Relation.UPDATE,
-        Relation.LIKELY,
-    ):
+    if not any(map(classifier.is_reminder, texts)) and relate(*texts) in _AT_ODDS:
         return False
     return again.convince(*((str(one.quote), one.confidence or 0) for one in (first, second)))
 

@@ -1,8 +1,8 @@
 """What Claude stored and what the worker learned are one fact, if they rest on the same words."""
 
 from abhimem.extract import prose
-from abhimem.reconcile.compare import Relation, relate
 from abhimem.reconcile.pair import Pair
+from abhimem.reconcile.rules import Relation, relate
 from abhimem.records import DAY_MS, LEARNED, PARAPHRASED, Record, Statement
 from abhimem.store import facts, mentions, rows
 from abhimem.store.database import Database
@@ -36,7 +36,7 @@ def join(db: Database, number: int) -> Record | None:
         if claudes.status != "suggested" and _are_one(db, claudes, learned):
             # The person's wording stays in its history, as after any rewording.
             mentions.move(db, learned.id, claudes.id)
-            facts.replace(db, learned, claudes.id, PARAPHRASED)
+            facts.replace(db, learned, claudes, PARAPHRASED)
             if learned is new:
                 return rows.get(db, [claudes.id])[0]
             (new,) = rows.get(db, [number])
@@ -46,16 +46,12 @@ def join(db: Database, number: int) -> Record | None:
 def _are_one(db: Database, claudes: Record, learned: Record) -> bool:
     theirs = [one for one in mentions.of(db, claudes.id) if one.quote]
     for said in (one for one in mentions.of(db, learned.id) if one.quote and one.message_id):
-        for one in theirs:
-            if one.message_id == said.message_id and _is_within(
-                str(said.quote), str(one.quote), learned
-            ):
-                return True
-        is_there = claudes.project in (None, said.project) and claudes.session in (
-            None,
-            said.session,
-        )
-        if not theirs and is_there:
+        quotes = [str(one.quote) for one in theirs if one.message_id == said.message_id]
+        if any(_is_within(str(said.quote), quote, learned) for quote in quotes):
+            return True
+        is_there = claudes.project in (None, said.project)
+        is_there = is_there and claudes.session in (None, said.session)
+        if quotes or (is_there and not theirs):
             (message,) = rows.get(db, [int(said.message_id or 0)])
             if _restates(claudes.text, learned, message.text):
                 return True
@@ -70,12 +66,12 @@ def _is_within(sentence: str, quote: str, fact: Record) -> bool:
 
 
 def _restates(text: str, learned: Record, message: str) -> bool:
-    """With no quote to go by: it is near these words, and nearer than to the prompt's others."""
+    """Where no quote tells: it is near these words, and nearer than to the prompt's others."""
     pair = Pair(learned.text, text)
     if len(pair.shared) < _FEWEST_SHARED_WORDS or (pair.lost_values and pair.gained_values):
         return False
     # A plain repeat is merged as any other is.
-    if relate(learned.text, text, close=False) not in (Relation.APART, Relation.DOUBT):
+    if relate(learned.text, text) in (Relation.REPEAT, Relation.UPDATE):
         return False
     stems = words.stems(text)
     nearest = max(

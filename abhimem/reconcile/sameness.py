@@ -24,20 +24,31 @@ _PERIOD = "(?:second|minute|hour|day|night|week|month|year|other)"
 _MAX_CHARS = 600  # matching is quadratic, and a longer text is seldom said again in other words
 _ARTICLES = _set("the a an")
 _GRAMMAR = _ARTICLES | BE | {PAUSE}
-_EMPTY = _set("please pls btw fyi ok okay ever really simply basically actually currently there")
+_EMPTY = _set(
+    "please pls plz btw fyi ok okay ever really simply basically actually currently there very so "
+    "again thanks thx just quite pretty honestly obviously definitely certainly totally absolutely "
+    "essentially literally oh well yeah hey anyway right kindly here own entire whole actual"
+)
 _SLIGHT_PREPOSITIONS = _set("of in on at for as with via through over")
 _PREPOSITIONS = _SLIGHT_PREPOSITIONS | _set("to into from by")
-_LIKE_PREPOSITIONS = [_set("with via through over"), _set("in with through"), _set("to into")]
+_LIKE_PREPOSITIONS = [
+    *(_set("with via through over"), _set("in with through"), _set("to into")),
+    _set("as for"),
+]
 _OURS = _set("our my your this")
 _SELF = _set("i me my")
 _PRONOUNS = _OURS | _SELF | _set("we us you")
 _ALL = _set("all every each any always")
 _MODALS = _set("must should")
 _LIGHTEST_VERBS = _set("use have do go get")
-_LIGHT_VERBS = _set("come run keep store hold live sit locate base write put take set happen")
+_EMPTY_VERBS = _set("come run live sit happen")
+_LIGHT_VERBS = _EMPTY_VERBS | _set(
+    "keep store hold locate base write put take set read send report listen handle manage serve "
+    "define perform process provide host save"
+)
 _KIND_NOUNS = _set(
     "branch code command date day directory file folder format framework language library "
-    "number package place protocol server service system time tool version"
+    "management number package place protocol server service standard style system time tool version"
 )
 _MEASURES = _set("amount value")
 # One of two facts may have words of a kind that the other lacks. If both have, they are opposed.
@@ -51,12 +62,33 @@ _PHRASES = [
         (r"^(always |we |)use (\S+) to (.+?)\W*$", r"\1\3 with \2"),
         (r"^((?:before|after|when|if) [^,]+), ([^,]+?)\W*$", r"\2 \1"),
         (r"\b(?:(?:do|does) ?n[o']?t (?:have|need) to|need ?n[o']t)\b", "needless"),
-        (r"\b(?:have|has|needs?|(?:is|are) required) to\b", "must"),
+        (r"\b(?:(?:have|has|needs?|ought|(?:is|are) required) to|gotta)\b", "must"),
         (r"\b(?:(?:make|be) sure(?: to| that| you)?|remember to)\b", ""),
         (r"\b(?:instead of|rather than)\b", "instead"),
         (r"\b(prefers? .{1,60}?) (?:over|to)(?= \w+(?: \w+)?\W*$)", r"\1 instead"),
         (r"\b(?:ahead of|prior to)\b", "before"),
         (r"\bby hand\b", "manually"),
+        (r"^(?:remember|note|(?:keep|bear) in mind|as a reminder|for the record),? (?:that )?", ""),
+        (
+            r",? ?\b(?:by the way|in order(?= to)|nice and|to be(?= \w+ing)|(?<=think )that|first(?= before))\b",
+            "",
+        ),
+        (
+            r"\b(print|clean|set|fill|write|sort|figure|split|start|open) (?:out|up)(?= [a-z]+ \w)",
+            r"\1",
+        ),
+        (r"(?<=is )just(?= an? )", "only"),
+        (r"\b(?:turn|switch) on\b", "enable"),
+        (r"\b(?:turn|switch) off\b", "disable"),
+        (r"\bno one\b", "nobody"),
+        (r"\bdevelopment(?= (?:server|environment|database|branch|build|dependenc|mode))", "dev"),
+        (r"\bnext to\b", "beside"),
+        (rf"\b(?:about|around|roughly|approximately)(?= (?:\d|an? {_PERIOD}))", "roughly"),
+        (r"\bwhere(?:ver)?(?= (?:possible|you can|needed))|\bif(?= possible)", "when"),
+        (r"\bonce an?\b", "every"),
+        (r"\b(?:when|while|upon) (?=\w+ing\b)", "on "),
+        (r"\b(?:less|fewer|shorter|smaller) than\b|\bbelow(?= \d)", "under"),
+        (r"\b(?:(?<=\bask)|(?<=\btell)|(?<=\bshow)) me\b|(?<=ing) first\b|(?<=\ba) new\b", ""),
         (r"\b(?:is|are) (?:responsible for|in charge of)\b", "owns"),
         (r"\b(is|are) (?:set to|(?:called|named)(?= \S+$))", r"\1"),
         (r"\b(go|goes) out\b|\b(takes?) place\b", r"\1\2"),
@@ -121,11 +153,14 @@ def _say_the_same(earlier: str, later: str, *, reworded: bool) -> bool:
     has_moved = bool(_moved_runs(matches))
     lost = _spare_kinds(old, set(matches), new, reworded, has_moved)
     gained = _spare_kinds(new, set(matches.values()), old, reworded, has_moved)
-    if None in lost | gained or lost & gained:
+    if None in lost | gained or (lost & gained) - {_LIGHT_VERBS}:
         return False
     verbs = (lost | gained) & {_LIGHTEST_VERBS, _LIGHT_VERBS}
     is_same_frame = not has_moved and all(a.link == b.link for a, b in pairs)
-    if is_same_frame and lost & verbs and gained & verbs:  # "reads" for "writes", however light
+    said = {root for term in (*old.terms, *new.terms) for root in forms.roots(term.word.text)}
+    # "Reads" for "writes" is another fact, however light the two are. "Comes from" says nothing.
+    is_vague = said & (_EMPTY_VERBS | _LIGHTEST_VERBS) and not (old.is_order or new.is_order)
+    if is_same_frame and lost & verbs and gained & verbs and not is_vague:
         return False
     is_recast = has_moved or bool(verbs) or old.was_passive != new.was_passive
     return all(_are_linked_alike(a, b, reworded, is_recast) for a, b in pairs) and (
@@ -186,7 +221,7 @@ def _is_other_form(first: Word, second: Word) -> bool:
 
 
 def _is_synonym(first: Word, second: Word) -> bool:
-    is_name = first.is_name or second.is_name
+    is_name = any(one.is_name and len(one.text) != 2 for one in (first, second))  # but for "DB"
     return not is_name and forms.are_synonyms(first.text, second.text)
 
 
@@ -208,12 +243,12 @@ def _spare_kinds(
 ) -> set[frozenset[str] | None]:
     """The kinds of the words that only this side has, with None for a word that can't be spared."""
     kinds = _SPARE if reworded else [_OURS]
+    said = {side.terms[place].word for place in matched}
     return {
-        _kind_of(side.terms[place].word, kinds)
-        if _adds_nothing(side, place, other, has_moved)
-        else None
-        for place in range(len(side.terms))
+        _kind_of(term.word, kinds) if _adds_nothing(side, place, other, has_moved) else None
+        for place, term in enumerate(side.terms)
         if place not in matched
+        and not (reworded and term.word in said and term.word.text.isascii())
     }
 
 
@@ -284,8 +319,8 @@ def _is_order_harmless(earlier: _Side, later: _Side, matches: dict[int, int]) ->
 
 def _has_a_place(old: Word, new: Word) -> bool:
     """Not so "always", which stands anywhere, nor "sits in" for "holds", which turns the order."""
-    if _kind_of(old, [_LIGHT_VERBS]):
-        return _is_other_form(old, new)
+    if _kind_of(old, [_LIGHT_VERBS]) or (old.text.endswith("ly") and old.text != "only"):
+        return _is_other_form(old, new) and not old.text.endswith("ly")
     return _kind_of(old, [_LIGHTEST_VERBS, _OURS, _ALL, _MODALS]) is None
 
 

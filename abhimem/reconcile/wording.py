@@ -45,6 +45,15 @@ _SPELLINGS = [
         (r"(?<=\d),(?=\d{3}\b)", ""),
         (r"(?<=\d) ?(?:%|percent\b)", " %"),
         (r" & ", " and "),
+        (r"(?<!\S)w/(?= )", "with"),
+        (r"(?<!\S)w/o(?= )", "without"),
+        (r"\bthru\b", "through"),
+        (r"\bgonna\b", "going to"),
+        (r"(?<!\S)u(?= [a-z])", "you"),
+        (r"(?<=\w)'d(?= (?:like|rather|prefer))", " would"),
+        (r"\b(\d+)s\b(?<!\d{4}s)", r"\1 seconds"),
+        (r"\b([kmgt])(?:ilo|ega|iga|era)bytes?\b", r"\1b"),
+        (r"\b(front|back|re|pre|e)-(?=[a-z])", r"\1"),
         (r"\ba (few|little)\b", r"some \1"),  # the one place where an article turns the sense
         # Claude writes "the user" and "the project" where the person says "I" and "we".
         (r"^(?:the )?user's", "my"),
@@ -129,9 +138,14 @@ def in_active_voice(said: tuple[Word, ...]) -> tuple[Word, ...]:
     """ "The importer is owned by Ana" as "Ana owned the importer", with its "is" for the tense."""
     texts = [word.text for word in said]
     for index in range(1, len(said) - 3):
-        be, verb, by, doer = texts[index : index + 4]
-        is_deadline = re.fullmatch(rf"\d.*|\w+day|{dates.MONTH}|default|hand", doer)
-        if be in BE and forms.is_past(verb) and by == "by" and not is_deadline:
-            start = index - 1 if be == "be" else index  # "must be owned"
-            return (*said[index + 3 :], *said[start : index + 2], *said[:start])
+        if (
+            texts[index] not in BE
+            or not forms.is_past(texts[index + 1])
+            or "by" not in texts[index:-1]
+        ):
+            continue
+        by = texts.index("by", index)
+        if not re.fullmatch(rf"\d.*|\w+day|{dates.MONTH}|default|hand", texts[by + 1]):
+            start = index - 1 if texts[index] == "be" else index  # "must be owned"
+            return (*said[by + 1 :], *said[start : index + 2], *said[:start], *said[index + 2 : by])
     return said

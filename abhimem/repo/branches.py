@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from abhimem.repo import git
 
-_MAIN_LINES = ("main", "master", "trunk", "develop", "dev")
+MAIN_LINES = ("main", "master", "trunk", "develop", "dev")
 _COMMITS_SEARCHED = 300  # for one that is a branch squashed
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--unified=0")
 _MOST_OF_ITS_LINES = 0.8
@@ -20,13 +20,15 @@ class Fate(NamedTuple):
 
 
 def is_unmerged(top: str, branch: str) -> bool:
-    """It exists, is no main line, and has work that none has, or has yet to get its first."""
-    found = None if branch in _MAIN_LINES else _standing(top, branch)
-    return bool(found and not found.is_merged)
+    """Unless git shows that it is a main line, or that its work has reached one."""
+    found = Fate(True) if branch in ("", *MAIN_LINES) else _standing(top, branch)
+    return not (found.is_merged if found else _was_merged(top, branch, None, 0))
 
 
-def fate(top: str, branch: str, last_tip: str | None, since: int) -> Fate:
-    """Of a branch that was unmerged at `since`, in Unix seconds. It may have been deleted."""
+def fate(top: str, branch: str, last_tip: str | None, since: int) -> Fate | None:
+    """Of a branch that was unmerged at `since`, in Unix seconds. None if git can't be asked."""
+    if git.ask(top, "rev-parse", "--git-dir") is None:
+        return None
     if found := _standing(top, branch):
         return found
     renaming = f"Branch: renamed refs/heads/{branch} to refs/heads/"
@@ -54,11 +56,22 @@ def _standing(top: str, branch: str) -> Fate | None:
     lines = _main_lines(top, branch)
     holding = [line for line in lines if _holds(top, line, tip)]
     if not holding:
-        return Fate(not lines, tip)
+        return Fate(not lines and _is_the_main_line(top, branch), tip)
     # A new branch is part of the main line too, until its first commit.
     log = git.ask(top, "reflog", "show", "--format=%gs", _refs(branch)[0], "--") or ""
     is_new = log and not re.search("^(commit|cherry-pick|revert|am)", log, re.MULTILINE)
     return Fate(not (is_new and any(_is_ancestor(top, tip, line) for line in holding)))
+
+
+def _is_the_main_line(top: str, branch: str) -> bool:
+    """A clone of one branch has no main line either, but it has a remote that does."""
+    every = git.ask(top, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes") or ""
+    return branch == _default(top) or every.split() == _refs(branch)[:1]
+
+
+def _default(top: str) -> str:
+    found = git.ask(top, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
+    return found.strip().removeprefix("refs/remotes/origin/")
 
 
 def _was_merged(top: str, branch: str, last_tip: str | None, since: int) -> bool:
@@ -75,7 +88,7 @@ def _was_merged(top: str, branch: str, last_tip: str | None, since: int) -> bool
     merges = git.ask(top, "log", "--merges", "--format=%s", *recent) if lines else None
     if any(re.search(name, one.split(" into ")[0]) for one in (merges or "").splitlines()):
         return True
-    logs = (_reflog(top, f"refs/heads/{line}", since) for line in _MAIN_LINES)
+    logs = (_reflog(top, f"refs/heads/{line}", since) for line in MAIN_LINES)
     return any(f" merge {branch}:" in entry for log in logs for entry in log)
 
 
@@ -123,11 +136,9 @@ def _refs(branch: str) -> list[str]:
 
 def _main_lines(top: str, branch: str) -> list[str]:
     """The commit of each, here and at `origin`. None, if `branch` is itself the default."""
-    default = git.ask(top, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
-    default = default.strip().removeprefix("refs/remotes/origin/")
-    if branch == default:
+    if branch == (default := _default(top)):
         return []
-    names = [*_MAIN_LINES, *filter(None, [default])]
+    names = [*MAIN_LINES, *filter(None, [default])]
     refs = [ref for name in names for ref in _refs(name)]
     listed = git.ask(top, "for-each-ref", "--format=%(objectname) %(refname)", *refs) or ""
     pairs = (line.split(" ", 1) for line in listed.splitlines())

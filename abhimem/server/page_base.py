@@ -58,6 +58,7 @@ class Templates:
             page_size=FACTS_ON_A_PAGE,
             fit=fit,
             marks=render.marks,
+            later=render.later,
             assistant=render.assistant,
             since=render.since,
             describe_guard=render.guard,

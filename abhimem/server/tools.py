@@ -76,6 +76,7 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
                 raise BadInput(_NO_FOLDER)
             with opener() as context:
                 context.hooked_folder = cwd if caller else None
+                context.is_scripted = bool(caller) and lookup.is_scripted(context, caller)
                 if lookup.is_off(context, cwd or folder, caller):
                     raise BadInput("The user has turned abhimem off for this folder or session.")
                 yield context

@@ -9,7 +9,11 @@ _CHARS, _CHARS_OF_THE_OLD = 70, 40
 def headline(news: News, *, was_shared: bool = False) -> str:
     if was_shared:
         return f"{headline(news)} ({SHARED_FILE} still has the old rule)"
-    if news.has_ended:
+    if news.action == "restored":
+        return (
+            f"brought back {quoted(news.fact)}, which a guess had ended, and marked it as in doubt"
+        )
+    if news.fact.status != "live":
         return f"{'replaced' if news.fact.replaced_by else 'ended'} {quoted(news.fact)}"
     where = "" if news.fact.project else " for every project"
     if not news.replaced:

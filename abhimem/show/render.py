@@ -22,13 +22,21 @@ _ROLES = {"file": "changed file"}
 # Sizes in tokens.
 SMALLEST_PASSAGE = 20
 _FIRST_LINE, _FIRST_LINE_AND_HEADINGS = 45, 80
-_MOST_REVERSALS = 3
+_MOST_REVERSALS, _DOUBT_CHARS = 3, 240
 
 
 def note(fact: Record, limit: int = 400) -> str:
     """A fact as a session is given it unasked."""
     about = escape.one_line(", ".join([f"#{fact.id}", str(fact.day), *marks(fact)]))
-    return f"- [{about}] {escape.one_line(fact.text, limit)}"
+    return f"- [{about}] {escape.one_line(fact.text, limit)}{later(fact)}"
+
+
+def later(fact: Record) -> str:
+    """The words that put it in doubt."""
+    if not fact.doubt:
+        return ""
+    said = escape.one_line(fact.doubt.quote, _DOUBT_CHARS)
+    return f' (Later, {local_day(fact.doubt.said_at)}: "{said}")'
 
 
 def marks(fact: Record) -> list[str]:
@@ -37,6 +45,7 @@ def marks(fact: Record) -> list[str]:
         f"in {fact.folder}/" if fact.folder else None,
         f"only on the branch {fact.only_on}" if fact.only_on else None,
         whose_words(fact),
+        f"guard set by {fact.guarded_by}" if fact.guarded_by else None,
         f"missing from the repo: {' and '.join(fact.missing)}" if fact.missing else None,
     ]
     return list(filter(None, found))
@@ -110,7 +119,8 @@ def guard(found: Guard) -> str:
     commands = [f"`{one}`" for one in found.forbidden.commands]
     matched = ", ".join([*commands, *(f"edits to {one}" for one in found.forbidden.paths)])
     how = {"off": "Guard, switched off,", "strict": "Strict guard"}.get(found.mode, "Guard")
-    return escape.one_line(f"{how} on {matched}. Fired {count(found.fired, 'time')}.")
+    whose = f", set by {found.fact.guarded_by}" if found.fact.guarded_by else ""
+    return escape.one_line(f"{how} on {matched}{whose}. Fired {count(found.fired, 'time')}.")
 
 
 def outcome(fact: Record) -> str:
@@ -243,7 +253,7 @@ def count(number: int, noun: str) -> str:
 
 
 def below(record: Record) -> str:
-    return "".join(f"\n  ({line})" for line in since(record))
+    return later(record) + "".join(f"\n  ({line})" for line in since(record))
 
 
 def _is_uuid(text: str) -> bool:

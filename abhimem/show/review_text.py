@@ -27,6 +27,7 @@ REPLY_AS_JSON = (
 )
 _WITH_TOOLS = "Add with `remember` (text, quote). Give keep, dismiss and reword to `review`."
 _PAIRS = "These two may conflict. Dismiss the outdated one, or keep both:"
+_DOUBTED = "Later words may have ended these. Dismiss each that they did end, and keep the others:"
 _MISSING = (
     "These name a file or script that has left the repository. Look there: reword one if it was"
     " renamed, dismiss it if it is outdated, or keep it if it holds anyway."
@@ -51,6 +52,14 @@ def batch(found: Batch) -> str:
             lines.append(f"  Said in: {escape.one_line(passage)}")
     for pair in found.pairs:
         lines += [_PAIRS, *(f"  {fact.day} {_line(fact)}" for fact in pair)]
+    if found.doubted:
+        lines += [
+            _DOUBTED,
+            *(
+                f"  #{fact.id} {escape.one_line(fact.text, 400)}{render.later(fact)}"
+                for fact in found.doubted
+            ),
+        ]
     if found.missing:
         lines.append(_MISSING)
     for fact in found.missing:

@@ -1,6 +1,6 @@
 """What `abhimem why` prints: where a fact came from, and what became of it."""
 
-from abhimem.records import AUTOMATIC, PERSON, Ending, Provenance, Verdict, iso
+from abhimem.records import AUTOMATIC, PERSON, Change, Ending, Provenance, iso
 from abhimem.show import escape
 from abhimem.show.render import assistant, guard, line
 
@@ -10,18 +10,15 @@ _ORIGINS = {
     "user": "given by you",
     "claude": "stored by {} through a tool: nothing shows that you said it",
 }
-_VERDICTS = {
-    "kept": "Kept",
-    "dismissed": "Dismissed",
-    "restored": "Restored",
-    "reworded": "Reworded",
+_ACTIONS = {
+    "learned": "Went live",
     "suggested": "Made a suggestion again",
-    "promoted": "Made live",
-    "left": "Left undecided",
-}
-_AUTOMATIC_VERDICTS = {
     "promoted": "Went live on further evidence",
-    "suggested": "Judged again, and made a suggestion",
+    "left": "Left undecided",
+    "limited": "Limited to a folder",
+    "pinned": "Its pin was changed",
+    "guarded": "Its guard was changed",
+    "shared": "Its shared line was changed",
 }
 
 
@@ -41,7 +38,7 @@ def provenance(found: Provenance) -> str:
         quote = f': "{mention.quote}"' if mention.quote else ""
         lines.append(escape.one_line(f"Said {iso(mention.said_at)}{session}{quote}"))
     lines += [_ending(ending) for ending in found.endings]
-    lines += [_verdict(verdict) for verdict in found.verdicts] + _how_to_undo(found)
+    lines += [_change(entry) for entry in found.history] + _how_to_undo(found)
     for old in found.replaced:
         lines.append(f"Replaced {line(old)}")
         if old.rule:
@@ -64,15 +61,20 @@ def _ending(ending: Ending) -> str:
     return escape.one_line(f"{what} {iso(ending.said_at)}{session}{words}")
 
 
-def _verdict(verdict: Verdict) -> str:
-    if verdict.decider == AUTOMATIC:
-        return f"{_AUTOMATIC_VERDICTS.get(verdict.action, verdict.action)}, {iso(verdict.at)}"
-    who = "you" if verdict.decider == PERSON else verdict.decider
-    return escape.one_line(f"{_VERDICTS[verdict.action]} by {who}, {iso(verdict.at)}")
+def _change(entry: Change) -> str:
+    what = _ACTIONS.get(entry.action, entry.action.capitalize())
+    if (entry.action, entry.decider) == ("suggested", AUTOMATIC):
+        what = "Judged again, and made a suggestion"
+    who = {AUTOMATIC: "", PERSON: " by you"}.get(entry.decider, f" by {entry.decider}")
+    was = f" (it was {entry.was})" if entry.was and entry.became not in (None, entry.was) else ""
+    words = f', on the words "{entry.words}"' if entry.words and entry.action != "learned" else ""
+    return escape.one_line(f"{what}{who}, {iso(entry.at)}{was}{words}")
 
 
 def _how_to_undo(found: Provenance) -> list[str]:
-    fact, actions = found.fact, [verdict.action for verdict in found.verdicts]
+    fact, actions = found.fact, [entry.action for entry in found.history]
+    if fact.doubt:
+        return [f"In doubt. `abhimem keep {fact.id}` or `abhimem dismiss {fact.id}` settles that."]
     if fact.status == "suggested":
         return [f"Told to no one. `abhimem keep {fact.id}` makes it live."]
     if fact.status == "dismissed" or (fact.status == "replaced" and found.endings):

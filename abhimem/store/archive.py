@@ -164,3 +164,8 @@ def position(db: Database, message: Record) -> int:
     earlier = "kind = 'message' AND session = ? AND (said_at, id) < (?, ?)"
     sql = f"SELECT count(*) FROM records WHERE {earlier}"
     return int(db.value(sql, message.session, message.said_at, message.id))
+
+
+def last_author(db: Database, session: str) -> str | None:
+    clause = "kind = 'message' AND session = ? AND role = 'user' ORDER BY said_at DESC LIMIT 1"
+    return next(iter(db.column(f"SELECT author FROM records WHERE {clause}", session)), None)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import shlex
 import time
@@ -36,9 +37,12 @@ class Unwritable(StoreError):
 
 
 class Database:
+    deadline = math.inf  # after which this process waits for no lock
+
     def __init__(self, folder: Path) -> None:
         self.path = folder / "memory.db"
         self.migrated = False
+        self.step: str | None = None  # see `history.one_step`
         self._turn_began = self._released_at = 0.0
         files.make_private_folder(folder)
         if not self.path.exists():
@@ -153,24 +157,6 @@ class Database:
             if self._connection.in_transaction:
                 self.run("COMMIT")
 
-    def record_changes(self, tables: Iterable[str]) -> apsw.Session:
-        """Those that this connection makes from now on."""
-        session = apsw.Session(self._connection, "main")
-        for table in tables:
-            session.attach(table)
-        return session
-
-    def apply(
-        self,
-        changes: bytes,
-        is_wanted: Callable[[apsw.TableChange], bool],
-        on_conflict: Callable[[int, apsw.TableChange], int],
-    ) -> None:
-        with self._explained():
-            apsw.Changeset.apply(
-                changes, self._connection, filter_change=is_wanted, conflict=on_conflict
-            )
-
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file and cut it to nothing. A reader can prevent it."""
         self._wait_when_busy(_WAIT_FOR_READERS_SECONDS)  # meanwhile it holds off the writers
@@ -213,7 +199,7 @@ class Database:
 
         def wait(tries: int) -> bool:
             time.sleep(_POLL_SECONDS)
-            return tries * _POLL_SECONDS < seconds
+            return tries * _POLL_SECONDS < seconds and time.monotonic() < self.deadline
 
         self._connection.set_busy_handler(wait)
 

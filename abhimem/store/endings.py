@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from abhimem.records import Ending, now_ms
+from abhimem.records import DOUBTED, Ending, now_ms
 from abhimem.store.database import AMONG, Database
 
 _COLUMNS = ", ".join(field.name for field in dataclasses.fields(Ending))
@@ -23,11 +23,11 @@ def remove(db: Database, ending: Ending) -> None:
 
 
 def of(db: Database, fact: int) -> list[Ending]:
-    return _select(db, "fact = ?", fact)
+    return _select(db, "fact = ? AND rule != ?", fact, DOUBTED)
 
 
 def by(db: Database, successor: int) -> list[Ending]:
-    return _select(db, "successor = ?", successor)
+    return _select(db, "successor = ? AND rule != ?", successor, DOUBTED)
 
 
 def waiting(db: Database, project: str | None = None) -> list[Ending]:
@@ -38,12 +38,18 @@ def waiting(db: Database, project: str | None = None) -> list[Ending]:
 
 
 def said_in(db: Database, session: str | None, project: str | None = None) -> list[Ending]:
-    """Those of the session, or of the project."""
+    """Those of the session, or of the project, with the doubts."""
     return _select(db, "session = ? OR project = ?", session, project)
 
 
 def remove_said_in(db: Database, messages: list[str]) -> None:
-    db.run(f"DELETE FROM endings WHERE message {AMONG}", messages)
+    for ending in _select(db, f"message {AMONG}", messages):
+        remove(db, ending)
+
+
+def remove_caused_by(db: Database, successors: list[int]) -> None:
+    for ending in _select(db, f"successor {AMONG} OR fact {AMONG}", successors, successors):
+        remove(db, ending)
 
 
 def note_branch(db: Database, ending: Ending, tip: str | None) -> None:
@@ -56,13 +62,6 @@ def rename_branch(db: Database, ending: Ending, name: str) -> None:
     _republish(db, ending)
 
 
-def stop_waiting(db: Database, ending: Ending) -> None:
-    """Only one with words is worth keeping after that."""
-    remove(db, ending)
-    if ending.quote:
-        add(db, dataclasses.replace(ending, branch=None, tip=None, seen_at=None))
-
-
 def _select(db: Database, clause: str, *values: Any) -> list[Ending]:
     """Oldest first."""
     sql = f"SELECT {_COLUMNS} FROM endings WHERE {clause} ORDER BY said_at"
@@ -70,4 +69,6 @@ def _select(db: Database, clause: str, *values: Any) -> list[Ending]:
 
 
 def _republish(db: Database, ending: Ending) -> None:
-    db.insert("unpublished", {"project": ending.project or ""})
+    whose = db.column("SELECT project FROM records WHERE id = ?", ending.fact)
+    for project in {ending.project, *whose}:
+        db.insert("unpublished", {"project": project or ""})

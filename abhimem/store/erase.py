@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from abhimem.records import DAY_MS, Ending, Erased, Record, T, now_ms
-from abhimem.store import endings, facts, other_memories, rows, tombstones
+from abhimem.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
+from abhimem.store import endings, facts, history, other_memories, rows, tombstones
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 from abhimem.text.redact import GAP
@@ -12,6 +12,8 @@ from abhimem.text.redact import GAP
 _LISTED = 50
 _WAIT_FOR_MODEL_DAYS = 7
 _AT_ONCE, _PAGES_AT_ONCE = 50, 500
+# The words of a doubt may be another fact's.
+_ITS_OWN = f"fact {AMONG} AND (rule != '{DOUBTED}' OR successor IS NULL)"
 _SAID_NOWHERE = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
 
 
@@ -20,9 +22,9 @@ def by_id(db: Database, ids: list[int]) -> Erased:
     doomed = rows.with_history(db, ids)
     ids = [record.id for record in doomed]
     said = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
-    said += db.rows(f"SELECT key, message, quote, said_at FROM endings WHERE fact {AMONG}", ids)
-    result = _remove(db, doomed)
+    said += db.rows(f"SELECT key, message, quote, said_at FROM endings WHERE {_ITS_OWN}", ids)
     endings.remove_said_in(db, [record.key for record in doomed])
+    result = _remove(db, doomed)
     phrases = {record.text for record in doomed} | {quote for _, _, quote, _ in said if quote}
     tombstones.add(db, [key for key, *_ in said])
     # A transcript's clock may run ahead of ours.
@@ -55,10 +57,10 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
 
     def take_back(fact: int) -> None:
         db.run(f"DELETE FROM witnesses WHERE fact = ? AND {column} = ?", fact, name)
-        facts.recount(db, [fact])
+        rows.recount(db, [fact])
         is_needless = f"id = ? AND (project = ? OR {_SAID_NOWHERE})"
         for found in rows.select(db, is_needless, fact, project):
-            facts.step_aside(db, found)
+            facts.give_back(db, found, wordings_too=True)
             # An edit's earlier wordings have no mention of their own.
             wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
             erased.facts += _remove(
@@ -140,6 +142,8 @@ def _groups(items: list[T]) -> Iterator[list[T]]:
 def _remove(db: Database, doomed: list[Record]) -> Erased:
     tombstones.add(db, [record.key for record in doomed])
     tombstones.add(db, [tombstones.of_note_line(one.text) for one in doomed if one.kind == "fact"])
+    endings.remove_caused_by(db, [record.id for record in doomed])
+    history.forget_wordings(db, [record.id for record in doomed])
     rows.delete(db, [record.id for record in doomed])
     _owe_scrub(db)
     db.owe("copy_owed")
@@ -153,6 +157,11 @@ def _owe_scrub(db: Database) -> None:
 
 
 def _cut(db: Database, message: str, quote: str) -> None:
+    overlap = "message = ?1 AND (instr(quote, ?2) OR instr(?2, quote))"
+    facts.mark_unpublished(
+        db, db.column(f"SELECT project FROM endings WHERE {overlap}", message, quote)
+    )
+    db.run(f"DELETE FROM endings WHERE rule = '{DOUBTED}' AND {overlap}", message, quote)
     others = db.column("SELECT quote FROM witnesses WHERE message = ?", message)
     if not any(quote in other for other in others):
         for record in rows.select(db, "key = ?", message):

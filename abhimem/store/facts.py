@@ -4,15 +4,13 @@ import dataclasses
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 from abhimem.records import (
+    AUTOMATIC,
     DAY_MS,
     PARAPHRASED,
-    PERSON,
-    SURE,
-    Action,
     Ending,
     Filter,
     Mention,
@@ -23,7 +21,7 @@ from abhimem.records import (
     digest,
     now_ms,
 )
-from abhimem.store import endings, news, other_memories, rows, verdicts
+from abhimem.store import endings, history, other_memories, rows
 from abhimem.store.database import AMONG, Database
 from abhimem.text import words
 
@@ -62,7 +60,8 @@ def add(db: Database, said: Statement) -> int | None:
     if fact is not None:
         _add_mention(db, said, key, fact)
         if said.is_sure and said.origin != "user":
-            news.note(db, fact)
+            (new,) = rows.get(db, [fact])
+            history.change(db, new, "learned", said.worded_by or AUTOMATIC, new)
     return fact
 
 
@@ -80,7 +79,7 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
         db.run("UPDATE witnesses SET fact = ? WHERE fact = ?", into.id, repeat.id)
         _refresh(db, into, repeat.affirmed_at, repeat.expires_at, repeat.origin)
     db.run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", into.id, repeat.id)
-    add_forbidden(db, into.id, repeat.forbidden_commands, repeat.forbidden_paths)
+    add_forbidden(db, into.id, repeat.forbidden_commands, repeat.forbidden_paths, repeat.guarded_by)
     db.run("UPDATE endings SET successor = ? WHERE successor = ?", into.id, repeat.id)
     db.run("UPDATE OR IGNORE shares SET fact = ? WHERE fact = ?", into.id, repeat.id)
     db.run("UPDATE records SET replaced_by = NULL WHERE id = ?1 AND replaced_by = ?1", into.id)
@@ -89,21 +88,25 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
 
 def hand_over(db: Database, twin: Record, number: int) -> None:
     """What the person has done with a fact goes on with another that says the same."""
-    add_forbidden(db, number, twin.forbidden_commands, twin.forbidden_paths)
-    sql = "UPDATE records SET guard_mode = coalesce(guard_mode, ?) WHERE id = ?"
-    db.run(sql, twin.guard_mode, number)
+    add_forbidden(db, number, twin.forbidden_commands, twin.forbidden_paths, twin.guarded_by)
+    for fact in rows.select(
+        db, "id = ? AND guard_mode IS NULL AND ?", number, bool(twin.guard_mode)
+    ):
+        history.change(db, fact, "guarded", guard_mode=twin.guard_mode)
     db.run("UPDATE OR IGNORE shares SET fact = ? WHERE fact = ?", number, twin.id)
 
 
-def add_forbidden(db: Database, number: int, commands: Iterable[str], paths: Iterable[str]) -> None:
+def add_forbidden(
+    db: Database, number: int, commands: Sequence[str], paths: Sequence[str], reader: str | None
+) -> None:
     """Add to a fact's guard, unless the person has set that."""
     (fact,) = rows.get(db, [number])
-    changes = {
+    changes: dict[str, Any] = {
         "forbidden_commands": "\n".join(dict.fromkeys([*fact.forbidden_commands, *commands])),
         "forbidden_paths": "\n".join(dict.fromkeys([*fact.forbidden_paths, *paths])),
     }
-    if not fact.guard_mode and any(changes.values()):
-        rows.update(db, number, **changes)
+    if not fact.guard_mode and (commands or paths):
+        history.change(db, fact, "guarded", reader or AUTOMATIC, guarded_by=reader, **changes)
 
 
 def live_texts(db: Database, project: str | None) -> list[tuple[int, str, bool]]:
@@ -156,64 +159,57 @@ def _refresh(
     )
     if fact.origin == "claude" != origin and not fact.quote:  # it turns out to be their own words
         rows.update(db, fact.id, origin=origin, worded_by=None)
-    recount(db, [fact.id])
+    rows.recount(db, [fact.id])
 
 
-def recount(db: Database, facts: list[int]) -> None:
-    said = "SELECT count(*) FROM witnesses WHERE fact = records.id AND origin != 'claude'"
-    db.run(f"UPDATE records SET repeats = max(0, ({said}) - 1) WHERE id {AMONG}", facts)
+def replace(
+    db: Database,
+    old: Record,
+    new: Record | None,
+    rule: str | None = None,
+    by: str = AUTOMATIC,
+    words: str | None = None,
+) -> None:
+    """`rule` is the name of the one that decided so, and `words` the key of an ending."""
+    state = {"status": "replaced", "replaced_by": new and new.id, "rule": rule}
+    history.change(db, old, "replaced", by, words or new, affirmed_at=old.affirmed_at, **state)
+    if old.pinned and new and not new.pinned:
+        history.change(db, new, "pinned", on=old, pinned=True)
 
 
-def affirm(db: Database, fact: Record, **changes: object) -> None:
-    """A change by hand counts as said now, so that older words, learned later, can't undo it."""
-    rows.update(
-        db,
-        fact.id,
-        reviewed=True,
-        affirmed_at=max(now_ms(), believable(fact.affirmed_at)),
-        **changes,
-    )
+def corrected_by(db: Database, fact: Record) -> list[Record]:
+    """What it replaced, in this wording or another."""
+    older = [old for old in rows.with_history(db, [fact.id]) if old.id != fact.id]
+    wordings, found = [fact.id], []
+    for number in wordings:  # which grows
+        said = replaced_by(db, number)
+        for old in (one for one in older if one.replaced_by == number):
+            if old.id in said and old.rule != PARAPHRASED:
+                found.append(old)
+            else:
+                wordings.append(old.id)
+    return found
 
 
-def set_status(db: Database, fact: Record, status: str, action: Action, decider: str) -> None:
-    verdicts.add(db, fact, action, decider)
-    rows.update(db, fact.id, status=status)
-    if status == "live" and decider != PERSON:
-        news.note(db, fact.id)
+def give_back(
+    db: Database, fact: Record, *, wordings_too: bool = False, words: str | None = None
+) -> list[Record]:
+    """Undo what a fact did to others, since it is going. Returns those that are in use again."""
+    for entry in history.caused_by(db, fact.id):
+        if entry.action == "limited" and entry == history.of(db, entry.fact)[-1]:
+            history.revert(db, [entry])
+    older = rows.get(db, replaced_by(db, fact.id)) if wordings_too else corrected_by(db, fact)
+    if fact.status != "replaced":
+        return [bring_back(db, old, words=words) for old in older]
+    for old in older:  # what came after it still stands
+        rows.update(db, old.id, replaced_by=fact.replaced_by)
+    return []
 
 
-def make_live(db: Database, number: int) -> None:
-    rows.update(db, number, status="live")
-    news.note(db, number)
-
-
-def replace(db: Database, old: Record, new: int | None, rule: str | None = None) -> None:
-    """`rule` is the name of the one that decided so. A change by hand has none."""
-    rows.update(db, old.id, status="replaced", replaced_by=new, rule=rule)
-    if old.pinned and new:
-        rows.update(db, new, pinned=True)
-    # One that is read after what replaces it was never in use.
-    if rule not in (None, PARAPHRASED) and old.status == "live" and (not new or new > old.id):
-        news.note(db, old.id)
-    else:
-        news.drop(db, old.id)
-
-
-def step_aside(db: Database, fact: Record) -> None:
-    """Before a fact goes as if never said: those that it replaced take its place in the line."""
-    for old in rows.get(db, replaced_by(db, fact.id)):
-        if fact.status == "replaced":
-            rows.update(db, old.id, replaced_by=fact.replaced_by)
-        else:
-            bring_back(db, old)
-
-
-def bring_back(db: Database, old: Record) -> None:
-    """A replaced fact is live again, or a suggestion if nothing ever made it more."""
-    was_made_live = any(one.action != "left" for one in verdicts.of(db, old.id))
-    is_live = old.changed_by_hand or was_made_live or rows.confidence(db, old) >= SURE
-    rows.update(db, old.id, status="live" if is_live else "suggested", replaced_by=None)
-    news.drop(db, old.id)
+def bring_back(db: Database, old: Record, by: str = AUTOMATIC, words: str | None = None) -> Record:
+    """A replaced or dismissed fact becomes what it was. With `words`, the person is told of it."""
+    status = history.status_before(db, old)
+    return history.change(db, old, "restored", by, words, status=status, replaced_by=None)
 
 
 def undo_ending(db: Database, ending: Ending) -> None:
@@ -229,23 +225,13 @@ def replaced_by(db: Database, fact: int) -> list[int]:
     return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND {_WAS_SAID}", fact)
 
 
+def once_in_use(db: Database) -> list[Record]:
+    """The replaced facts, without the earlier wordings of others."""
+    return rows.select(db, f"kind = 'fact' AND status = 'replaced' AND {_WAS_SAID}")
+
+
 def earlier_wordings(db: Database, fact: int) -> list[int]:
     return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND NOT {_WAS_SAID}", fact)
-
-
-def keep_wording(db: Database, fact: Record, rule: str | None = None) -> None:
-    """Put a fact's text into its history, where it absorbs repeats, before it is reworded."""
-    kept = ("kind", "text", "project", "source", "session", "said_at", "category", "origin")
-    rows.add(
-        db,
-        key=digest(fact.key, fact.text, now_ms()),
-        status="replaced",
-        replaced_by=fact.id,
-        rule=rule,
-        worded_by=fact.worded_by,
-        affirmed_at=now_ms() - 1,
-        **{name: getattr(fact, name) for name in kept},
-    )
 
 
 def link(db: Database, fact: int, other: int, kind: str) -> None:
@@ -279,6 +265,12 @@ def hiding(db: Database, fact: int) -> list[Record]:
     """The live facts that are exceptions to this one."""
     among = "SELECT fact FROM links WHERE other = ? AND links.kind = 'hides'"
     return rows.select(db, f"id IN ({among}) AND status = 'live'", fact)
+
+
+def set_aside_by(db: Database, fact: int) -> list[int]:
+    """Those that it takes the place of in one project or package, or on its branch."""
+    hidden = db.column("SELECT other FROM links WHERE fact = ? AND kind = 'hides'", fact)
+    return hidden + [ending.fact for ending in endings.by(db, fact)]
 
 
 def projects_that_hide(db: Database) -> list[str]:
@@ -319,12 +311,11 @@ def from_source(db: Database, source: str, project: str | None) -> list[Record]:
     return rows.select(db, "kind = 'fact' AND project IS ? AND source = ?", project, source)
 
 
-def reinstate(db: Database, fact: Record, among: set[int]) -> None:
-    """Undo a fact's replacing of any of `among`."""
-    for old in fact.others:
-        if old.id in among:
-            rows.update(db, old.id, status="live", replaced_by=None)
-            link(db, fact.id, old.id, "agrees")
+def keep_side_by_side(db: Database, fact: Record, among: set[int]) -> None:
+    """A new fact is to replace none of those, nor put one in doubt."""
+    for old in (old for old in fact.others if old.id in among):
+        link(db, fact.id, bring_back(db, old).id, "agrees")
+    db.run(f"DELETE FROM endings WHERE successor = ? AND fact {AMONG}", fact.id, among)
 
 
 def agreeing(db: Database, fact: int) -> list[int]:
@@ -369,7 +360,7 @@ def provenance(db: Database, fact: Record) -> Provenance:
         rows.select(db, "replaced_by = ? ORDER BY said_at DESC LIMIT 20", fact.id),
         next(iter(rows.select(db, "id = ?", fact.replaced_by)), None),
         conflicts if fact.status == "live" else [],
-        verdicts.of(db, fact.id),
+        history.of(db, fact.id),
         endings.of(db, fact.id),
         clashes=other_memories.clashes_with(db, fact.id),
     )

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from abhimem.records import DOUBTED
 from abhimem.store.database import Database
 
 if TYPE_CHECKING:
     from abhimem.home.limits import Limit
 
-_WAITING = """endings e CROSS JOIN records old ON old.id = e.fact
+_CHANGES = f"(SELECT * FROM endings WHERE branch NOT NULL AND rule != '{DOUBTED}')"
+_WAITING = f"""{_CHANGES} e CROSS JOIN records old ON old.id = e.fact
     LEFT JOIN records new ON new.id = e.successor
-    WHERE e.branch NOT NULL AND e.project = ?1 AND coalesce(new.status, 'live') = 'live'"""
-_BRANCHES = "SELECT group_concat(branch, ' ') FROM endings WHERE successor = f.id"
+    WHERE e.project = ?1 AND coalesce(new.status, 'live') = 'live'"""
+_BRANCHES = f"SELECT group_concat(branch, ' ') FROM {_CHANGES} WHERE successor = f.id"
 _LIMITS = f"""
     -- A package's facts, unless its folder has gone: it may only have been renamed.
     SELECT id, 1, folder, NULL FROM records INDEXED BY in_a_folder

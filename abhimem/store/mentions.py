@@ -27,6 +27,10 @@ def facts_in(db: Database, message: str) -> list[Record]:
     return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
 
 
+def facts_in_session(db: Database, session: str) -> list[Record]:
+    return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE session = ?)", session)
+
+
 def said_around(db: Database, fact: Record, within_ms: int) -> list[Record]:
     """The other facts of its scope that were said near that time, unless they were replaced."""
     clause = """id IN (
@@ -73,7 +77,7 @@ def move(db: Database, source: int, target: int, said_in: str | None = None) -> 
     """Give one fact's mentions to another: all, or those from one project."""
     sql = "UPDATE witnesses SET fact = ?1 WHERE fact = ?2 AND (?3 IS NULL OR project = ?3)"
     db.run(sql, target, source, said_in)
-    facts.recount(db, [source, target])
+    rows.recount(db, [source, target])
 
 
 def unlearn(db: Database, session: str, since: int, until: int) -> None:
@@ -90,7 +94,7 @@ def unlearn(db: Database, session: str, since: int, until: int) -> None:
         if fact.changed_by_hand:
             continue
         db.run(f"DELETE FROM witnesses WHERE fact = ? AND {stretch}", fact.id, *place)
-        facts.recount(db, [fact.id])
+        rows.recount(db, [fact.id])
         if not of(db, fact.id):
-            facts.step_aside(db, rows.get(db, [fact.id])[0])
+            facts.give_back(db, rows.get(db, [fact.id])[0], wordings_too=True)
             rows.delete(db, [fact.id, *facts.earlier_wordings(db, fact.id)])

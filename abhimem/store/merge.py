@@ -59,6 +59,8 @@ class Merge:
             successor = fields.pop("replaced_by")
             if record := self._add_record(kind, fields):
                 self._successors.append((record, successor))
+            if fields["status"] == "replaced":
+                self._db.set("endings_owed", True)  # an older release may have guessed
         else:
             self._relations.append(entry)
 
@@ -113,11 +115,11 @@ class Merge:
             db.insert("links", fields | ends)
             facts.mark_unpublished(db, [None])  # it may hide a fact in some project
         elif kind == "verdict":
-            db.insert("verdicts", fields | ends)
+            db.insert("history", fields | ends)
         elif kind == "ending":
             self._add_ending(fields | ends)
         elif not self._is_forgotten_mention(fields) and db.insert("witnesses", fields | ends):
-            facts.recount(db, [int(ends["fact"] or 0)])
+            rows.recount(db, [int(ends["fact"] or 0)])
             if fields["confidence"] is None and fields["to_judge"]:
                 db.set("scopes_owed", True)  # it was learned by an older release
 
@@ -128,6 +130,7 @@ class Merge:
         is_gone = self._may_have_forgotten and tombstones.is_forgotten(db, ending.said_at, **place)
         if not is_gone and not db.value(erased, ending.message):
             endings.add(db, ending)
+            db.set("endings_owed", True)
 
     def _is_forgotten_mention(self, fields: dict[str, Any]) -> bool:
         place = {"session": fields["session"], "project": fields["project"]}

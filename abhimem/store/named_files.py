@@ -38,13 +38,13 @@ def set_missing(db: Database, fact: Record, names: list[str]) -> None:
     db.run(sql, "\n".join(names) or None, fact.id, fact.text)
 
 
-def accept_missing(db: Database, fact: Record) -> None:
-    """It is true all the same, so those names are watched no more."""
-    if fact.missing:
-        gone, named = fact.missing, _of(db, fact)
-        folder = None if f"{fact.folder}/" in gone else fact.folder
-        rows.update(db, fact.id, named_files=None, missing=None, folder=folder)
-        set_found(db, fact.id, fact.text, {n: named[n] for n in named if n not in gone})
+def without_the_missing(db: Database, fact: Record) -> dict[str, str | None]:
+    """The columns for a fact that is true all the same, so that those names are watched no more."""
+    if not fact.missing:
+        return {}
+    left = [f"{name}\t{path}" for name, path in _of(db, fact).items() if name not in fact.missing]
+    folder = None if f"{fact.folder}/" in fact.missing else fact.folder
+    return {"named_files": "\n".join(left), "missing": None, "folder": folder}
 
 
 def missing(db: Database, project: str | None = None) -> list[Record]:

@@ -1,7 +1,7 @@
 """What waits for a reader: facts that nobody has confirmed, and pairs that may conflict."""
 
 from abhimem.records import Record, now_ms
-from abhimem.store import rows
+from abhimem.store import doubts, rows
 from abhimem.store.database import AMONG, Database
 
 # One that is to hold everywhere is reviewed where it was said, since its neighbours are from there.
@@ -34,7 +34,7 @@ def newest(db: Database, scope: str | None, count: int) -> list[tuple[Record, st
 
 
 def pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
-    """Those within the project, the earlier fact first."""
+    """Those within the project, the earlier fact first. One in doubt is asked about as that."""
     found = db.rows(
         "SELECT DISTINCT min(a.id, b.id), max(a.id, b.id) FROM links"
         " JOIN records a ON a.id = fact JOIN records b ON b.id = other"
@@ -43,7 +43,7 @@ def pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
         project,
     )
     ordered = (sorted(rows.get(db, ids), key=lambda fact: fact.said_at) for ids in found)
-    return [(earlier, later) for earlier, later in ordered]
+    return [(earlier, later) for earlier, later in ordered if not earlier.doubt]
 
 
 def in_conflict(db: Database) -> list[int]:
@@ -57,7 +57,7 @@ def in_conflict(db: Database) -> list[int]:
 
 def projects(db: Database) -> list[str | None]:
     """Those where something may wait."""
-    return db.column(
+    return doubts.projects(db) + db.column(
         "SELECT nullif(project, '') FROM tallies WHERE suggested > 0 UNION"
         f" SELECT {_SAID_IN} FROM records r"
         " WHERE kind = 'fact' AND project IS NULL AND status = 'suggested' UNION"

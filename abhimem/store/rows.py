@@ -1,11 +1,21 @@
 """Reading and changing records of either kind."""
 
+import json
 import os
 import re
 from collections.abc import Iterable
 from typing import Any
 
-from abhimem.records import MAX_FACT_CHARS, Filter, Record, now_ms
+from abhimem.records import (
+    CLOCK_SLACK_MS,
+    DOUBTED,
+    MAX_FACT_CHARS,
+    SURE,
+    Doubt,
+    Filter,
+    Record,
+    now_ms,
+)
 from abhimem.store import vectors
 from abhimem.store.database import AMONG, Database
 from abhimem.text import dates, file_names, words
@@ -15,16 +25,24 @@ _OPENING_CHARS, _ENDING_CHARS = 1000, 300  # where those traits are looked for
 _INDEXED_AT_EACH_END = 2_000_000
 BY_HAND_FLAGS = ("pinned", "edited", "moved", "reviewed")
 IS_CHANGED_BY_HAND = f"({' OR '.join(BY_HAND_FLAGS)})"
-_LAST_VERDICT = (
-    "SELECT action FROM verdicts WHERE fact = r.id AND action != 'left' ORDER BY at DESC LIMIT 1"
-)
+_LAST_VERDICT = """SELECT action FROM history WHERE fact = r.id
+    AND action IN ('kept', 'reworded', 'dismissed', 'suggested', 'promoted') ORDER BY at DESC"""
 _WAS_KEPT = f"coalesce(({_LAST_VERDICT}), '') IN ('kept', 'reworded')"
 IS_CONFIRMED = f"(kind = 'fact' AND ({IS_CHANGED_BY_HAND} OR origin = 'user' OR {_WAS_KEPT}))"
+# For an ending `e` of the fact `r`. It lapses when the fact is said again or kept, or when the
+# person dismisses the later words.
+IS_OPEN_DOUBT = f"""e.rule = '{DOUBTED}' AND r.status = 'live' AND e.quote NOT NULL
+    AND (e.said_at > r.affirmed_at OR r.affirmed_at > unixepoch() * 1000 + {CLOCK_SLACK_MS})
+    AND NOT EXISTS (SELECT 1 FROM history
+        WHERE fact = r.id AND action IN ('kept', 'reworded') AND at >= e.seen_at)
+    AND NOT EXISTS (SELECT 1 FROM records
+        WHERE id = e.successor AND status = 'dismissed' AND reviewed)"""
 _COLUMNS = (
     *("id", "key", "kind", "text", "project", "source", "session", "said_at", "role", "category"),
     *("origin", "status", "replaced_by", *BY_HAND_FLAGS, "repeats", "affirmed_at", "expires_at"),
     *("rule", "cwd", "branch", "package", "folder", "missing"),
     *("forbidden_commands", "forbidden_paths", "guard_mode", "author", "failed", "worded_by"),
+    "guarded_by",
 )
 _OF_KIND = {
     "fact": "kind = 'fact'",
@@ -33,9 +51,20 @@ _OF_KIND = {
     "all": "kind != 'action'",
 }
 _LISTS = ("missing", "forbidden_commands", "forbidden_paths")  # stored with a line for each
-_AWAITS_MERGE = "EXISTS (SELECT 1 FROM endings WHERE successor = r.id AND branch NOT NULL)"
+_AWAITS_MERGE = f"""EXISTS (
+    SELECT 1 FROM endings WHERE successor = r.id AND branch NOT NULL AND rule != '{DOUBTED}')"""
 _QUOTE = "SELECT quote FROM witnesses WHERE fact = r.id AND quote NOT NULL ORDER BY said_at LIMIT 1"
 CONFIDENCE = "(SELECT max(coalesce(confidence, 1)) FROM witnesses WHERE fact = r.id)"
+_DERIVED = {
+    "quote": f"({_QUOTE})",
+    "awaits_merge": _AWAITS_MERGE,
+    "confirmed": IS_CONFIRMED,
+    "is_sure": f"kind != 'fact' OR coalesce({CONFIDENCE}, 1) >= {SURE}",
+    "doubt": f"""(SELECT json_array(e.said_at, e.quote, e.message) FROM endings e
+        WHERE e.fact = r.id AND e.project IS r.project AND e.branch IS NULL
+        AND {IS_OPEN_DOUBT} ORDER BY e.said_at DESC)""",
+}
+_FLAGS = (*BY_HAND_FLAGS, "awaits_merge", "confirmed", "is_sure")
 LIKELIEST_FIRST = f"{CONFIDENCE} DESC, id DESC"
 WITH_HISTORY = """id IN (
     WITH RECURSIVE line(id) AS (
@@ -54,14 +83,11 @@ _TIME_WORD = re.compile(
 
 def select(db: Database, clause: str, *values: Any) -> list[Record]:
     """The records, as `r`, that follow from a WHERE `clause`."""
-    columns = ", ".join([*_COLUMNS, f"({_QUOTE})", _AWAITS_MERGE, IS_CONFIRMED])
-    sql = f"SELECT {columns} FROM records r WHERE {clause}"
-    names = (*_COLUMNS, "quote", "awaits_merge", "confirmed")
-    found = [dict(zip(names, row, strict=True)) for row in db.each(sql, *values)]
+    sql = f"SELECT {', '.join([*_COLUMNS, *_DERIVED.values()])} FROM records r WHERE {clause}"
+    found = [dict(zip([*_COLUMNS, *_DERIVED], row, strict=True)) for row in db.each(sql, *values)]
     for row in found:
-        row.update(
-            {flag: bool(row[flag]) for flag in (*BY_HAND_FLAGS, "awaits_merge", "confirmed")}
-        )
+        row.update({flag: bool(row[flag]) for flag in _FLAGS})
+        row["doubt"] = row["doubt"] and Doubt(*json.loads(row["doubt"]))
         row["failed"] = None if row["failed"] is None else bool(row["failed"])
         row.update({name: list(filter(None, (row[name] or "").split("\n"))) for name in _LISTS})
     return [Record(**row) for row in found]
@@ -181,6 +207,11 @@ def update(db: Database, record: int, **changes: Any) -> None:
     db.run(f"UPDATE records SET {settings} WHERE id = ?", *changes.values(), record)
     if "project" in changes or "status" in changes:
         vectors.rescope(db, [record])
+
+
+def recount(db: Database, facts: list[int]) -> None:
+    said = "SELECT count(*) FROM witnesses WHERE fact = records.id AND origin != 'claude'"
+    db.run(f"UPDATE records SET repeats = max(0, ({said}) - 1) WHERE id {AMONG}", facts)
 
 
 def delete(db: Database, ids: list[int]) -> None:

@@ -407,10 +407,35 @@ CREATE INDEX witnesses_to_judge ON witnesses (fact) WHERE to_judge;
 INSERT OR IGNORE INTO unpublished SELECT project FROM tallies;
 """
 
+_HISTORY = """
+ALTER TABLE verdicts RENAME TO history;
+ALTER TABLE history ADD COLUMN became TEXT;  -- the fact's status after
+ALTER TABLE history ADD COLUMN words TEXT;  -- the key of the witness or ending behind it
+ALTER TABLE history ADD COLUMN before TEXT;  -- JSON: what it takes to undo it. Never exported
+ALTER TABLE history ADD COLUMN step TEXT;  -- shared by the changes of one action on the page
+CREATE INDEX history_by_words ON history (words) WHERE words NOT NULL;
+CREATE INDEX history_by_step ON history (step, at) WHERE step NOT NULL;
+INSERT INTO history (key, fact, action, decider, was, became, at, before)
+    SELECT 'news ' || key, fact, iif(status = 'live', 'learned', 'replaced'), 'abhimem',
+        iif(status = 'live', '', 'live'), status,
+        max(at, coalesce((SELECT max(at) + 1 FROM history WHERE fact = news.fact), 0)), '{}'
+    FROM news JOIN records ON records.id = fact WHERE status IN ('live', 'replaced');
+DROP TABLE news;
 
-def m009_add_readers(connection: apsw.Connection) -> None:
+ALTER TABLE records ADD COLUMN guarded_by TEXT;  -- the reader that gave its guard's patterns
+UPDATE records SET guarded_by = iif(source = 'codex', 'Codex', 'Claude')
+    WHERE guard_mode IS NULL AND (forbidden_commands != '' OR forbidden_paths != '');
+CREATE INDEX doubts ON endings (project) WHERE rule = 'in doubt';
+-- Guesses used to end facts. The worker brings those back.
+INSERT INTO meta SELECT 'endings_owed', 1
+    WHERE EXISTS (SELECT 1 FROM tallies WHERE replaced > 0) OR EXISTS (SELECT 1 FROM endings);
+"""
+
+
+def m009_add_readers_and_history(connection: apsw.Connection) -> None:
     stale = "INSERT INTO unpublished VALUES (coalesce({}.project, '')) ON CONFLICT DO NOTHING;"
     connection.execute(_READERS.format(old=stale.format("old"), new=stale.format("new")))
+    connection.execute(_HISTORY)
 
 
 MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
@@ -422,5 +447,5 @@ MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
     m006_add_guards,
     m007_add_actions,
     m008_add_news_and_other_memories,
-    m009_add_readers,
+    m009_add_readers_and_history,
 ]

@@ -49,6 +49,7 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         **dict.fromkeys(("rule", "branch", "package", "folder"), _MAYBE_TEXT),
         **dict.fromkeys(("named_files", "missing", "worded_by"), _MAYBE_TEXT),
         **dict.fromkeys(("forbidden_commands", "forbidden_paths", "guard_mode"), _MAYBE_TEXT),
+        "guarded_by": _MAYBE_TEXT,
     },
     "witness": {
         "key": _TEXT,
@@ -67,12 +68,16 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "said_at": _NUMBER,
     },
     "link": {"fact": _TEXT, "other": _TEXT, "kind": _TEXT},
-    "verdict": {**dict.fromkeys(("key", "fact", "action", "decider", "was"), _TEXT), "at": _NUMBER},
+    "verdict": {
+        **dict.fromkeys(("key", "fact", "action", "decider", "was"), _TEXT),
+        **dict.fromkeys(("became", "words"), _MAYBE_TEXT),
+        "at": _NUMBER,
+    },
 }
 _CHOICES = {
     "role": ("user", "assistant", *ACTION_ROLES),
     "status": STATUSES,
-    "was": STATUSES,
+    "was": (*STATUSES, ""),
     "action": get_args(Action),
     "origin": ("model", "rules", "user", "claude"),
     "kind": ("conflicts", "hides", "agrees"),
@@ -89,7 +94,7 @@ _SOURCES = {
     "witness": ("witnesses", "1", f"fact IN {_OWN_FACTS}", "key"),
     "ending": ("endings", "1", f"fact IN {_OWN_FACTS}", "key"),
     "link": ("links", "1", f"fact IN {_OWN_FACTS} AND other IN {_OWN_FACTS}", "1, 2"),
-    "verdict": ("verdicts", "1", f"fact IN {_OWN_FACTS}", "key"),
+    "verdict": ("history", "1", f"fact IN {_OWN_FACTS}", "key"),
 }
 _WHERE_IT_WAS_SAID = ("message", "session", "project", "quote", "branch", "tip", "to_judge")
 
@@ -166,8 +171,11 @@ def _as_of_today(version: int, kind: str, fields: dict[str, Any]) -> tuple[str, 
         return kind, fields
     if kind == "message" and fields["role"] == "user" and fields["author"] in (None, "person"):
         fields["unread"] = None if fields["learning"] == Learning.DECLINED else 1
-    elif kind == "fact" and fields["origin"] == "claude":
-        fields["worded_by"] = "Codex" if fields["source"] == "codex" else "Claude"
+    elif kind == "fact":
+        reader = "Codex" if fields["source"] == "codex" else "Claude"
+        fields["worded_by"] = reader if fields["origin"] == "claude" else None
+        is_given = fields["forbidden_commands"] or fields["forbidden_paths"]
+        fields["guarded_by"] = reader if is_given and not fields["guard_mode"] else None
     elif kind == "witness" and fields["quote"] and fields["origin"] in LEARNED:
         fields["to_judge"] = 1
     return kind, fields
@@ -194,7 +202,7 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
             raise BadInput(f"its role is not one of a {kind}")
         if name in ("key", "text") and not str(value).strip():
             raise BadInput(f"{name} is empty")
-        least = min(Learning) if name == "learning" else 0
+        least = -1 if name == "learning" else 0  # which earlier releases wrote for "done"
         if isinstance(value, int) and not least <= value < _LAST_TIME:
             raise BadInput(f"{name} is out of range")
         if name == "confidence" and isinstance(value, int | float) and not 0 <= value <= 1:
