@@ -581,6 +581,10 @@ class Tally:
     warnings: list[str] = field(default_factory=list)
 
 
+def assistant(source: str) -> str:
+    return "Codex" if source == "codex" else CLAUDE
+
+
 def check_category(category: str) -> str:
     if (name := category.strip().lower()) not in CATEGORIES:
         raise BadInput(f"{category!r:.60} is not a category. Use one of: {', '.join(CATEGORIES)}.")

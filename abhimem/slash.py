@@ -3,14 +3,12 @@
 import json
 import os
 import sys
-import time
 
 from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.jobs import browse
 from abhimem.jobs.context import Context
 from abhimem.show import news, told
-from abhimem.store.database import Database
 
 _SECONDS_TO_WAIT = 2.5
 _FOR_THE_MODEL = "abhimem has done this, and has shown the user the result: {}"
@@ -42,5 +40,5 @@ def _undo(context: Context, folder: str, id: str) -> str:
 if __name__ == "__main__":
     os.umask(0o077)
     # The hook gives up soon after, and nothing may be changed that it can't tell of.
-    Database.deadline = time.monotonic() + _SECONDS_TO_WAIT
+    Context.wait_for_no_lock_after(_SECONDS_TO_WAIT)
     print(json.dumps(answer(*sys.argv[1:])))

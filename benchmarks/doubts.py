@@ -3,8 +3,8 @@
 python -m benchmarks.doubts [FILE] [--show]
 python -m benchmarks.doubts --prompts FOLDER [--authors NAME...] [--labelled]
 
-A line of FILE has a "kind", a "fact", what is "said" later, whether that "ends" it, and perhaps what
-the assistant said "before". With --prompts, real conversations
+A line of FILE has a "kind", a "fact", what is "said" later, whether that "ends" it, and perhaps
+what the assistant said "before". With --prompts, real conversations
 are replayed, and each replacement and doubt is printed, for someone to read. With --labelled, the
 memory also holds each labelled fact from the time it was said, as it would after a reader.
 """

@@ -223,8 +223,8 @@ def test_claude_supplies_one_and_the_page_switches_it_off_for_good(offline, shop
     assert "Guard on `make release`" in server.call("remember", **asked, cwd=shop)
     assert "stored by Claude" in call(shop, "make -j2 release")[1]
     assert "Fired 1 time." in server.http.get("/", headers=server.auth).text
-    change = {"id": offline.list()[0].id, "action": "guard-off"}
-    assert "Switch on" in server.http.post("/change", json=change, headers=server.auth).text
+    change = {"ids": offline.list()[0].id, "action": "guard-off"}
+    assert "Switched off" in server.http.post("/act", json=change, headers=server.auth).text
     server.call("remember", **asked, cwd=shop)
     assert not stops(shop, "make release")
 

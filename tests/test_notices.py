@@ -7,8 +7,9 @@ import time
 import pytest
 
 from abhimem.home import notices, paths, processes, queue
-from abhimem.jobs import change, remember
-from abhimem.store import news
+from abhimem.jobs import change, remember, review
+from abhimem.records import Decision
+from abhimem.store import history
 from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
 
 YARN, SWITCHED = "In this repo we always use yarn.", "We switched from yarn to pnpm."
@@ -96,8 +97,10 @@ def test_many_suggestions_are_told_of_at_most_weekly(offline, shop, blog):
 
 
 def test_undo_walks_back_through_this_projects_news(offline, shop, blog, monkeypatch):
-    for days_ago, text in [(4, EXPORTS), (3, YARN), (2, SWITCHED), (1, TAKEN_BACK)]:
+    for days_ago, text in [(4, EXPORTS), (3, YARN), (2, SWITCHED)]:
         offline.ingest(say(shop, text, days_ago=days_ago))
+    exports = Decision([], [offline.list()[-1].id], {})
+    review.apply_claudes_verdict(offline._context, str(shop), exports)
     offline.ingest(say(blog, PNPM))
     monkeypatch.chdir(shop)
     assert f'ended "{EXPORTS}"' in notice(shop)
@@ -118,7 +121,7 @@ def test_undo_takes_no_old_fact_while_a_message_is_being_read(
     offline, shop, monkeypatch, is_recent
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(news, "now_ms", lambda: (time.time() - (0 if is_recent else 3600)) * 1000)
+        patch.setattr(history, "now_ms", lambda: (time.time() - (0 if is_recent else 3600)) * 1000)
         offline.ingest(say(shop, PNPM))
     monkeypatch.chdir(shop)
     queue.hand_over(paths.home())

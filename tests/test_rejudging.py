@@ -93,9 +93,9 @@ def test_what_a_guess_ended_is_back_and_in_doubt_and_a_passing_ban_has_no_guard(
     live = {fact["text"]: fact["doubt"] for fact in run_json("list")}
     assert live["we deploy with Docker."] == "docker is not running anymore"
     assert live["Never use default exports in this repo."].startswith("Forget what I said")
-    assert "over to Delta" in live["faxes are always sent through Carrier."]
+    assert "as text" in live["Always send the report as slides."]
     # A plain correction stands, and so does one that the person has seen and kept.
-    assert not {"CI runs on Python 3.11.", "invoices are always sent through Alfa."} & live.keys()
+    assert not {"CI runs on Python 3.11.", "Always write the summary as bullets."} & live.keys()
     assert not run_json("guards", "--project", SHOP)
     assert "brought back" in hook("UserPromptSubmit", SHOP, prompt="hello", notice=True)
     run("work")

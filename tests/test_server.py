@@ -21,7 +21,7 @@ ROUTES = [
     "/browse",
     "/briefing",
     "/status",
-    "/change",
+    "/act",
     "/static/page.js",
     "/mcp",
     "/hook/prompt",
@@ -125,7 +125,7 @@ def test_only_the_user_gets_in(offline, serve):
     assert http.get(link).status_code == 401
     assert "default-src 'none'" in http.get("/").headers["content-security-policy"]
     assert http.post("/mcp").status_code == 401  # the cookie opens the page alone
-    assert http.post("/change", json={}).status_code == 403
+    assert http.post("/act", json={}).status_code == 403
 
 
 def test_a_sign_in_link_expires(monkeypatch):
@@ -143,8 +143,8 @@ def test_secrets_are_compared_in_constant_time(monkeypatch):
 
 def test_read_only_holds_on_the_page(offline, serve):
     fact, server = offline.remember(PNPM), serve("--read-only")
-    sent = {"id": fact.id, "action": "forget"}
-    assert server.http.post("/change", json=sent, headers=server.auth).status_code == 403
+    sent = {"ids": fact.id, "action": "forget"}
+    assert server.http.post("/act", json=sent, headers=server.auth).status_code == 403
     page = server.http.get("/", headers=server.auth).text
     assert PNPM in page and "<button" not in page and offline.list()
 

@@ -144,9 +144,7 @@ def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
     assert "Uses tabs" in file.with_name("MEMORY.md").read_text()
 
 
-@pytest.mark.parametrize(
-    "fixture", [f"format-{number}" for number in range(1, len(schema.MIGRATIONS) + 1)]
-)
+@pytest.mark.parametrize("fixture", [f"format-{number}" for number in schema.MIGRATIONS])
 def test_a_database_of_each_format_opens_whole(file, offline, fixture):
     offline.close()
     file.write_bytes((DATA / fixture / "memory.db").read_bytes())
@@ -171,10 +169,10 @@ def test_a_failing_migration_changes_nothing_and_leaves_a_backup(file, monkeypat
         raise RuntimeError
 
     run("remember", PNPM)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, half_done])
+    monkeypatch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS | {99: half_done})
     with pytest.raises(RuntimeError):
         Memory()
-    for path in (file, file.with_name(f"memory.db.v{len(schema.MIGRATIONS) - 1}.bak")):
+    for path in (file, file.with_name(f"memory.db.v{sorted(schema.MIGRATIONS)[-2]}.bak")):
         assert query(path, "SELECT text FROM memories") == [(PNPM,)]
 
 

@@ -52,13 +52,13 @@ def test_what_lies_ahead_is_dated_and_lapses(offline, shop, said):
     assert said not in offline.briefing(shop)
 
 
-def test_claudes_proposal_is_only_suggested_however_often_it_is_accepted(memory, ollama, shop):
+def test_claudes_proposal_is_not_learned_however_often_it_is_accepted(memory, ollama, shop):
     ollama.label = lambda _: "rule"
     for days in (2, 0):
         turns = "hm", "I suggest we always keep all prices in euros.", "yes, make that the rule"
         memory.ingest(say(shop, *turns, days_ago=days))
     assert not memory.list()
-    assert texts(memory.list(suggested=True)) == ["Agreed: always keep all prices in euros."]
+    assert "euros" not in str(texts(memory.list(suggested=True)))
 
 
 RULE = "keep the glossary updated as we go"

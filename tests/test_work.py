@@ -194,21 +194,6 @@ def test_an_export_holds_them_and_an_excluded_folder_gives_none(offline, shop, b
     assert "Changed: b" in handoff(shop)
 
 
-def test_transcripts_that_an_older_release_read_are_read_again_for_them(offline, shop):
-    kept, forgotten, gone = work(shop), work(shop, "Rename the queue"), work(shop, "Drop the cache")
-    script = work(shop, "Update all dependencies", turnOrigin="sdk")
-    offline.ingest(kept, forgotten, gone, script)
-    db = offline._context.db
-    db.run("DELETE FROM records WHERE kind = 'action' OR session = ?", forgotten.stem)
-    db.run("UPDATE records SET author = NULL")
-    db.run("UPDATE cursors SET state = json_remove(state, '$.actions')")
-    db.set("actions_owed", True)
-    gone.unlink()
-    run("work")
-    assert {one.session for one in offline.list(kind="action")} == {kept.stem, script.stem}
-    assert len(offline.list(kind="message")) == 6 and kept.stem in handoff(shop)
-
-
 def test_a_new_session_is_told_where_the_last_real_work_stopped(offline, shop, blog):
     tasks = [
         ("TaskCreate", {"subject": name}) for name in ("Write the retry", "Mend the backoff test")

@@ -49,16 +49,6 @@ class Filing:
             rows.archive_changed(self._db)
         return len(added)
 
-    def store_actions(self, batch: list[Filed]) -> None:
-        """Only those of conversations that are in the archive: the rest is out for a reason."""
-        for turn, project, is_kept_out in batch:
-            if not turn.is_action:
-                archive.note_author(self._db, turn)
-            elif turn.outcome or archive.has_prompt_by(
-                self._db, turn.session, project, turn.said_at
-            ):
-                self._store(turn, project, is_kept_out)
-
     def _decide(self, turn: Turn) -> Filed:
         if self._is_kept_out(turn.session) or self._is_kept_out(self._state["session"]):
             return Filed(turn, None, is_kept_out=True)

@@ -13,7 +13,7 @@ from abhimem.capture.filing import Filing
 from abhimem.capture.reader import Reader, State
 from abhimem.errors import BadInput
 from abhimem.home.settings import Settings
-from abhimem.records import Learning, Tally, Turn, now_ms
+from abhimem.records import Learning, Tally, Turn
 from abhimem.store import cursors
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
@@ -58,7 +58,7 @@ def ingest(
         outside.check(path)
     written_at = signature[1] // 1_000_000
     if again or not source_file.can_resume(path, state):
-        start = {"path": name, "session": Path(name).stem, "at": written_at, "actions": 1}
+        start = {"path": name, "session": Path(name).stem, "at": written_at}
         state = start | {"folder": folder or state.get("folder")}
     state["signature"] = None
     skipped: list[str] = []
@@ -74,19 +74,6 @@ def ingest(
     tally.files = 1
     tally.warnings = [f"{path}: {fault}, and was skipped." for fault in skipped]
     return tally
-
-
-def add_actions(db: Database, settings: Settings, path: Path) -> None:
-    """Read a transcript again for what an older release left out. No message is added."""
-    name = _name(path)
-    state: State = {"path": name, "session": Path(name).stem, "at": 0}
-    state["folder"] = cursors.get(db, name).get("folder")
-    outside.check(path)
-    filing = Filing(db, settings, state, Learning.DONE, hooked=False)
-    for batch in _batches(turns(path, state, [])):
-        filed = filing.decide(batch, now_ms())
-        with db.writing():
-            filing.store_actions(filed)
 
 
 def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:

@@ -9,10 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from abhimem import logs, outside
-from abhimem.capture import claude, source_file
+from abhimem.capture import source_file
 from abhimem.capture.ingest import (
     UnknownFormat,
-    add_actions,
     describe,
     ingest,
     is_understood,
@@ -23,7 +22,6 @@ from abhimem.home import excluded, failures, files, queue
 from abhimem.home.settings import Settings
 from abhimem.outside import Unreadable
 from abhimem.records import Learning, Tally, now_ms
-from abhimem.store import cursors
 from abhimem.store.database import Database
 
 _DRIFTED = (
@@ -87,18 +85,6 @@ def read(
         yield done, len(found)
     if found and unknown == len(found):
         tally.problems.append(str(UnknownFormat(source)))
-
-
-def add_missed_actions(db: Database, settings: Settings) -> Iterator[Path]:
-    """One transcript at each step, of those that were read before actions were kept."""
-    for name in cursors.read_without_actions(db, claude.SOURCE):
-        path = Path(name)
-        with contextlib.suppress(BadInput, OSError):  # it has gone, or is closed to us
-            for file in (path, *_of_subagents(path)):
-                add_actions(db, settings, file)
-        cursors.mark_actions_read(db, name)
-        yield path
-    db.set("actions_owed", False)
 
 
 def _of_subagents(transcript: Path) -> list[Path]:

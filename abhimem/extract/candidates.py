@@ -105,7 +105,7 @@ class Candidate:
     text: str  # as it would be stored
     quote: str  # as it stands in the message
     log_odds: float  # that it lasts, by the classifier
-    is_assistants: bool = False  # the quote is from the assistant's message before
+    has_claudes_words: bool = False
 
 
 def find(

@@ -78,6 +78,9 @@ _EDITS = cue(r"(?:always\ |only\ )?(?:edit|change|make\ (?:\w+\ )?(?:changes|edi
 _FOR_GOOD = cue(r"""\b(?:
     n?ever | always | from\ now\ on | going\ forward | any\ ?more | for\ good | permanent\w*
     | generated | vendored | by\ hand | directly | off.limits | banned | forbidden | not\ allowed
+    | (?:stop|quit)\ \w+ing | must\ not | read.only | third.party | on\ purpose | overwritten
+    | (?:managed|written|owned|published)\ (?:by|with) | this\ (?:box|is\ an?\ \S+\ project)
+    | ^use\ \S+,?\ (?:not|instead\ of|rather\ than)
     | rule | policy | convention | under\ (?:no|any)\ circumstances?
     | (?:this|the|our)\ (?:\w+\ )?(?:(?:mono)?repo|repository|project|codebase|machine) | here
     | we\ (?:only\ |all\ )?(?:use|don'?t|do\ not|standardi[sz]e\w*) | we(?:'?re|\ are)\ (?:on|an?)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from abhimem.extract import again, candidates, classifier, forbids, proposals, prose, scope
+from abhimem.extract import again, answers, candidates, classifier, forbids, prose, scope
 from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
-from abhimem.records import DAY_MS, Exchange, Statement, day_start, local_day
+from abhimem.records import DAY_MS, Exchange, Statement, assistant, day_start, local_day
 from abhimem.text import dates
 from abhimem.text.cues import cue, is_recurring, is_standing_rule
 
@@ -47,7 +47,7 @@ def extract(exchange: Exchange, judge: Judge | None, *, only: str = "") -> list[
     """
     least = candidates.FAINT if only else candidates.SHORTLISTED
     found = candidates.find(exchange.message.text[: prose.CHARS_READ], exchange.answer, least)
-    found = proposals.with_replies(exchange, found)
+    found = answers.with_question(exchange, found)
     found = [one for one in found if _overlap(one.quote, only)]
     likeliest = sorted(found, key=lambda one: -one.log_odds)[:_MOST_PER_MESSAGE]
     return [_statement(one, exchange, judge) for one in found if one in likeliest]
@@ -75,19 +75,16 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
     message, text = exchange.message, candidate.text
     odds, log_odds = classifier.category_odds(text), candidate.log_odds
     if judge and candidates.SHORTLISTED <= log_odds < candidates.ASKED_FOR:
-        opinion = judge.opinion(text.removeprefix(proposals.AGREED), log_odds)
+        opinion = judge.opinion(text, log_odds)
         shift = min(_MODEL_WEIGHT * opinion.log_odds - _NOISE_MARGIN, _MOST_LIFT)
         log_odds = min(log_odds, _CLASSIFIER_CAP) + shift
         odds = {
             name: odds[name] * (opinion.categories[name] + _CATEGORY_SMOOTHING) for name in odds
         }
-    if candidate.is_assistants:  # its words go live only through a reader
-        log_odds = min(log_odds, candidates.UNSURE)
     category = _category(text, odds, message.said_at)
     is_dated = dates.is_relative(text) and _HAPPENS_ONCE.search(text) and not is_recurring(text)
     if category == "task" or is_dated:
         text, _ = dates.anchor(text, message.day)
-    speaker = exchange.before if candidate.is_assistants and exchange.before else message
     everywhere = candidate.text in message.text and scope.holds_everywhere(text)
     return Statement(
         text=text,
@@ -99,9 +96,10 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
         said_in=message.project,
         session=message.session,
         quote=candidate.quote,
-        message=speaker.key,
+        message=message.key,
         expires_at=expiry(candidate.text, category, message.said_at),
         confidence=round(classifier.chance(log_odds), 4),
+        worded_by=assistant(message.source) if candidate.has_claudes_words else None,
     )
 
 

@@ -21,7 +21,8 @@ OPENING = (
     " some of it again next week (a standing rule, habit, taste, setup fact or binding decision;"
     " no one-off request or feature spec), `remember` it in one short sentence with their `quote`,"
     " beside your next tool call. Any #ID below is a guess: with `review`, keep or reword one that"
-    " lasts, and dismiss one that doesn't if it is marked as briefed. Otherwise make no call.\n"
+    " lasts, and dismiss one that doesn't if it is marked as briefed."
+    " Most prompts hold nothing that lasts: then make no call.\n"
 )
 CLOSING = "</abhimem-ask>"
 # Credit is counted in prompts.

@@ -19,7 +19,6 @@ from abhimem.jobs import browse, publish, read, status
 from abhimem.jobs.context import Context
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
-from abhimem.repo import git
 
 _AGAIN = "Run `abhimem install`."
 _JOBS = {
@@ -86,7 +85,7 @@ def _database() -> str:
 
 
 def _git() -> str:
-    if not (version := git.ask("/", "--version")):
+    if not (version := status.git_version()):
         raise AbhimemError(
             "git does not run, so a correction that is made on a branch stays on it, merged or not."
             " Install git: on a Mac, with `xcode-select --install`."

@@ -11,7 +11,6 @@ The hook announces the session and starts the worker, which calls `after_hand_ov
 Steps 2 to 4 work through backlogs in the database, so a crash or a missing model loses nothing.
 """
 
-import itertools
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -98,7 +97,7 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
     context.situations.clear()
     if not run.background:
         backlog.retry_all(db)
-    backfill = itertools.chain(read.backfill(context), read.missed_actions(context))
+    backfill = read.backfill(context)
     rejudging = Rejudging(db, context.settings)
     to_learn = to_embed = 0
     if progress is not no_progress:  # counting takes longer, the more there is

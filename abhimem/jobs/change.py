@@ -53,7 +53,7 @@ def move_all(
 def guard(
     context: Context, id: int, mode: str, commands: Sequence[str] = (), files: Sequence[str] = ()
 ) -> Result[Guard]:
-    """`mode` is "once", "strict", "off", or "on" for what it was. With no patterns, its own stay."""
+    """`mode` is "once", "strict", "off", or "on" as it was. With no patterns, its own stay."""
     given = checks.forbidden(commands, files)
     with context.db.writing():
         fact = _current(context, id) if mode == "off" else _kept(context, id)

@@ -1,5 +1,6 @@
 """One open memory, as every job takes it."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -31,6 +32,10 @@ class Context:
         self.leaves_to_sweep = False  # the server's next round writes them, not `close`
         if self.db.migrated:
             publish.briefing_files(self)
+
+    @staticmethod
+    def wait_for_no_lock_after(seconds: float) -> None:
+        Database.deadline = time.monotonic() + seconds
 
     def __enter__(self) -> Self:
         return self

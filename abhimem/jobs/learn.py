@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from abhimem.errors import ModelError
 from abhimem.extract import prose, statements
@@ -16,8 +16,7 @@ from abhimem.jobs.context import Context
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
 from abhimem.reconcile import doubts, endings, reconcile, said_again
-from abhimem.records import UNSURE, Exchange, Origin, Record, Result, Statement
-from abhimem.show import render
+from abhimem.records import UNSURE, Exchange, Origin, Record, Result, Statement, assistant
 from abhimem.store import archive, backlog, facts, mentions, rows, unread
 from abhimem.store.database import Database
 
@@ -48,10 +47,9 @@ def from_exchange(
     ]
     exchange = _situated(context, exchange)
     origin: Origin = "claude" if from_claude else "model" if judge else "rules"
-    worded_by = render.assistant(exchange.message.source) if from_claude else None
-    found = [dataclasses.replace(said, origin=origin, worded_by=worded_by) for said in found]
-    if from_claude and context.is_scripted:
-        found = [dataclasses.replace(said, confidence=UNSURE) for said in found]
+    marks: dict[str, Any] = {"worded_by": assistant(exchange.message.source)} if from_claude else {}
+    marks |= {"confidence": UNSURE} if from_claude and context.is_scripted else {}
+    found = [dataclasses.replace(said, origin=origin, **marks) for said in found]
     sayings = [] if from_claude else statements.sayings(exchange)
     repeated = said_again.find(db, exchange, sayings)
     seconds = None if from_claude else BATCH_SECONDS

@@ -68,15 +68,6 @@ def backfill(context: Context) -> Iterator[tuple[int, int]]:
         files.remove(paths.spool(context.profile, _BACKFILL))
 
 
-def owes_actions(context: Context) -> bool:
-    return bool(context.db.get("actions_owed"))
-
-
-def missed_actions(context: Context) -> Iterator[Path]:
-    if owes_actions(context):
-        yield from sources.add_missed_actions(context.db, context.settings)
-
-
 def survey(source: Path) -> Iterator[tuple[str, str | None]]:
     """The format and the folder of each conversation file at a path. Nothing is stored."""
     return sources.survey(source)

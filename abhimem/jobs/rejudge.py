@@ -10,7 +10,7 @@ from pathlib import Path
 
 from abhimem.capture import ingest
 from abhimem.errors import BadInput
-from abhimem.extract import proposals, scope, statements
+from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
 from abhimem.jobs import revive
@@ -62,7 +62,7 @@ class Rejudging:
         # Otherwise the message has expired, or the fact is a proposal that was accepted.
         if message and message.role == "user" and mention.quote in message.text:
             exchange, quote = archive.exchange(self._db, message), mention.quote
-        elif fact.text.startswith(proposals.AGREED):
+        elif fact.text.startswith("Agreed: "):
             return None
         return statements.matching(statements.extract(exchange, judge, only=quote), quote)
 

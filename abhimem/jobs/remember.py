@@ -32,6 +32,7 @@ from abhimem.records import (
     Record,
     Result,
     Statement,
+    assistant,
     check_category,
     now_ms,
 )
@@ -75,7 +76,7 @@ def for_claude(
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
     project = None if everywhere or scope.holds_everywhere(said.text) else said.project
-    name = render.assistant(said.source)
+    name = assistant(said.source)
     said = replace(said, origin="claude", session=session, project=project, worded_by=name)
     said = replace(said, confidence=UNSURE) if context.is_scripted else said
     quote = checks.clean(quote, "quote") if quote.strip() else ""

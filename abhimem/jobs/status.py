@@ -14,6 +14,7 @@ from abhimem.jobs.context import Context
 from abhimem.models.ollama import Ollama
 from abhimem.outside import Unreadable
 from abhimem.records import Filter, iso
+from abhimem.repo import git
 from abhimem.store import backlog, facts, rows
 
 _SECONDS_FOR_OLLAMA = 1.5
@@ -110,3 +111,7 @@ def _missing_models(settings: Settings) -> dict[str, str]:
         for job, (model, meanwhile) in wanted.items()
         if model not in present
     }
+
+
+def git_version() -> str | None:
+    return git.ask("/", "--version")

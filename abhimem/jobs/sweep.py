@@ -22,12 +22,7 @@ def _needs_worker(run: Run) -> bool:
     waiting = backlog.waiting(db)
     if waiting.unread or queue.handed_over(context.profile) or read.backfill_paths(context):
         return True
-    if (
-        read.owes_actions(context)
-        or redact_again.is_owed(db)
-        or rejudge.is_owed(db)
-        or _review_is_due(run)
-    ):
+    if redact_again.is_owed(db) or rejudge.is_owed(db) or _review_is_due(run):
         return True
     if run.embedder and not run.embedder.is_stale and vectors.needs_centring(db):
         return True

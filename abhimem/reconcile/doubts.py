@@ -20,7 +20,8 @@ from abhimem.text import words
 
 # Its sound in log-odds, plus a little for the share of the fact's words, must reach the bar.
 _BAR, _FOR_THE_SHARE, _FULL_SHARE = 0.3, 2.0, 0.6
-_LEAST_SHARE, _HALF, _SOUND_WITH_NO_SUBJECT = 0.05, 0.5, 1.5
+_LEAST_SHARE, _FAIR_SHARE, _HALF = 0.05, 0.2, 0.5
+_SOUND_WITH_NO_SUBJECT = 1.5  # or with less than a fair share
 _FEWEST_WORDS, _SHORTEST_ABBREVIATION, _MOST_PLAIN_WORDS = 3, 4, 8
 _CHARS_READ, _CHARS_HEARD, _MOST_SENTENCES = 20_000, 600, 40
 _TERMS, _NEAREST_FACTS, _NEAREST_PROMPTS = 16, 24, 8
@@ -53,6 +54,8 @@ def _put_in_doubt(db: Database, exchange: Exchange, quote: str) -> list[Record]:
         # "That's no longer true" is about what the assistant has just said.
         meant, share = _most_about(db, exchange.message, exchange.before.text[-_CHARS_HEARD:])
         meant = meant if share >= _HALF else []
+    if share < _FAIR_SHARE and sound < _SOUND_WITH_NO_SUBJECT:
+        return []
     if sound + _FOR_THE_SHARE * min(share, _FULL_SHARE) >= _BAR:
         # One that sounds no more so than the fact itself only says it again.
         return [one for one in meant if sound > classifier.sounds_like_a_change(one.text) + 1]
@@ -74,7 +77,8 @@ def is_worth_raising(old: Record, new: Record) -> bool:
 
 def raise_by_fact(db: Database, old: Record, new: Record) -> None:
     """The doubt is in the project of whichever has one."""
-    if old.status != "live" or reach.is_of_another_package(old, new):
+    reaches_it = old.project in (None, new.project, *facts.said_in(db, new.id))
+    if old.status != "live" or not reaches_it or reach.is_of_another_package(old, new):
         return
     for said in mentions.of(db, new.id)[-1:]:
         key = next((one.key for one in rows.get(db, [said.message_id or 0])), None)
@@ -133,4 +137,5 @@ def _share(fact: str, text: str) -> float:
     own, said = parse(fact).content, parse(text).content | words.stems(text)
     roles, long = roles_of(said), [one for one in said if len(one) >= _SHORTEST_ABBREVIATION]
     shared = [w for w in own if w in said or role_of(w) in roles or w.startswith(tuple(long))]
-    return sum(map(classifier.rarity, shared)) / (sum(map(classifier.rarity, own)) or 1)
+    share = sum(map(classifier.rarity, shared)) / (sum(map(classifier.rarity, own)) or 1)
+    return max(share, _FAIR_SHARE) if roles_of(shared) else share  # a tool's name is enough

@@ -2,7 +2,7 @@
 
 import itertools
 
-from abhimem.extract import again, proposals
+from abhimem.extract import again
 from abhimem.records import PARAPHRASED, PERSON, SURE, Origin, Record, believable, local_day
 from abhimem.store import facts, history, mentions, rows
 from abhimem.store.database import Database
@@ -10,8 +10,6 @@ from abhimem.store.database import Database
 
 def is_convincing(db: Database, fact: Record) -> bool:
     """It was sure, or handed in, or is a rule that was said on two days."""
-    if fact.text.startswith(proposals.AGREED):
-        return False
     said = [one for one in mentions.of(db, fact.id) if one.confidence != 0]
     if any(one.confidence is None or one.confidence >= SURE for one in said):
         return True
@@ -22,7 +20,8 @@ def is_convincing(db: Database, fact: Record) -> bool:
         for one in sorted(said, key=lambda one: one.confidence or 0)
         if one.quote and one.confidence and one.origin != "claude"
     }
-    return any(again.convince(*two) for two in itertools.combinations(best_of_day.values(), 2))
+    pairs = itertools.combinations(best_of_day.values(), 2)
+    return not fact.worded_by and any(again.convince(*two) for two in pairs)
 
 
 def is_undecided(db: Database, fact: Record) -> bool:

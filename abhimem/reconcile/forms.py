@@ -14,8 +14,8 @@ _PAST_OF = {
     for verb, *pasts in map(
         str.split,
         """begin began begun, bring brought, build built, buy bought, choose chose chosen,
-        come came, do did done, draw drew drawn, drive drove driven, hide hid hidden, throw threw thrown,
-        see saw seen, find found, get got, give gave given, go went gone,
+        come came, do did done, draw drew drawn, drive drove driven, hide hid hidden,
+        throw threw thrown, see saw seen, find found, get got, give gave given, go went gone,
         have had, hold held, keep kept, know knew known, lead led, make made, meet met, pay paid,
         run ran, sell sold, send sent, show shown, sit sat, speak spoke spoken, take took taken,
         teach taught, tell told, write wrote written""".split(","),

@@ -35,7 +35,8 @@ _PURPOSES = parse("test ci app code").content  # of those, what a tool may be us
 _ONE_WAY = {*parse("report mentor manage than above over before override follow").sequence}
 _HEDGE = re.compile(r"(?i)\b(?:might|may|could|maybe|perhaps|without|was|were)\b")
 _IS_A_MOVE = re.compile(
-    r"(?i)\b(?:is|are|live|work)s? (?!(?:now )?(?:avail|supp|used|with))|ed (?:\w+ ){0,3}to |instead"
+    r"(?i)\b(?:is|are|live|work)s? (?!(?:now )?(?:avail|supp|used|with))"
+    r"|ed (?:\w+ ){0,3}to |instead"
 )
 _NAME, _END = r"[A-Z][\w.]*\w(?: [A-Z]\w+)?", r"(?: now)?\.?$"
 _HOLDER = re.compile(
@@ -43,7 +44,7 @@ _HOLDER = re.compile(
 )
 _ROLE = re.compile(rf"(?i:the|our|my) (?P<role>.{{1,80}}?) is (?:now )?(?:an? )?{_NAME}{_END}")
 _ATTRIBUTE = re.compile(
-    r"(?i:the |our |my )?(?P<role>.{0,60}(?:default \w+|\b(?:level|mode|format|name|URL|theme|zone)))"
+    r"(?i:the |our |my )?(?P<role>.{0,60}(?:default \w+|\b(?:level|mode|format|name|URL|zone)))"
     rf" is (?:now )?(?!\w+(?:ed|ing)\b)\S+?{_END}"
 )
 
@@ -250,7 +251,7 @@ class Pair:
             return self.new.changes and len(self.shared) > 1 and self._is_mostly_shared
         if self._has_other_choice:
             return self._is_exclusive_choice or self.new.changes or self._is_mostly_shared
-        names_differ = (
+        names_differ = self.later.isascii() and (
             self.lost & self.old.names - self.old.subject and self.gained & self.new.names
         )
         is_of_one_thing = self.old.subject and self.old.subject == self.new.subject

@@ -48,7 +48,8 @@ _LIGHT_VERBS = _EMPTY_VERBS | _set(
 )
 _KIND_NOUNS = _set(
     "branch code command date day directory file folder format framework language library "
-    "management number package place protocol server service standard style system time tool version"
+    "management number package place protocol server service standard style system time tool "
+    "version"
 )
 _MEASURES = _set("amount value")
 # One of two facts may have words of a kind that the other lacks. If both have, they are opposed.
@@ -70,7 +71,7 @@ _PHRASES = [
         (r"\bby hand\b", "manually"),
         (r"^(?:remember|note|(?:keep|bear) in mind|as a reminder|for the record),? (?:that )?", ""),
         (
-            r",? ?\b(?:by the way|in order(?= to)|nice and|to be(?= \w+ing)|(?<=think )that|first(?= before))\b",
+            r",? ?\b(?:by the way|in order(?= to)|to be(?= \w+ing)|first(?= before))\b",
             "",
         ),
         (

@@ -48,7 +48,6 @@ class Page:
             "/act": changes.act,
             "/undo": changes.undo,
             "/to-forget": changes.to_forget,
-            "/change": changes.change,
         }
         return [
             *(self._route(path, view, "GET") for path, view in views.items()),

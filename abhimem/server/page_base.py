@@ -12,7 +12,15 @@ from abhimem.errors import BadInput
 from abhimem.home import projects
 from abhimem.jobs import browse, lookup, standing
 from abhimem.jobs.context import Context
-from abhimem.records import CATEGORIES, PARAPHRASED, SHARED_FILE, Record, day_start, local_day
+from abhimem.records import (
+    CATEGORIES,
+    PARAPHRASED,
+    SHARED_FILE,
+    Record,
+    assistant,
+    day_start,
+    local_day,
+)
 from abhimem.show import escape, render
 from abhimem.text.fit import fit
 
@@ -59,7 +67,7 @@ class Templates:
             fit=fit,
             marks=render.marks,
             later=render.later,
-            assistant=render.assistant,
+            assistant=assistant,
             since=render.since,
             describe_guard=render.guard,
         )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from starlette.responses import JSONResponse, Response
 
 from abhimem.errors import BadInput
-from abhimem.jobs import forget, listing, lookup, tend
+from abhimem.jobs import forget, listing, tend
 from abhimem.jobs.context import Context
 from abhimem.server import page_base as base
 from abhimem.server.page_base import Asked, Templates
@@ -53,16 +53,6 @@ class Changes:
     def to_forget(self, context: Context, asked: Asked) -> Response:
         found = forget.preview(context, base.numbers(asked, "ids"))
         return self._templates.render("forget", found=found)
-
-    def change(self, context: Context, asked: Asked) -> Response:
-        """For other programs: one `id`. Answers with the card as it now stands."""
-        number, action = base.number(asked, "id"), asked.get("action", "")
-        if action == "forget":
-            erased = forget.records(context, [number], give_back=True)
-            return self._templates.render("forgotten", erased=erased)
-        tend.act(context, action, [number], asked)
-        fact = lookup.record(context, number)
-        return self._templates.render("card", fact=fact, **base.cards(context, [fact]))
 
     def _forget(self, context: Context, ids: list[int], *, give_back: bool) -> Response:
         older = [

@@ -18,7 +18,7 @@ from abhimem.jobs.context import Context
 from abhimem.jobs.forget import records as erase_records
 from abhimem.jobs.remember import for_claude, from_conversation, to_replace
 from abhimem.obsidian import vaults
-from abhimem.records import Decision
+from abhimem.records import Decision, assistant
 from abhimem.show import escape, render, review_text
 
 _INSTRUCTIONS = (
@@ -186,7 +186,7 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
                     reviewing.for_claude(context, cwd or folder, caller)
                 )
             (changed, left), warnings = reviewing.apply_claudes_verdict(
-                context, cwd or folder, decision, caller, render.assistant(_client())
+                context, cwd or folder, decision, caller, assistant(_client())
             )
             _note_answer(context, caller)
             return "\n".join([review_text.applied(changed, left), *warnings])

@@ -11,6 +11,7 @@ from abhimem.records import (
     Record,
     Session,
     Tally,
+    assistant,
     local_day,
 )
 from abhimem.show import escape
@@ -56,11 +57,6 @@ def whose_words(fact: Record) -> str | None:
     if fact.origin == "claude" and not fact.quote:
         return f"stored by {assistant(fact.source)}"
     return f"worded by {fact.worded_by}" if fact.worded_by else None
-
-
-def assistant(source: str) -> str:
-    """Who stores a fact through a tool."""
-    return "Codex" if source == "codex" else "Claude"
 
 
 def prompt_notes(facts: Sequence[Record], pointer: str = "") -> str:

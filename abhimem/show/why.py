@@ -1,8 +1,8 @@
 """What `abhimem why` prints: where a fact came from, and what became of it."""
 
-from abhimem.records import AUTOMATIC, PERSON, Change, Ending, Provenance, iso
+from abhimem.records import AUTOMATIC, PERSON, Change, Ending, Provenance, assistant, iso
 from abhimem.show import escape
-from abhimem.show.render import assistant, guard, line
+from abhimem.show.render import guard, line
 
 _ORIGINS = {
     "model": "picked from your words by the model",

@@ -18,7 +18,6 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
     """Archive a message, unless it is there already or was forgotten."""
     known = db.value("SELECT learning FROM records WHERE key = ?", turn.key)
     if known is not None:
-        note_author(db, turn)
         if Learning.DONE < known < learning:
             db.run("UPDATE records SET learning = ?, unread = 1 WHERE key = ?", learning, turn.key)
         return False
@@ -33,18 +32,6 @@ def add(db: Database, turn: Turn, project: str | None, source: str, learning: Le
         fields["unread"] = 1 if learning > Learning.DECLINED else None
     place = {"project": project, "source": source, "said_at": turn.said_at}
     return rows.add(db, kind="message", learning=learning, **fields, **place) is not None
-
-
-def note_author(db: Database, turn: Turn) -> None:
-    """For a prompt that was archived before its author and its branch were."""
-    sql = "UPDATE records SET author = ?, branch = ? WHERE key = ? AND author IS NULL"
-    if turn.role == "user":
-        db.run(sql, turn.author, turn.branch, turn.key)
-
-
-def has_prompt_by(db: Database, session: str, project: str | None, at: int) -> bool:
-    sql = "SELECT 1 FROM records INDEXED BY timeline WHERE kind = 'message' AND session = ?"
-    return bool(db.value(f"{sql} AND said_at <= ? AND project IS ? LIMIT 1", session, at, project))
 
 
 def recent_sessions(db: Database, project: str, since: int) -> list[tuple[str, int, int]]:

@@ -19,15 +19,5 @@ def sources_of(db: Database, sessions: list[str]) -> list[str]:
     return db.column(f"SELECT path FROM cursors WHERE state ->> 'session' {AMONG}", sessions)
 
 
-def read_without_actions(db: Database, source: str) -> list[str]:
-    """The files that an older release has read."""
-    sql = "SELECT path FROM cursors WHERE state ->> 'source' = ? AND state ->> 'actions' IS NULL"
-    return db.column(f"{sql} ORDER BY state ->> 'at' DESC", source)
-
-
-def mark_actions_read(db: Database, path: str) -> None:
-    db.run("UPDATE cursors SET state = json_set(state, '$.actions', 1) WHERE path = ?", path)
-
-
 def mark_drifted(db: Database, path: str) -> None:
     db.run("UPDATE cursors SET state = json_set(state, '$.drifted', 1) WHERE path = ?", path)

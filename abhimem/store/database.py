@@ -185,7 +185,7 @@ class Database:
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
             " PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8000000"
         )
-        if version < len(schema.MIGRATIONS):
+        if version < max(schema.MIGRATIONS):
             self._migrate()
         for _ in _patiently():
             try:
@@ -205,10 +205,15 @@ class Database:
 
     def _version(self) -> int:
         version = int(self.value("PRAGMA user_version"))
-        if version > len(schema.MIGRATIONS):
+        if version > max(schema.MIGRATIONS):
             raise StoreError(
                 f"{self.path} was written by a newer abhimem, and is left untouched."
                 " Upgrade with `git pull && ./install.sh`."
+            )
+        if version and version not in schema.MIGRATIONS:
+            raise StoreError(
+                f"{self.path} is of format {version}, which was never released, and is left"
+                " untouched. Open it once with abhimem at the commit 8f1e13e."
             )
         return version
 
@@ -216,7 +221,7 @@ class Database:
         with self.writing():
             version = self._version()  # another process may have got here first
             tables = self.column("SELECT name FROM sqlite_schema")
-            if version == len(schema.MIGRATIONS):
+            if version == max(schema.MIGRATIONS):
                 return
             if not version and tables and "memories" not in tables:
                 raise self._damaged("it is another program's database")
@@ -224,9 +229,9 @@ class Database:
                 raise self._damaged("it is empty or was missing, though it once held facts")
             if tables:
                 self._back_up(version)
-            for migration in schema.MIGRATIONS[version:]:
-                migration(self._connection)
-            self.run(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+            for later in (one for one in schema.MIGRATIONS if one > version):
+                schema.MIGRATIONS[later](self._connection)
+            self.run(f"PRAGMA user_version = {max(schema.MIGRATIONS)}")
         self.migrated = True
         if tables:
             # The original abhimem left its files open to all, and deleted text in free pages.

@@ -182,7 +182,7 @@ def m001_create(connection: apsw.Connection) -> None:
     """)
 
 
-_SUGGESTIONS = """
+_FORMAT_8 = """
 -- How likely the quote is to last. NULL: it was handed in, or is yet to be judged again.
 ALTER TABLE witnesses ADD COLUMN confidence REAL;
 CREATE INDEX witnesses_to_judge ON witnesses (fact)
@@ -209,55 +209,18 @@ DROP TRIGGER fact_removed;
 CREATE TRIGGER fact_added AFTER INSERT ON records WHEN new.kind = 'fact' BEGIN {new} END;
 CREATE TRIGGER fact_changed AFTER UPDATE ON records WHEN new.kind = 'fact' BEGIN {old} {new} END;
 CREATE TRIGGER fact_removed AFTER DELETE ON records WHEN old.kind = 'fact' BEGIN {old} END;
-"""
 
-_ON_CHANGE_2 = """
-    INSERT INTO unpublished VALUES (coalesce({row}.project, '')) ON CONFLICT DO NOTHING;
-    INSERT INTO tallies VALUES (coalesce({row}.project, ''), 0, 0, 0, 0, 0) ON CONFLICT DO NOTHING;
-    UPDATE tallies SET
-        live = live {sign} ({row}.status = 'live'),
-        replaced = replaced {sign} ({row}.status = 'replaced'),
-        suggested = suggested {sign} ({row}.status = 'suggested'),
-        dismissed = dismissed {sign} ({row}.status = 'dismissed'),
-        unreviewed = unreviewed {sign} ({row}.status = 'live' AND NOT {row}.reviewed)
-    WHERE project = coalesce({row}.project, '');
-"""
+ALTER TABLE records ADD COLUMN rule TEXT;  -- the name of the one that replaced a fact
+ALTER TABLE records ADD COLUMN forbidden_commands TEXT;  -- by hand or by Claude, a line each
+ALTER TABLE records ADD COLUMN forbidden_paths TEXT;
+ALTER TABLE records ADD COLUMN guard_mode TEXT;
+-- So that finding the next turn costs the same, however many wait.
+CREATE INDEX to_learn_in_session ON records (session, said_at) WHERE learning > 1;
+CREATE INDEX to_classify ON records (learning, said_at) WHERE learning > 1 AND ruled = 0;
+CREATE INDEX to_retry ON records (id) WHERE attempts > 0;
+-- An empty memory holds nothing that an older redaction let through.
+INSERT INTO meta SELECT 'redacted', {redaction} WHERE NOT EXISTS (SELECT 1 FROM records);
 
-
-def _loosen_check(connection: apsw.Connection, old: str, new: str) -> None:
-    # In place, as SQLite's manual has it under ALTER TABLE. Building the table anew would copy
-    # the whole archive, and dropping the old one would cascade.
-    connection.pragma("writable_schema", "ON")
-    sql = "UPDATE sqlite_schema SET sql = replace(sql, ?, ?) WHERE name = 'records'"
-    connection.execute(sql, (old, new))
-    connection.pragma("writable_schema", "RESET")
-
-
-def m002_add_suggestions(connection: apsw.Connection) -> None:
-    statuses = "('live', 'replaced')", "('live', 'replaced', 'suggested', 'dismissed')"
-    _loosen_check(connection, *statuses)
-    old, new = _ON_CHANGE_2.format(row="old", sign="-"), _ON_CHANGE_2.format(row="new", sign="+")
-    connection.execute(_SUGGESTIONS.format(old=old, new=new))
-
-
-def m003_add_rule(connection: apsw.Connection) -> None:
-    """The name of the rule that replaced a fact."""
-    connection.execute("ALTER TABLE records ADD COLUMN rule TEXT")
-
-
-def m004_index_the_backlog(connection: apsw.Connection) -> None:
-    """So that finding the next turn costs the same, however many wait."""
-    connection.execute("""
-        CREATE INDEX to_learn_in_session ON records (session, said_at) WHERE learning > 1;
-        CREATE INDEX to_classify ON records (learning, said_at) WHERE learning > 1 AND ruled = 0;
-        CREATE INDEX to_retry ON records (id) WHERE attempts > 0;
-    """)
-    # An empty memory holds nothing that an older redaction let through.
-    is_empty = "NOT EXISTS (SELECT 1 FROM records)"
-    connection.execute(f"INSERT INTO meta SELECT 'redacted', {VERSION} WHERE {is_empty}")
-
-
-_PLACES_AND_ENDINGS = """
 ALTER TABLE records ADD COLUMN cwd TEXT;  -- a prompt's folder
 ALTER TABLE records ADD COLUMN branch TEXT;  -- on which it was said; for a fact, an unmerged one
 ALTER TABLE records ADD COLUMN package TEXT;  -- in which a fact was said, from the checkout's top
@@ -289,23 +252,7 @@ CREATE TABLE endings (
 CREATE INDEX endings_of_fact ON endings (fact);
 CREATE INDEX endings_by_successor ON endings (successor) WHERE successor NOT NULL;
 CREATE INDEX endings_waiting ON endings (project) WHERE branch NOT NULL;
-"""
 
-
-def m005_add_places_and_endings(connection: apsw.Connection) -> None:
-    connection.execute(_PLACES_AND_ENDINGS)
-
-
-def m006_add_guards(connection: apsw.Connection) -> None:
-    """Only what was set by hand or by Claude: the rest follows from a fact's words."""
-    connection.execute("""
-        ALTER TABLE records ADD COLUMN forbidden_commands TEXT;  -- a line each
-        ALTER TABLE records ADD COLUMN forbidden_paths TEXT;
-        ALTER TABLE records ADD COLUMN guard_mode TEXT;  -- the person's: once, strict or off
-    """)
-
-
-_ACTIONS = """
 ALTER TABLE records ADD COLUMN author TEXT;  -- of a prompt: person, script or command
 ALTER TABLE records ADD COLUMN failed INTEGER;  -- NULL until an action's result is read
 CREATE INDEX actions_in_session ON records (session, said_at) WHERE kind = 'action';
@@ -317,26 +264,11 @@ CREATE INDEX timeline ON records (session, said_at, id, project, size, traits, r
 -- The projects whose handoff file is behind.
 CREATE TABLE stale_handoffs (project TEXT PRIMARY KEY) WITHOUT ROWID;
 INSERT INTO stale_handoffs SELECT DISTINCT project FROM folders;
-CREATE TRIGGER work_added AFTER INSERT ON records WHEN new.kind != 'fact' BEGIN {new} END;
+CREATE TRIGGER work_added AFTER INSERT ON records WHEN new.kind != 'fact' BEGIN {new_work} END;
 CREATE TRIGGER work_changed AFTER UPDATE OF text, project, status, author ON records
-    BEGIN {old} {new} END;
-CREATE TRIGGER work_removed AFTER DELETE ON records BEGIN {old} END;
-INSERT INTO meta SELECT 'actions_owed', 1 WHERE EXISTS (SELECT 1 FROM cursors);
-"""
+    BEGIN {old_work} {new_work} END;
+CREATE TRIGGER work_removed AFTER DELETE ON records BEGIN {old_work} END;
 
-
-def m007_add_actions(connection: apsw.Connection) -> None:
-    """Actions are records too: each a `role` of command, file or todo."""
-    _loosen_check(connection, "('fact', 'message')", "('fact', 'message', 'action')")
-    stale = (
-        "INSERT INTO stale_handoffs SELECT {0}.project WHERE {0}.project NOT NULL"
-        " ON CONFLICT DO NOTHING;"
-    )
-    connection.execute(_ACTIONS.format(old=stale.format("old"), new=stale.format("new")))
-    connection.execute(_KEYWORD_INDEX.format(kind="action"))
-
-
-_NEWS_AND_OTHER_MEMORIES = """
 -- When a fact came into use or went out of it without the person's doing.
 CREATE TABLE news (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -376,9 +308,33 @@ CREATE TABLE shares (
 );
 """
 
+_ON_CHANGE_8 = """
+    INSERT INTO unpublished VALUES (coalesce({row}.project, '')) ON CONFLICT DO NOTHING;
+    INSERT INTO tallies VALUES (coalesce({row}.project, ''), 0, 0, 0, 0, 0) ON CONFLICT DO NOTHING;
+    UPDATE tallies SET
+        live = live {sign} ({row}.status = 'live'),
+        replaced = replaced {sign} ({row}.status = 'replaced'),
+        suggested = suggested {sign} ({row}.status = 'suggested'),
+        dismissed = dismissed {sign} ({row}.status = 'dismissed'),
+        unreviewed = unreviewed {sign} ({row}.status = 'live' AND NOT {row}.reviewed)
+    WHERE project = coalesce({row}.project, '');
+"""
+_STALE_WORK = """INSERT INTO stale_handoffs SELECT {row}.project WHERE {row}.project NOT NULL
+    ON CONFLICT DO NOTHING;"""
 
-def m008_add_news_and_other_memories(connection: apsw.Connection) -> None:
-    connection.execute(_NEWS_AND_OTHER_MEMORIES)
+
+def m008_add_suggestions_actions_and_places(connection: apsw.Connection) -> None:
+    # In place, as SQLite's manual has it under ALTER TABLE. Building the table anew would copy
+    # the whole archive, and dropping the old one would cascade.
+    connection.pragma("writable_schema", "ON")
+    for was, more in (("'replaced'", "'suggested', 'dismissed'"), ("'message'", "'action'")):
+        sql = "UPDATE sqlite_schema SET sql = replace(sql, ?, ?) WHERE name = 'records'"
+        connection.execute(sql, (f"{was})", f"{was}, {more})"))
+    connection.pragma("writable_schema", "RESET")
+    old, new = _ON_CHANGE_8.format(row="old", sign="-"), _ON_CHANGE_8.format(row="new", sign="+")
+    work = {f"{row}_work": _STALE_WORK.format(row=row) for row in ("old", "new")}
+    connection.execute(_FORMAT_8.format(old=old, new=new, redaction=VERSION, **work))
+    connection.execute(_KEYWORD_INDEX.format(kind="action"))
 
 
 _READERS = """
@@ -438,14 +394,9 @@ def m009_add_readers_and_history(connection: apsw.Connection) -> None:
     connection.execute(_HISTORY)
 
 
-MIGRATIONS: list[Callable[[apsw.Connection], None]] = [
-    m001_create,
-    m002_add_suggestions,
-    m003_add_rule,
-    m004_index_the_backlog,
-    m005_add_places_and_endings,
-    m006_add_guards,
-    m007_add_actions,
-    m008_add_news_and_other_memories,
-    m009_add_readers_and_history,
-]
+# By the format that each gives. Those between 1 and 8 were never released.
+MIGRATIONS: dict[int, Callable[[apsw.Connection], None]] = {
+    1: m001_create,
+    8: m008_add_suggestions_actions_and_places,
+    9: m009_add_readers_and_history,
+}

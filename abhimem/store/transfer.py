@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any, get_args
 
 from abhimem.errors import BadInput
-from abhimem.records import ACTION_ROLES, LEARNED, MAX_LINE_BYTES, STATUSES, Action, Learning
+from abhimem.records import (
+    ACTION_ROLES,
+    LEARNED,
+    MAX_LINE_BYTES,
+    STATUSES,
+    Action,
+    Learning,
+    assistant,
+)
 from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
@@ -172,7 +180,7 @@ def _as_of_today(version: int, kind: str, fields: dict[str, Any]) -> tuple[str, 
     if kind == "message" and fields["role"] == "user" and fields["author"] in (None, "person"):
         fields["unread"] = None if fields["learning"] == Learning.DECLINED else 1
     elif kind == "fact":
-        reader = "Codex" if fields["source"] == "codex" else "Claude"
+        reader = assistant(fields["source"])
         fields["worded_by"] = reader if fields["origin"] == "claude" else None
         is_given = fields["forbidden_commands"] or fields["forbidden_paths"]
         fields["guarded_by"] = reader if is_given and not fields["guard_mode"] else None
