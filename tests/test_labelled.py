@@ -32,7 +32,7 @@ def verdicts(cases, *, close):
         ("pairs-dev", 13, 4, 0),
         ("pairs-tuning", 115, 40, 0),
         ("pairs-hard", 19, 3, 1),
-        ("pairs-holdout", 14, 11, 1),
+        ("pairs-holdout", 19, 11, 1),
         ("pairs-twins", 5, 19, 0),
     ],
 )

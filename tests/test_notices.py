@@ -13,7 +13,7 @@ from abhimem.store import history
 from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
 
 YARN, SWITCHED = "In this repo we always use yarn.", "We switched from yarn to pnpm."
-EXPORTS, TAKEN_BACK = "Never use default exports.", "Forget what I said about default exports."
+EXPORTS = "Never use default exports."
 
 
 def notice(folder, prompt="go on", **more):

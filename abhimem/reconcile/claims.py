@@ -39,7 +39,7 @@ _TENTATIVE = re.compile(
 )
 _CLOCK = re.compile(r"(?i)\b(\d\d?)(?::00)? ?([ap]m)\b")
 _MEASURE = re.compile(r"\b\w{1,9}-(?:\d\.\d|second|minute|hour|day|week|month|year|space)")
-_SWITCH = re.compile(r"\bis (?:turned )?(on|off)\b(?=\W*$| by | now)")
+_SWITCH = re.compile(r"\bis (?:turned |(?=\w+(?:\W*$| by | now)))(on|off)\b")
 _FILLER = (words.STOP_WORDS - {"before", "after", "or"}) | frozenset(
     "always every each please use uses used using "
     "must get gets got go goes done currently btw fyi actually ok okay back longer than rather "
@@ -60,6 +60,7 @@ _CHANGES = _ENDINGS | frozenset(
     "now moved moving switched switching switch migrated migrating changed upgraded downgraded "
     "bumped raised lowered extended postponed pushed relocated renamed became promoted rescheduled "
     "slipped increased reduced ahora jetzt maintenant agora теперь "
+    "rewritten rewrote "
     "shifted took swapped transferred ported grown umgestiegen gewechselt migramos cambiamos "
     "改用 换成 改成 迁移 移行 変更".split()
 )
@@ -72,7 +73,7 @@ _VERBS = _CHANGES | frozenset(
 _OPEN_ENDED = frozenset(
     "also too additionally another know knows speak speaks support supports include includes like "
     "likes love loves accept accepts offer offers add added learning closed appointment "
-    "worked tried experience familiar holiday vacation "
+    "tested worked tried experience familiar holiday vacation "
     "retry open allow block ignore against".split()
 )
 _LABELS = frozenset(
@@ -172,6 +173,7 @@ def _spelled_out(text: str) -> str:
     """One way to write what has several: "9:00am", "30-day", "is off", "don't"."""
     text = _CLOCK.sub(r"\1 \2", unicodedata.normalize("NFKC", text).replace("’", "'"))
     text = re.sub(r"(?i)(?<![\w.-])(\d+)([kmgt]b|ms)\b", r"\1 \2", text)
+    text = re.sub(r"(?<![\w.-])(\d+)h\b", r"\1 hours", text)
     text = _MEASURE.sub(lambda found: found[0].replace("-", " "), text)
     text = re.sub(r"(?i)^in (?:this|all my|every) (?:repo|project|codebase)s?,? ", "", text)
     text = re.sub(r"(?i)^(drop|ditch) (\S+),", r"dropped \2,", text)

@@ -165,7 +165,8 @@ class Pair:
 
     @property
     def only_a_negation_differs(self) -> bool:
-        if self.lost or self.gained or self.has_look_alikes or _HEDGE.search(self.later):
+        is_hedged = _HEDGE.findall(self.later) != _HEDGE.findall(self.earlier)
+        if self.lost or self.gained or self.has_look_alikes or is_hedged:
             return False
         # With a "never" in each, it has only moved, unless the two sides have traded places.
         have_traded = self.flipped & self.old.denied and self.flipped & self.new.denied

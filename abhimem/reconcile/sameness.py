@@ -27,13 +27,13 @@ _GRAMMAR = _ARTICLES | BE | {PAUSE}
 _EMPTY = _set(
     "please pls plz btw fyi ok okay ever really simply basically actually currently there very so "
     "again thanks thx just quite pretty honestly obviously definitely certainly totally absolutely "
-    "essentially literally oh well yeah hey anyway right kindly here own entire whole actual"
+    "essentially literally oh well yeah hey anyway right itself kindly here own entire whole actual"
 )
 _SLIGHT_PREPOSITIONS = _set("of in on at for as with via through over")
 _PREPOSITIONS = _SLIGHT_PREPOSITIONS | _set("to into from by")
 _LIKE_PREPOSITIONS = [
     *(_set("with via through over"), _set("in with through"), _set("to into")),
-    _set("as for"),
+    *(_set("as for"), _set("in into")),
 ]
 _OURS = _set("our my your this")
 _SELF = _set("i me my")
@@ -69,7 +69,10 @@ _PHRASES = [
         (r"\b(prefers? .{1,60}?) (?:over|to)(?= \w+(?: \w+)?\W*$)", r"\1 instead"),
         (r"\b(?:ahead of|prior to)\b", "before"),
         (r"\bby hand\b", "manually"),
-        (r"^(?:remember|note|(?:keep|bear) in mind|as a reminder|for the record),? (?:that )?", ""),
+        (
+            r"^(?:remember|note|(?:keep|bear) in mind|as I said|just so you know),? (?:that )?",
+            "",
+        ),
         (
             r",? ?\b(?:by the way|in order(?= to)|to be(?= \w+ing)|first(?= before))\b",
             "",
@@ -82,6 +85,10 @@ _PHRASES = [
         (r"\b(?:turn|switch) on\b", "enable"),
         (r"\b(?:turn|switch) off\b", "disable"),
         (r"\bno one\b", "nobody"),
+        (r"\b(assume|ensure|think|know) that\b", r"\1"),
+        (r"\band not\b", "not"),
+        (r"\bonce(?= (?:they|it|the|you|we)\b)", "after"),
+        (r"\b(?:log|sign) ?in(?= (?:via|through|with|to)\b)", "login"),
         (r"\bdevelopment(?= (?:server|environment|database|branch|build|dependenc|mode))", "dev"),
         (r"\bnext to\b", "beside"),
         (rf"\b(?:about|around|roughly|approximately)(?= (?:\d|an? {_PERIOD}))", "roughly"),
@@ -218,7 +225,12 @@ def _is_same_word(first: Word, second: Word) -> bool:
 
 def _is_other_form(first: Word, second: Word) -> bool:
     is_name = first.is_name or second.is_name
-    return not is_name and bool(forms.roots(first.text) & forms.roots(second.text))
+    is_a_slip = len(first.text) > 7 and _undoubled(first.text) == _undoubled(second.text)
+    return not is_name and (is_a_slip or bool(forms.roots(first.text) & forms.roots(second.text)))
+
+
+def _undoubled(word: str) -> str:
+    return re.sub(r"([a-z])\1", r"\1", word)
 
 
 def _is_synonym(first: Word, second: Word) -> bool:

@@ -48,6 +48,7 @@ _SPELLINGS = [
         (r"(?<!\S)w/(?= )", "with"),
         (r"(?<!\S)w/o(?= )", "without"),
         (r"\bthru\b", "through"),
+        (r"(?<![\w.-])(\d+)h\b", r"\1 hours"),
         (r"\bgonna\b", "going to"),
         (r"(?<!\S)u(?= [a-z])", "you"),
         (r"(?<=\w)'d(?= (?:like|rather|prefer))", " would"),
