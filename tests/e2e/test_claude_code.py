@@ -115,6 +115,7 @@ def test_a_guard_stops_a_call_once_in_the_session_and_in_a_subagent(claude, offl
 
 
 def test_tidy_has_claude_review_this_projects_suggestions(claude, offline, shop, blog):
+    os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"  # the client is driven in print mode
     kept, dismissed = suggest(offline, shop, "no mocks pls", "Make the button blue.")
     suggest(offline, blog, "The blog is about owls.")
     run("install", "--no-pull", "--no-backfill")
