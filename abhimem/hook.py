@@ -20,6 +20,7 @@ from abhimem.home import (
     handoff,
     notices,
     paths,
+    pauses,
     projects,
     queue,
     settings,
@@ -48,6 +49,8 @@ _SETTINGS = (
     "user_id agent_id exclude briefing_chars recall_on_prompt guards handoff notices host port"
     " token ask_in_session learn_from_scripts"
 ).split()
+# Anything else is a search, such as "keep alive".
+_DONE_BY_THE_HOOK = r"|show|help|undo(\s+\S+)?|(forget|edit|dismiss|keep)(\s+#?\d+([\s,].*)?)?"
 _NOT_MARKED = (
     "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
@@ -101,6 +104,8 @@ class Call:
             excluded.add_repository(self.settings, place, entry)
             excluded.add_session(self.settings, self.session, place, entry)
             return []
+        if self.event == "UserPromptSubmit" and self.excluded_folder():
+            return []
         at = self.note(self.folder, place)
         places = [(place, at)]
         while at.above:
@@ -109,6 +114,13 @@ class Call:
             if not excluded.entry_for(self.settings, place):
                 places.append((place, at))
         return places
+
+    def excluded_folder(self) -> str | None:
+        """The one that the session has gone to since its start, if it has."""
+        now = self.payload.get("cwd")
+        if not self.settings.exclude or not now or now == self.folder:
+            return None
+        return str(now) if excluded.entry_for(self.settings, projects.identify(now)) else None
 
     def note(self, folder: str, place: projects.Place) -> Checkout:
         at = checkout.at(folder)
@@ -235,6 +247,8 @@ class Call:
             return ""
         if (arguments := self.slash_arguments()) is not None:
             return self.slash(arguments)
+        if pauses.is_on(self.settings, self.session):
+            return ""
         is_served = True
         if self.settings.recall_on_prompt:
             try:
@@ -250,6 +264,8 @@ class Call:
                 self.notice = notices.news(
                     self.profile, lists, names, self.audience, self.client.undo
                 )
+            left_out = notices.left_out(self.profile, names[0], self.audience)
+            self.notice = f"{left_out} {self.notice}".strip()
             if is_served and (ask := self.ask(prompt, lists, names[0])):
                 context = f"{context}\n{ask}".lstrip()
         return context
@@ -266,20 +282,23 @@ class Call:
         questions = [one for one in every if one["said_in"] == project]
         return asks.for_prompt(self.profile, self.client.name, self.session, prompt, questions)
 
-    def slash_arguments(self) -> list[str] | None:
+    def slash_arguments(self) -> str | None:
         """None unless the prompt is our own command."""
-        words = str(self.payload.get("prompt", ""))[:PROMPT_CHARS].split()
-        return words[1:] if words[:1] == ["/abhimem"] else None
+        command, *arguments = str(self.payload.get("prompt", "")).split(maxsplit=1) or [""]
+        return "".join(arguments).strip() if command == "/abhimem" else None
 
-    def slash(self, arguments: list[str]) -> str:
+    def slash(self, arguments: str) -> str:
         """What needs no model is done here, so that it is exact. The skill does the rest."""
-        words = [word.lower() for word in arguments] or ["show"]
-        if words != ["show"] and (words[0] != "undo" or len(words) > 2):
+        if (is_paused := pauses.asked_by(arguments)) is not None:
+            self.notice = pauses.switch(self.settings, self.session, on=is_paused)
+            return f"abhimem has done this, and has told the user: {self.notice}"
+        if not re.fullmatch(_DONE_BY_THE_HOOK, arguments, re.IGNORECASE | re.DOTALL):
             return ""
         from abhimem.home import processes
 
         signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_COMMAND)
-        reply = json.loads(processes.output_of("slash", self.folder, self.session, *words))
+        request = json.dumps([self.folder, self.session, arguments or "show"])
+        reply = json.loads(processes.output_of("slash", request.encode()))
         self.notice = reply["person"]
         return str(reply["model"])
 
@@ -311,17 +330,21 @@ def could(action: Callable[..., object], *arguments: object) -> bool:
 def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     specific: dict[str, Any] = {}
     shown = []
+    if clients.is_foreign(event, payload):
+        return {}
     if event == "PreToolUse" and not str(payload.get("tool_name")).startswith("mcp__"):
         specific = Call(event, payload).guard()
     elif event == "PreToolUse":
         # Before all that could fail: a tool that is told no folder reads every project.
         if not str(payload.get("tool_name")).endswith("__fit_context"):
             specific = clients.calling(payload).with_caller()
-        if str(payload.get("tool_name")).endswith(("remember", "review")):
-            with contextlib.suppress(Exception):  # the branch may have changed during this turn
+            with contextlib.suppress(Exception):
                 call = Call(event, payload)
-                clients.note_script(call.profile, call.client)
-                call.look_around()
+                if folder := call.excluded_folder():
+                    specific["updatedInput"]["cwd"] = folder  # where the tool refuses
+                if str(payload.get("tool_name")).endswith(("remember", "review")):
+                    clients.note_script(call.profile, call.client)
+                    call.look_around()  # the branch may have changed during this turn
     else:
         try:
             call = Call(event, payload)

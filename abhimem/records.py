@@ -33,6 +33,7 @@ SURE, UNSURE = 0.5, 0.3
 Verdict = Literal["kept", "dismissed", "restored", "reworded", "suggested", "promoted", "left"]
 Action = Literal[Verdict, "learned", "replaced", "moved", "limited", "pinned", "guarded", "shared"]
 # Who made a change, if not a reader.
+CHATS = "chats"  # the project of the facts from conversations that had no folder
 PERSON, AUTOMATIC = "user", "abhimem"
 CLAUDE = "Claude"  # as a reviewer
 PARAPHRASED = "the same in other words"  # the one rule by which a replaced fact is still true
@@ -233,6 +234,8 @@ class Turn:
     rewinds_to: int | None = None  # the person abandoned the session's messages from this time on
     branch: str | None = None
     outcome: Outcome | None = None  # it settles the action with this key or slot
+    is_aside: bool = False  # said while the assistant was at work on an earlier prompt
+    is_own_command: bool = False  # `/abhimem`, of which the text is the arguments
 
     @property
     def is_action(self) -> bool:
@@ -567,6 +570,7 @@ class Erased:
     messages: int = 0
     actions: int = 0
     still_in: list[Record] = field(default_factory=list)
+    given_back: list[Record] = field(default_factory=list)  # what those had corrected
     warnings: list[str] = field(default_factory=list)
 
 

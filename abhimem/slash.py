@@ -1,4 +1,4 @@
-"""`/abhimem` and `/abhimem undo`, as the prompt's hook runs them: FOLDER SESSION COMMAND [ID]."""
+"""What the prompt's hook does of `/abhimem`. It is sent the folder, the session and the words."""
 
 import json
 import os
@@ -6,39 +6,73 @@ import sys
 
 from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
-from abhimem.jobs import browse
+from abhimem.jobs import browse, lookup, scopes
 from abhimem.jobs.context import Context
-from abhimem.show import news, told
+from abhimem.show import news, render, told
 
 _SECONDS_TO_WAIT = 2.5
 _FOR_THE_MODEL = "abhimem has done this, and has shown the user the result: {}"
+_HELP = """/abhimem               what this session was told
+/abhimem WORDS         search
+/abhimem undo [ID]     take back the last thing learned here, or that fact
+/abhimem keep ID       make a suggestion a fact
+/abhimem dismiss ID    take a fact out of use
+/abhimem edit ID TEXT  reword a fact
+/abhimem forget ID     erase a fact or a message for good
+/abhimem pause         store nothing more of this session
+/abhimem resume        end the pause
+/abhimem tidy          have Claude read your earlier prompts here"""
 
 
-def answer(folder: str, session: str, command: str, id: str = "") -> dict[str, str]:
+def answer(folder: str, session: str, typed: str) -> dict[str, str]:
     """What the person is shown, and what the model is told."""
+    command, *rest = typed.split(maxsplit=1)
+    command = command.lower()
+    if command == "help":
+        return {"person": _HELP, "model": _FOR_THE_MODEL.format("the list of its commands.")}
     try:
         with Context() as context:
             if command == "show":
                 shown = told.text(browse.told(context, session))
                 return {"person": shown, "model": _FOR_THE_MODEL.format("what you were told.")}
-            result = _undo(context, folder, id)
+            result = " ".join(_change(context, folder, command, "".join(rest)))
     except (AbhimemError, OSError) as error:
         result = logs.describe(error)
     return {"person": f"abhimem: {result}", "model": _FOR_THE_MODEL.format(result)}
 
 
-def _undo(context: Context, folder: str, id: str) -> str:
-    from abhimem.jobs.undo import undo
+def _change(context: Context, folder: str, command: str, arguments: str) -> list[str]:
+    from abhimem.jobs import change, forget, undo
 
-    digits = id.removeprefix("#")
-    if id and not (digits.isdecimal() and len(digits) < 20):
-        raise BadInput("Nothing was undone. Give `undo` alone, or with a fact's id.")
-    fact, warnings = undo(context, folder, int(digits) if id else None, only_here=True)
-    return " ".join([news.undone(fact), *warnings])
+    if command == "undo":
+        id = _ids(arguments, "undo")[0] if arguments else None
+        fact, warnings = undo.undo(context, folder, id, only_here=True)
+        return [news.undone(fact), *warnings]
+    named, *text = arguments.split(maxsplit=1) if command == "edit" and arguments else [arguments]
+    ids = _ids(named, command)
+    if command == "forget":
+        erased = forget.in_session(context, ids, folder, "")
+        return [render.erased(erased, lookup.project(context, folder)), *erased.warnings]
+    scopes.check_ids(context, ids, folder, command)
+    if command == "edit":
+        fact, warnings = change.edit(context, ids[0], "".join(text))
+        return [f"#{fact.id} is now {news.quoted(fact)}", *warnings]
+    if command == "dismiss":
+        facts, warnings = change.dismiss(context, ids)
+        return [*map(news.undone, facts), *warnings]
+    facts, warnings = change.keep(context, ids)
+    return [*(f"Kept #{fact.id} {news.quoted(fact)}" for fact in facts), *warnings]
+
+
+def _ids(typed: str, command: str) -> list[int]:
+    each = [word.removeprefix("#") for word in typed.replace(",", " ").split()]
+    if not each or not all(word.isdecimal() and len(word) < 20 for word in each):
+        raise BadInput(f"Nothing was done. Give `{command}` a fact's id, as `/abhimem` shows it.")
+    return list(map(int, each))
 
 
 if __name__ == "__main__":
     os.umask(0o077)
     # The hook gives up soon after, and nothing may be changed that it can't tell of.
     Context.wait_for_no_lock_after(_SECONDS_TO_WAIT)
-    print(json.dumps(answer(*sys.argv[1:])))
+    print(json.dumps(answer(*json.load(sys.stdin))))

@@ -77,7 +77,7 @@ def test_forget_erases_the_signs_of_a_vector_too(memory, ollama, home):
 
 
 def test_forget_lists_what_still_holds_the_words_and_spares_other_facts(memory, home, shop):
-    memory.ingest(say(shop, f"{WORDS} {PNPM}", f"Noted: {WORDS.lower()}"))
+    memory.ingest(say(shop, f"{WORDS} {PNPM}", "Noted.", "Go on", f"As said: {WORDS.lower()}"))
     kept, fact = memory.list()
     assert "no memory #999" in run("forget", fact.id, 999, code=1).stderr
     (echo,) = memory.forget(fact.id).still_in

@@ -36,7 +36,7 @@ def test_undo_reaches_only_this_project_and_the_model_hears_of_it(offline, shop,
     (fact,) = offline.list()
     refused = typed(blog, f"/abhimem undo #{fact.id}")
     assert "another project" in refused and "pnpm" not in refused
-    assert "Nothing was undone" in typed(shop, "/abhimem undo everything")
+    assert "Nothing was done" in typed(shop, "/abhimem undo everything")
     assert texts(offline.list()) == [PNPM]
     assert f"Dismissed #{fact.id}" in typed(shop, " /abhimem  Undo\n", notice=False)
     assert not offline.list() and not hook("SessionStart", shop)

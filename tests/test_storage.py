@@ -119,7 +119,7 @@ def test_forgotten_words_stay_out_when_the_archive_is_read_in_again(full, home):
         assert "Priya" not in "".join(backup.export(second._context))
 
 
-def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
+def test_the_originals_database_is_upgraded(file, ollama):
     old = [
         (3, "Uses tabs", "extracted", 1_700_000_000, "session:abc"),
         (7, "Uses tabs", "task", 5, "manual"),
@@ -135,7 +135,7 @@ def test_the_originals_database_is_backed_up_and_upgraded(file, ollama):
         plain.execute("DELETE FROM memories WHERE id = 9")
     run("work")
     columns = "SELECT id, text, category, created_at, source FROM memories ORDER BY id"
-    assert query(file, columns) == query(file.with_name("memory.db.v0.bak"), columns) == old
+    assert query(file, columns) == old and not file.with_name("memory.db.v0.bak").exists()
     assert run_json("remember", "New")["id"] == 10
     assert (
         run_json("recall", "tabs")[0]["similarity"]

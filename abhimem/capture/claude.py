@@ -50,7 +50,11 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         key = string(row.get("uuid")) or digest(session, row.get("timestamp"), role, text)
         turn = Turn(f"{key}/{number}" if number else key, role, text, session, at, folder)
         rewinds_to = None if number else _rewinds_to(row, at, state)
-        yield replace(turn, author=author, rewinds_to=rewinds_to, branch=branch)
+        turn = replace(turn, author=author, rewinds_to=rewinds_to, branch=branch)
+        is_aside = bool(number) or row["type"] == "attachment"
+        if author == "command" and _command_name(row) == "abhimem":
+            turn = replace(turn, text=text.removeprefix("/abhimem").strip(), is_own_command=True)
+        yield replace(turn, is_aside=is_aside)
     if isinstance(row.get("message"), dict):
         key = string(row.get("uuid")) or digest(session, row.get("timestamp"), row["message"])
         at = moment(row.get("timestamp"), state)
@@ -113,6 +117,12 @@ def _author(row: dict[str, Any], content: object, state: State) -> Author:
     if "turn_origin" in state:
         return "person" if state["turn_origin"] == "human" else "script"
     return "script" if str(row.get("entrypoint")).startswith("sdk") else "person"
+
+
+def _command_name(row: dict[str, Any]) -> str | None:
+    said = row["attachment"].get("prompt") if "attachment" in row else row["message"]["content"]
+    command = _COMMAND.search("".join(texts(said)))
+    return command["name"] if command else None
 
 
 def _rewinds_to(row: dict[str, Any], at: int, state: State) -> int | None:

@@ -16,6 +16,8 @@ _ROLES = {
 }
 _INJECTED = ("# AGENTS.md instructions", "<environment_context>", "<user_shell_command>")
 _INJECTED_TAGS = ("<turn_aborted>", "<skill>", "<subagent_notification>", "<hook_prompt")
+_IDE_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
+_IDE_REQUEST = "## My request for Codex:"
 
 
 def recognises(row: Any) -> bool:
@@ -48,7 +50,10 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         injected = _INJECTED + _INJECTED_TAGS
         text = "\n\n".join(part for part in parts if not part.lstrip().startswith(injected))
         state["count"] = state.get("count", 0) + 1
-        yield replace(blank, key=digest(thread, state["count"], role, text), role=role, text=text)
+        key = digest(thread, state["count"], role, text)
+        if role == "user" and text.lstrip().startswith(_IDE_CONTEXT):
+            text = text.rpartition(_IDE_REQUEST)[2]  # what comes before is the editor's files
+        yield replace(blank, key=key, role=role, text=text)
     for role, text in _actions(item):
         action = replace(blank, key=digest(thread, item["id"], text), role=role, text=text)
         yield action

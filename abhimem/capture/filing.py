@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from abhimem.capture import claude, places
 from abhimem.capture.reader import State
-from abhimem.home import excluded, projects
+from abhimem.home import excluded, notices, projects
 from abhimem.home.projects import Place
 from abhimem.home.settings import Settings
 from abhimem.outside import Unreadable
+from abhimem.privacy.kept_back import Exchange, Exchanges
 from abhimem.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
-from abhimem.store import actions, archive, backlog, mentions, rows
+from abhimem.store import actions, archive, backlog, erase, mentions, rows, tombstones
 from abhimem.store.database import Database
 from abhimem.text import cues
 
@@ -22,13 +23,24 @@ class Filed(NamedTuple):
     turn: Turn
     project: str | None
     is_kept_out: bool
+    answers: str | None = None  # the key of its prompt
 
 
 class Filing:
-    """For one read of one source. `hooked`: a hook has announced it."""
+    """For one read of one source. `hooked`: a hook has announced it.
+
+    `parent` is the state of the session that a subagent's file belongs to.
+    """
 
     def __init__(
-        self, db: Database, settings: Settings, state: State, learning: Learning, *, hooked: bool
+        self,
+        db: Database,
+        settings: Settings,
+        state: State,
+        learning: Learning,
+        parent: State,
+        *,
+        hooked: bool,
     ) -> None:
         self._db, self._settings, self._state, self._learning = db, settings, state, learning
         hooks_folder = state["folder"] if hooked else None  # not one that the session went on to
@@ -37,14 +49,32 @@ class Filing:
         )
         self._project = cache(lambda folder: places.register(db, settings, self._locate(folder)))
         self._is_kept_out = cache(lambda session: excluded.has_session(settings, session))
+        self._exchanges = Exchanges(settings, state, parent)
 
     def decide(self, batch: list[Turn], written_at: int) -> list[Filed]:
         """All that looks at the person's folders, and so must not hold the database's lock."""
-        return [self._decide(turn) for turn in _without_future_times(batch, written_at)]
+        decided = []
+        for turn in _without_future_times(batch, written_at):
+            exchange = self._exchanges.follow(turn)
+            if exchange.is_left_out:
+                self._tell_of(turn, exchange)
+                blank = dataclasses.replace(turn, role="assistant", text="", outcome=None)
+                decided.append(Filed(blank, None, is_kept_out=False))  # it may still rewind
+            else:
+                decided.append(self._decide(turn)._replace(answers=exchange.prompt))
+        return decided
+
+    def _tell_of(self, turn: Turn, exchange: Exchange) -> None:
+        if exchange.asked_by == turn.key and self._learning == Learning.LIVE:
+            folder = self._folder(turn)
+            if folder and not self._decide(dataclasses.replace(turn, text="")).is_kept_out:
+                notices.note_left_out(self._settings.profile, self._locate(folder).project)
 
     def store(self, batch: list[Filed]) -> int:
         """Returns how many messages are new."""
         added = [filed for filed in batch if self._store(*filed)]
+        while self._exchanges.taken_back:
+            erase.exchange(self._db, self._exchanges.taken_back.pop())
         if added:
             rows.archive_changed(self._db)
         return len(added)
@@ -106,7 +136,12 @@ class Filing:
         has_left = here.exists and not projects.inside(here.folder, there.folder)
         return turn.folder if has_left else start
 
-    def _store(self, turn: Turn, project: str | None, is_kept_out: bool) -> bool:
+    def _store(
+        self, turn: Turn, project: str | None, is_kept_out: bool, answers: str | None
+    ) -> bool:
+        is_answer = turn.role != "user" and not turn.outcome
+        if is_answer and answers and tombstones.is_closed(self._db, answers):
+            return False
         if turn.is_action and not is_kept_out:
             actions.add(self._db, turn, project, self._state["source"])
             return False

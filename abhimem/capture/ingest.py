@@ -1,6 +1,6 @@
 """Archive what a source has gained since it was last read."""
 
-import dataclasses
+import contextlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
@@ -13,10 +13,10 @@ from abhimem.capture.filing import Filing
 from abhimem.capture.reader import Reader, State
 from abhimem.errors import BadInput
 from abhimem.home.settings import Settings
+from abhimem.privacy.known_secrets import KnownSecrets
 from abhimem.records import Learning, Tally, Turn
 from abhimem.store import cursors
 from abhimem.store.database import Database
-from abhimem.text.redact import redact
 
 READERS: list[Reader] = [unsloth, codex, claude, plain]
 KNOWN_FORMATS = (
@@ -24,7 +24,7 @@ KNOWN_FORMATS = (
     ' {"role", "content"} conversations as JSON or JSON Lines'
 )
 _BATCH_TURNS, _BATCH_CHARS = 500, 2_000_000
-_ACTION_CHARS = 1000
+_ROWS_WITH_SECRETS = 200
 _ROWS_TO_RECOGNISE = 2000
 _FAULTS_OF_A_NEW_FORMAT = 2  # rows that don't parse, since the last prompt that did
 
@@ -62,8 +62,9 @@ def ingest(
         state = start | {"folder": folder or state.get("folder")}
     state["signature"] = None
     skipped: list[str] = []
-    filing = Filing(db, settings, state, learning, hooked=learning == Learning.LIVE)
-    for batch in _batches(turns(path, state, skipped)):
+    parent = state_of(db, path.parent.parent.with_suffix(".jsonl")) if _is_subagents(path) else {}
+    filing = Filing(db, settings, state, learning, parent, hooked=learning == Learning.LIVE)
+    for batch in _batches(turns(path, state, skipped, secrets_of(parent, state))):
         source_file.seal(path, state)
         filed = filing.decide(batch, written_at)
         with db.writing():  # the cursor moves with the rows that it covers, or not at all
@@ -76,17 +77,43 @@ def ingest(
     return tally
 
 
-def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
+def state_of(db: Database, path: Path) -> State:
+    return cursors.get(db, _name(path))
+
+
+def secrets_of(*states: State) -> KnownSecrets:
+    """No copy of them is kept: the rows that held them are read again."""
+    known = KnownSecrets()
+    for state in (one for one in states if one.get("rows_with_secrets")):
+        reader = next(one for one in READERS if state["source"] == one.SOURCE)
+        with contextlib.suppress(OSError):
+            for row in source_file.rows_at(Path(state["path"]), state["rows_with_secrets"]):
+                _turns_of(reader, row, {"path": state["path"], "session": "", "at": 0}, known)
+    return known
+
+
+def _is_subagents(path: Path) -> bool:
+    return path.parent.name == "subagents" and bool(path.parent.parent.name)
+
+
+def turns(
+    path: Path, state: State, skipped: list[str], known: KnownSecrets | None = None
+) -> Iterator[list[Turn]]:
     """The redacted turns of each row that has any."""
-    reader = next((known for known in READERS if state.get("source") == known.SOURCE), None)
+    known, end = known or KnownSecrets(), state.get("offset", 0)
+    reader = next((one for one in READERS if state.get("source") == one.SOURCE), None)
     seen = 0
     state.setdefault("turn_offset", state.get("offset", 0))
     for row in source_file.rows(path, state, skipped):
-        seen += 1
-        reader = reader or next((known for known in READERS if known.recognises(row)), None)
+        seen, start, end = seen + 1, end, state.get("offset", 0)
+        reader = reader or next((one for one in READERS if one.recognises(row)), None)
         if reader:
             state["source"] = reader.SOURCE
-            if found := _turns_of(reader, row, state):
+            learned = known.learned
+            if found := _turns_of(reader, row, state, known):
+                if end and known.learned > learned:
+                    earlier = state.get("rows_with_secrets", [])
+                    state["rows_with_secrets"] = [*earlier, start][-_ROWS_WITH_SECRETS:]
                 if not all(turn.is_action for turn in found):
                     state["turn_offset"] = state.get("offset")
                 if any(turn.role == "user" for turn in found):
@@ -99,7 +126,7 @@ def turns(path: Path, state: State, skipped: list[str]) -> Iterator[list[Turn]]:
         raise UnknownFormat(path)
 
 
-def _turns_of(reader: Reader, row: Any, state: State) -> list[Turn]:
+def _turns_of(reader: Reader, row: Any, state: State, known: KnownSecrets) -> list[Turn]:
     try:
         found = [turn for turn in reader.turns(row, state) if _holds_something(turn)]
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
@@ -107,17 +134,11 @@ def _turns_of(reader: Reader, row: Any, state: State) -> list[Turn]:
         if reader is claude and isinstance(row, dict):
             state["faults"] = state.get("faults", 0) + 1
         return []
-    return [_redacted(turn) for turn in found]
+    return [known.redacted(turn) for turn in found]
 
 
 def _holds_something(turn: Turn) -> bool:
-    return bool(turn.text.strip() or turn.rewinds_to or turn.outcome)
-
-
-def _redacted(turn: Turn) -> Turn:
-    """An action is cut only afterwards: half a secret would not be recognised."""
-    text = redact(turn.text).strip()[: _ACTION_CHARS if turn.is_action else None]
-    return dataclasses.replace(turn, text=text)
+    return bool(turn.text.strip() or turn.rewinds_to or turn.outcome or turn.is_own_command)
 
 
 def _batches(groups: Iterator[list[Turn]]) -> Iterator[list[Turn]]:

@@ -78,6 +78,13 @@ def rows(path: Path, state: State, skipped: list[str]) -> Iterator[Any]:
         yield from unsloth.messages(path)
 
 
+def rows_at(path: Path, offsets: list[int]) -> Iterator[Any]:
+    with path.open("rb") as file:
+        for offset in offsets:
+            file.seek(offset)
+            yield _parse(file.readline(MAX_LINE_BYTES))[0]
+
+
 def _whole(path: Path, file: IO[bytes], skipped: list[str]) -> Iterator[Any]:
     data = file.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:

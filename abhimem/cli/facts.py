@@ -31,11 +31,12 @@ def _change(verb: str, fact: Record) -> str:
 @base.project
 @as_json
 def remember(text: str, category: str, source: str, project: str | None, as_json: bool) -> None:
-    """Store a fact. Without --project, it holds everywhere."""
+    """Store a fact. Without --project, it holds everywhere, unless it says "this repo"."""
     from abhimem.jobs import remember
     from abhimem.show import render
 
     with opened() as context:
+        project = project or remember.meant_by(context, text, base.here())
         fact = after_warning(remember.remember(context, text, category, source, project))
     show(as_json, fact.as_dict(), render.outcome(fact))
 
@@ -158,7 +159,8 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
             erased = forget.project(context, project)
         else:
             erased = forget.records(context, ids)
-    show(as_json, vars(erased) | {"still_in": dicts(erased.still_in)}, render.erased(erased))
+    named = {"still_in": dicts(erased.still_in), "given_back": dicts(erased.given_back)}
+    show(as_json, vars(erased) | named, render.erased(erased))
     base.warn(*erased.warnings)
 
 

@@ -25,6 +25,14 @@ _EVERYWHERE = cue(r"""
 _ENDS_IN_NEGATION = cue(
     r"(?:\bnot|n['’]t) (?:\ (?:apply|true|go|hold))? (?:\ (?:in|for|on|to))? \W*$"
 )
+_THIS_PROJECT = cue(r"""
+    \b(?:
+        this\ (?:mono)?(?:repo|repository|project|codebase|package)
+        | [ne]?est[ea]\ (?:repo\w*|proyecto|projeto) | diese[ms]\ (?:repo\w*|projekt)
+        | ce\ (?:projet|dépôt|repo) | questo\ (?:repo\w*|progetto) | этом\ (?:проекте|репо\w*)
+    )\b
+    | 这个(?:项目|仓库) | この(?:プロジェクト|リポジトリ)
+""")
 _LOCAL_OR_PRIVATE = cue(r"""
     \b(?:
         this\ (?:\w+\ )?(?:repo|repository|project|codebase|app|service|team|one|job)
@@ -49,6 +57,14 @@ def holds_everywhere(text: str) -> bool:
     names = _CAPITALISED.findall(rest) if _ENGLISH.search(text) else []
     names_someone = any(not examples.is_everyday(name.lower()) for name in names)
     return not names_someone and not _LOCAL_OR_PRIVATE.search(rest)
+
+
+def says_this_project(text: str) -> bool:
+    """
+    >>> says_this_project("In this repo, use tabs"), says_this_project("Use tabs in every repo")
+    (True, False)
+    """
+    return bool(_THIS_PROJECT.search(text)) and not _EVERYWHERE.search(text)
 
 
 def may_spread(fact: Record) -> bool:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from abhimem.extract import again, answers, candidates, classifier, forbids, prose, scope
 from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
-from abhimem.records import DAY_MS, Exchange, Statement, assistant, day_start, local_day
+from abhimem.records import CHATS, DAY_MS, Exchange, Statement, assistant, day_start, local_day
 from abhimem.text import dates
 from abhimem.text.cues import cue, is_recurring, is_standing_rule
 
@@ -89,7 +89,7 @@ def _statement(candidate: Candidate, exchange: Exchange, judge: Judge | None) ->
     return Statement(
         text=text,
         category=category,
-        project=None if everywhere else message.project,
+        project=None if everywhere else message.project or CHATS,
         origin="model" if judge else "rules",
         source=message.source,
         said_at=message.said_at,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 NAMES = CLAUDE_CODE, CODEX = "claude-code", "codex"  # as the archive calls them
 MCP_HEADER = "abhimem-client"  # tells the server that a call is Codex's
+_KEYS_OF_OTHER_CLIENTS = ("cursor_version", "conversation_id", "workspace_roots", "hookEventName")
 
 
 class ClaudeCode:
@@ -90,6 +91,13 @@ def note_script(profile: paths.AnyPath, client: ClaudeCode) -> None:
 
 def is_noted_as_script(profile: paths.AnyPath, session: str) -> bool:
     return os.path.exists(paths.spool(profile, "scripts", paths.session_file_name(session)))
+
+
+def is_foreign(event: str, payload: dict[str, Any]) -> bool:
+    """Cursor and others run the hooks in Claude Code's settings, and would pass on their words."""
+    has_their_keys = any(key in payload for key in _KEYS_OF_OTHER_CLIENTS)
+    is_their_event = payload.get("hook_event_name", event) != event
+    return has_their_keys or is_their_event or "CURSOR_PROJECT_DIR" in os.environ
 
 
 def calling(payload: dict[str, Any]) -> ClaudeCode:

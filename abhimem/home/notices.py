@@ -51,6 +51,20 @@ def news(
     return f"abhimem {told_of}{stop} Undo: {undo} {first['id']}"
 
 
+def note_left_out(profile: paths.AnyPath, project: str) -> None:
+    files.touch(paths.spool(profile, "left-out", paths.session_file_name(project)))
+
+
+def left_out(profile: paths.AnyPath, project: str, audience: Callable[[], str]) -> str:
+    """The word that a prompt was not stored. It comes with notices off too: it may be a mistake."""
+    mark = paths.spool(profile, "left-out", paths.session_file_name(project))
+    if not os.path.exists(mark):
+        return ""
+    if audience() == "person":
+        files.remove(mark)
+    return "abhimem did not store a prompt that asked not to be remembered, nor its answer."
+
+
 def suggestions(
     profile: paths.AnyPath, shortlist: dict[str, Any], audience: Callable[[], str], remedy: str
 ) -> str:

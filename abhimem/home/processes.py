@@ -79,12 +79,11 @@ def start(profile: paths.AnyPath, name: str, environment: dict[str, str] | None 
         os.close(descriptor)
 
 
-def output_of(name: str, *arguments: str) -> bytes:
+def output_of(name: str, given: bytes) -> bytes:
     """Run one of our modules to its end, with the libraries that a hook's Python goes without."""
     import subprocess
 
-    command = [*python_command(f"abhimem.{name}"), *arguments]
-    return subprocess.check_output(command, stdin=subprocess.DEVNULL)
+    return subprocess.check_output(python_command(f"abhimem.{name}"), input=given)
 
 
 def python_command(module: str) -> list[str]:

@@ -65,6 +65,8 @@ class Wiring:
                     options["additionalContextLimit"] = _CONTEXT_TOKENS
                 command = claude_code.lasting_command(settings.home, event, clients.CODEX)
                 claude_code.add_hook(self.hooks.data, event, command, _TOOLS, **options)
+        if self.has_a_limited_server():
+            return
         entry = {key: one for key, one in self.server.items() if key not in _OTHER_WAYS_IN.split()}
         entry["url"] = f"{settings.url}/mcp"
         helper = claude_code.lasting_command(settings.home, "headers", clients.CODEX)
@@ -76,6 +78,11 @@ class Wiring:
             entry["tools"] = {"forget": {"approval_mode": "prompt"}} | tools
         self.config.data.setdefault("mcp_servers", {})["abhimem"] = entry
         self.config.new_text()  # if it can't be written, that is told before anything is
+
+    def has_a_limited_server(self) -> bool:
+        """Whether the person's own entry is read-only or for another profile, as ours can't be."""
+        given = f"{self.server.get('args')} {self.server.get('env')}"
+        return bool(re.search(r"(?i)--read-only|(?:user|agent)[-_]id|ABHIMEM_HOME", given))
 
     def remove(self) -> None:
         with self._trust_following():

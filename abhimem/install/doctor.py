@@ -244,6 +244,8 @@ def _codex_hooks(settings: Settings, folder: Path) -> str:
 def _codex_entry(settings: Settings, folder: Path, runs_helper: bool) -> str:
     wiring = codex.Wiring(folder)
     file, entry = wiring.config, wiring.server
+    if wiring.has_a_limited_server():
+        return f"your own, in {file.path}"
     if entry.get("url") != f"{settings.url}/mcp":
         raise BadInput(f"{file.path} has no entry for {settings.url}/mcp. {_AGAIN}")
     if entry.get("enabled") is False:

@@ -63,7 +63,8 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
     if len(calls) >= CALLS_A_DAY:
         return None
     last_call, is_claude = dict(calls), settings.review_model == "claude"
-    waiting = dict.fromkeys([*pending.projects(db), *unread.projects(db)])
+    # Not the chats with no folder: what a reader found there would hold everywhere.
+    waiting = dict.fromkeys([*pending.projects(db), *filter(None, unread.projects(db))])
     for project in sorted(waiting, key=lambda name: last_call.get(digest(name), 0)):
         is_resting = last_call.get(digest(project), 0) > now_ms() - _BETWEEN_A_PROJECTS_CALLS
         if is_resting or _is_excluded(db, settings, project):

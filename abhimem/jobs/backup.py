@@ -15,7 +15,7 @@ from abhimem.jobs import catch_up, forget, lookup, other_home, publish
 from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
 from abhimem.records import Tally
-from abhimem.store import database, erase, transfer
+from abhimem.store import database, erase, old_copies, transfer
 from abhimem.store.database import Database
 from abhimem.store.merge import Entry, Merge
 
@@ -64,6 +64,7 @@ def recover(copy: "paths.AnyPath") -> Tally:
     database.replace_damaged(Path(profile), new.path)
     shutil.rmtree(scratch)
     with Context() as context:
+        old_copies.redact(context.db)
         tally.warnings += publish.changes(context) + context.close()
     return tally
 

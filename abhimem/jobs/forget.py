@@ -10,7 +10,7 @@ from functools import partial
 from abhimem import logs, outside
 from abhimem.errors import BadInput, StoreError
 from abhimem.home import paths
-from abhimem.jobs import lookup, publish
+from abhimem.jobs import keep_back, lookup, publish, scopes
 from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
 from abhimem.reconcile import reconcile
@@ -38,15 +38,18 @@ def preview(context: Context, ids: Sequence[int]) -> ToErase:
     )
 
 
-def records(context: Context, ids: Sequence[int], *, give_back: bool = False) -> Erased:
+def records(
+    context: Context, ids: Sequence[int], *, give_back: bool = True, asked_in: str | None = None
+) -> Erased:
     """An unknown id erases nothing. `give_back`: the facts that they corrected are spared."""
-    unfinished = _unfinished(context.db)
+    unfinished, back = _unfinished(context.db), []
     with context.db.writing():
         wanted = [lookup.record(context, n).id for n in ids if digest("id", n) not in unfinished]
         for number in wanted if give_back else ():
-            facts.give_back(context.db, lookup.record(context, number))
+            back += facts.give_back(context.db, lookup.record(context, number))
         shared = [one for number in wanted for one in shares.with_history(context.db, number)]
-        erased = erase.by_id(context.db, wanted)
+        erased = erase.by_id(context.db, wanted, asked_in)
+        erased.given_back = rows.get(context.db, [one.id for one in back])
         _note(context.db, [digest("id", number) for number in ids])
     _clear_the_files(context, erased, [digest("id", number) for number in ids])
     erased.warnings += [
@@ -55,6 +58,14 @@ def records(context: Context, ids: Sequence[int], *, give_back: bool = False) ->
         if one.top
     ]
     return erased
+
+
+def in_session(context: Context, ids: Sequence[int], folder: str | None, caller: str) -> Erased:
+    """Only what a session in that folder can see, and the words in the turn that asks too."""
+    if not set(map(partial(digest, "id"), ids)) <= set(_unfinished(context.db)):
+        scopes.check_ids(context, ids, folder, "forget")
+    asked_in = keep_back.conversation(context, caller).prompt
+    return records(context, ids, asked_in=asked_in)
 
 
 def session(context: Context, id: str) -> Erased:

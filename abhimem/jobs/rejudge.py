@@ -14,8 +14,9 @@ from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
 from abhimem.jobs import revive
+from abhimem.privacy import off_the_record
 from abhimem.reconcile import evidence, reconcile
-from abhimem.records import Exchange, Record, Statement, digest
+from abhimem.records import CHATS, LEARNED, Exchange, Record, Statement, digest
 from abhimem.store import archive, cursors, facts, history, mentions, rows
 from abhimem.store.database import Database
 
@@ -61,6 +62,8 @@ class Rejudging:
         exchange, quote = Exchange(dataclasses.replace(fact, kind="message")), fact.text
         # Otherwise the message has expired, or the fact is a proposal that was accepted.
         if message and message.role == "user" and mention.quote in message.text:
+            if off_the_record.is_asked(message.text):
+                return None
             exchange, quote = archive.exchange(self._db, message), mention.quote
         elif fact.text.startswith("Agreed: "):
             return None
@@ -88,6 +91,7 @@ def _send_home(db: Database) -> None:
     with db.writing():
         for fact in rows.select(db, "kind = 'fact' AND project IS NULL"):
             places = sorted({one.project for one in mentions.of(db, fact.id) if one.project})
+            places = places or ([CHATS] if fact.origin in LEARNED and fact.quote else [])
             if places and not fact.is_the_persons and not _may_stay(db, fact, places):
                 _send_to(db, fact, places)
         for old in rows.select(db, _REPLACED_FROM_ELSEWHERE):

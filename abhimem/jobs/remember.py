@@ -14,6 +14,7 @@ from abhimem.jobs import (
     checks,
     embed,
     guards,
+    keep_back,
     learn,
     lookup,
     missing_files,
@@ -24,6 +25,7 @@ from abhimem.jobs import (
     situate,
 )
 from abhimem.jobs.context import Context
+from abhimem.privacy import off_the_record
 from abhimem.reconcile import reconcile
 from abhimem.records import (
     UNSURE,
@@ -60,6 +62,16 @@ def remember(
     return _store(context, said, situate.folder_named(project))
 
 
+def meant_by(context: Context, text: str, folder: str | None) -> str | None:
+    """The folder, if the words say "in this repo" and it is of a repository or a known project."""
+    if not folder or not scope.says_this_project(text):
+        return None
+    found = lookup.place(context, folder := os.path.abspath(folder))
+    if found.is_excluded:
+        raise BadInput("The text is about this project, which is excluded, so nothing was stored.")
+    return folder if found.place.stamp or found.project in lookup.all_projects(context) else None
+
+
 def for_claude(
     context: Context,
     text: str,
@@ -75,14 +87,17 @@ def for_claude(
 ) -> Result[Record]:
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
+    everywhere = everywhere and not scope.says_this_project(said.text)
     project = None if everywhere or scope.holds_everywhere(said.text) else said.project
     name = assistant(said.source)
     said = replace(said, origin="claude", session=session, project=project, worded_by=name)
     said = replace(said, confidence=UNSURE) if context.is_scripted else said
     quote = checks.clean(quote, "quote") if quote.strip() else ""
-    if quote and not quotes.backed(context.db, said, quote):
+    if quote and not session:
         read.open_sessions(context)  # the turn that holds it may not have ended yet
-    backed = quotes.backed(context.db, said, quote)
+    conversation = keep_back.conversation(context, session)
+    if not (backed := quotes.backed(context.db, said, quote)) and conversation.has_kept_back:
+        raise BadInput(keep_back.NEEDS_A_QUOTE)
     fact, warnings = _store(context, backed or said, folder, replaces, forbidden)
     return Result(fact, warnings + ([_NOT_THEIR_WORDS] if quote and not backed else []))
 
@@ -219,7 +234,7 @@ def _exchanges(conversation: str, source: str, project: str | None) -> Iterator[
             )
     earlier = None
     for before, turn, after in zip([None, *turns], turns, [*turns[1:], None], strict=False):
-        if turn.role == "user":
+        if turn.role == "user" and not off_the_record.is_asked(turn.text):
             answer = after.text if after and after.role == "assistant" else ""
             yield Exchange(
                 turn, before if before and before.role == "assistant" else None, answer, earlier

@@ -1,6 +1,9 @@
 """The projects whose facts a session is given: its own, and any that has it as a submodule."""
 
+from collections.abc import Sequence
+
 from abhimem import outside
+from abhimem.errors import BadInput
 from abhimem.home import checkout, limits, paths
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import lookup, situate
@@ -23,6 +26,14 @@ def of(context: Context, given: "paths.AnyPath | None") -> Scopes:
         if not lookup.is_off(context, above):
             found.append((str(lookup.project(context, above)), at))
     return found
+
+
+def check_ids(context: Context, ids: Sequence[int], folder: str | None, command: str) -> None:
+    here = dict(of(context, folder))
+    for record in (lookup.record(context, number) for number in ids):
+        if here and record.project and record.project not in here:
+            remedy = f"In a terminal, run `abhimem {command} {record.id}`."
+            raise BadInput(f"#{record.id} is of another project, so nothing was done. {remedy}")
 
 
 def on_disk(context: Context, name: str, *, may_ask: bool = False) -> Checkout | None:

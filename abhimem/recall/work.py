@@ -8,6 +8,7 @@ from abhimem.store import actions, archive, mentions
 from abhimem.store.database import Database
 from abhimem.text import words
 from abhimem.text.commands import only_looks
+from abhimem.text.echoes import Echo
 
 _NEWEST, _REAL, _LOOKED_AT = 4, 12, 60  # sessions
 _AT_EACH_END, _MOST_LISTED = 6, 40
@@ -50,13 +51,16 @@ def _of(db: Database, selection: Filter, ended_at: int, typed: int) -> Work:
     has_talked = typed >= _ENOUGH_PROMPTS or (typed > 1 and said >= _ENOUGH_CHARS)
     has_worked = files or todos or ran >= _ENOUGH_COMMANDS or (has_talked and answers)
     placed = [one for one in [*last, *files, *commands] if one.branch]
+    lines = [line for one in reversed(todos) for line in one.text.splitlines()]
+    said_there = mentions.facts_in_session(db, session)
+    undone = Echo(one.text for one in said_there if one.status == "dismissed" and one.reviewed)
     return Work(
         session,
         ended_at,
         branch=max(placed, key=lambda one: one.said_at).branch if placed else None,
         asked=list(dict.fromkeys(filter(None, (_request(db, end) for end in (first, last))))),
-        last_word=_last_word(last, answers),
-        todos=[line for one in reversed(todos) for line in one.text.splitlines()],
+        last_word=undone.taken_out_of(_last_word(last, answers)),
+        todos=[line for line in lines if not undone.is_in(line)],
         files=list(dict.fromkeys(one.text for one in files)),
         is_real=bool(typed and has_worked),
     )

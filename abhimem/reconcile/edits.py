@@ -29,6 +29,8 @@ def move(
     place = dict.fromkeys(("branch", "package", "named_files", "missing"))
     place |= {"project": project, "folder": folder}
     history.change(db, fact, "moved", PERSON, None, moved=True, **place)
+    for wording in rows.get(db, facts.earlier_wordings(db, fact.id)):
+        history.change(db, wording, "moved", project=project, folder=folder)
     other_memories.drop_clashes_with(db, fact)
     for ending in endings.of(db, fact.id) + endings.by(db, fact.id):
         if ending.branch:  # of a repository that it is leaving

@@ -45,7 +45,8 @@ def serve(
     opener = partial(Context, settings.home, **ids)
     if stdio:
         folder = os.environ.get("CLAUDE_PROJECT_DIR")
-        tools.build(opener, read_only=read_only, folder=folder).run(show_banner=False)
+        mcp = tools.build(opener, read_only=read_only, folder=folder, started_in=os.curdir)
+        mcp.run(show_banner=False)
         return
     listener = _listen(settings)
 

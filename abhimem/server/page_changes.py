@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from starlette.responses import JSONResponse, Response
 
 from abhimem.errors import BadInput
-from abhimem.jobs import forget, listing, tend
+from abhimem.jobs import forget, tend
 from abhimem.jobs.context import Context
 from abhimem.server import page_base as base
 from abhimem.server.page_base import Asked, Templates
@@ -55,15 +55,9 @@ class Changes:
         return self._templates.render("forget", found=found)
 
     def _forget(self, context: Context, ids: list[int], *, give_back: bool) -> Response:
-        older = [
-            one.id
-            for one in forget.preview(
-                context, [one.id for one in listing.by_id(context, ids)]
-            ).given_back
-        ]
         erased = forget.records(context, ids, give_back=give_back)
-        back = listing.by_id(context, tend.in_use(context, older))
-        message = actions.forgotten(erased, back)
+        back = erased.given_back
+        message = actions.forgotten(erased)
         return _answer(message, erased.warnings, [one.id for one in back], None)
 
 

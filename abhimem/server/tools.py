@@ -12,11 +12,11 @@ from fastmcp.server.dependencies import get_http_headers
 from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import asks, clients
-from abhimem.jobs import browse, checks, import_notes, lookup, publish, search
+from abhimem.jobs import browse, checks, import_notes, keep_back, lookup, publish, search
 from abhimem.jobs import review as reviewing
 from abhimem.jobs.context import Context
-from abhimem.jobs.forget import records as erase_records
-from abhimem.jobs.remember import for_claude, from_conversation, to_replace
+from abhimem.jobs.forget import in_session as forget_in_session
+from abhimem.jobs.remember import for_claude, from_conversation, meant_by, to_replace
 from abhimem.obsidian import vaults
 from abhimem.records import Decision, assistant
 from abhimem.show import escape, render, review_text
@@ -53,17 +53,29 @@ def _note_answer(context: Context, caller: str) -> None:
         asks.note_answer(context.profile, _client(), caller)
 
 
-def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None = None) -> FastMCP:
-    """`folder` stands in for the caller's where no hook tells it."""
+def build(
+    opener: Callable[[], Context],
+    *,
+    read_only: bool,
+    folder: str | None = None,
+    started_in: str | None = None,
+) -> FastMCP:
+    """Where no hook tells the caller's folder, `folder` stands in, or else only for the words
+    "this repo", the one that the client `started_in`.
+    """
     mcp = FastMCP("abhimem", _INSTRUCTIONS, mask_error_details=True)
 
-    def tool(*, writes: bool = False, always: bool = False) -> Callable[[Callable[..., str]], None]:
+    def tool(
+        *, writes: bool = False, always: bool = False, always_asks: bool = False
+    ) -> Callable[[Callable[..., str]], None]:
+        meta = {"anthropic/alwaysLoad": always, "anthropic/requiresUserInteraction": always_asks}
+
         def offer(function: Callable[..., str]) -> None:
             if not (writes and read_only):
                 mcp.tool(
                     function,
                     output_schema=None,
-                    meta={"anthropic/alwaysLoad": True} if always else None,
+                    meta={name: True for name, is_set in meta.items() if is_set} or None,
                     annotations={"readOnlyHint": not writes},
                 )
 
@@ -106,14 +118,18 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
         """Store a lasting rule or fact that the user states, as a sentence that stands alone."""
         with opened(cwd, caller) as context:
             place(project, cwd, "everywhere")
+            text, quote, forbid_command = keep_back.cleared(
+                context, caller, [text, quote, forbid_command]
+            )
             forbidden = checks.forbidden(
                 filter(None, [forbid_command]), filter(None, [forbid_path])
             )
             if source == "claude" and _is_from_codex():
                 source = clients.CODEX
-            old = to_replace(context, replaces, cwd or folder) if replaces else None
+            where = cwd or folder or meant_by(context, text, started_in)
+            old = to_replace(context, replaces, where) if replaces else None
             fact, warnings = for_claude(
-                *(context, text, category, source, cwd or folder, caller or None, old, forbidden),
+                *(context, text, category, source, where, caller or None, old, forbidden),
                 quote=quote,
                 everywhere=bool(project),
             )
@@ -161,11 +177,11 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
             )
             return render.listing(found, offset, browse.count(context, selection))
 
-    @tool(writes=True)
+    @tool(writes=True, always_asks=True)
     def forget(memory_id: int, cwd: str = "", caller: str = "") -> str:
         """Erase a fact or a message for good."""
         with opened(cwd, caller) as context:
-            erased = erase_records(context, [memory_id])
+            erased = forget_in_session(context, [memory_id], cwd or folder, caller)
             return "\n".join(
                 [render.erased(erased, lookup.project(context, cwd or folder)), *erased.warnings]
             )
@@ -180,6 +196,9 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
     ) -> str:
         """Give a verdict on facts by id. With no arguments: the user's unread prompts, to tidy."""
         with opened(cwd, caller) as context:
+            if reword:
+                wordings = keep_back.cleared(context, caller, [*reword.values()])
+                reword = dict(zip(reword, wordings, strict=True))
             decision = Decision(keep or [], dismiss or [], reword or {})
             if not decision.ids:
                 return review_text.for_the_tool(
@@ -197,6 +216,7 @@ def build(opener: Callable[[], Context], *, read_only: bool, folder: str | None 
     ) -> str:
         """Store the lasting facts in a conversation ("User: ... Assistant: ...")."""
         with opened(cwd, caller) as context:
+            (conversation,) = keep_back.cleared(context, caller, [conversation], is_quoted=False)
             found, warnings = from_conversation(context, conversation, source, cwd or folder)
             outcomes = [*map(render.outcome, found)] or ["Nothing in it is worth remembering."]
             return "\n".join(outcomes + warnings)

@@ -32,8 +32,8 @@ def done(action: str, facts: Sequence[Record], files: Sequence[FileEdit]) -> str
     return " ".join([f"{_VERBS[action]} {what}{stop}", *map(render.shared, files)])
 
 
-def forgotten(erased: Erased, back: Sequence[Record]) -> str:
-    parts = ["Forgotten."]
+def forgotten(erased: Erased) -> str:
+    parts, back = ["Forgotten."], erased.given_back
     parts += [f"Back in its place: {_named(back)}."] if back else []
     parts += (
         [f"The same words still stand in {_named(erased.still_in)}."] if erased.still_in else []

@@ -205,6 +205,7 @@ def erased(result: Erased, project: str | None = None) -> str:
     actions = f", with {count(result.actions, 'action')}" if result.actions else ""
     gone = f"{count(result.facts, 'fact')} and {count(result.messages, 'message')}{actions}"
     lines = [f"Forgot {gone}."]
+    lines += [f"In use again, in its place: #{one.id}." for one in result.given_back]
     if result.still_in:
         # Ids alone: printing the words would put them into another transcript.
         lines.append("These still hold the same words. Forget them too, by id, if you wish:")

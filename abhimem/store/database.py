@@ -227,8 +227,9 @@ class Database:
                 raise self._damaged("it is another program's database")
             if not tables and (self.path.parent / DAILY_COPY).exists():
                 raise self._damaged("it is empty or was missing, though it once held facts")
+            backup = self.path.with_name(f"memory.db.v{version}.bak")
             if tables:
-                self._back_up(version)
+                self._back_up(backup)
             for later in (one for one in schema.MIGRATIONS if one > version):
                 schema.MIGRATIONS[later](self._connection)
             self.run(f"PRAGMA user_version = {max(schema.MIGRATIONS)}")
@@ -238,9 +239,11 @@ class Database:
             self.path.chmod(0o600)
             self.path.parent.chmod(0o700)
             self.run("VACUUM")
+            self.check()
+            self.make_durable()
+            files.remove(backup)  # it would keep what is later forgotten
 
-    def _back_up(self, version: int) -> None:
-        backup = self.path.with_name(f"memory.db.v{version}.bak")
+    def _back_up(self, backup: Path) -> None:
         files.remove(backup)
         backup.touch(0o600)
         # From a second connection: SQLite won't copy one that holds the write lock.

@@ -4,12 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 
 from abhimem.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
-from abhimem.store import endings, facts, history, other_memories, rows, tombstones
+from abhimem.store import (
+    endings,
+    exchanges,
+    facts,
+    history,
+    old_copies,
+    other_memories,
+    rows,
+    tombstones,
+)
 from abhimem.store.database import AMONG, Database
-from abhimem.text import words
+from abhimem.text import echoes, words
 from abhimem.text.redact import GAP
 
-_LISTED = 50
+_LISTED, _FEW = 50, 12  # a word that more records hold is not rare
 _WAIT_FOR_MODEL_DAYS = 7
 _AT_ONCE, _PAGES_AT_ONCE = 50, 500
 # The words of a doubt may be another fact's.
@@ -17,27 +26,60 @@ _ITS_OWN = f"fact {AMONG} AND (rule != '{DOUBTED}' OR successor IS NULL)"
 _SAID_NOWHERE = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
 
 
-def by_id(db: Database, ids: list[int]) -> Erased:
-    """Erase records. A fact takes its history along, and the words that it quotes."""
+def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
+    """Erase records. A fact takes its history along, the words that it quotes, and their echo.
+
+    `asked_in` is the key of the prompt that asks for this, which may well name the words too.
+    """
     doomed = rows.with_history(db, ids)
     ids = [record.id for record in doomed]
-    said = db.rows(f"SELECT key, message, quote, said_at FROM witnesses WHERE fact {AMONG}", ids)
-    said += db.rows(f"SELECT key, message, quote, said_at FROM endings WHERE {_ITS_OWN}", ids)
+    columns = "key, message, quote, said_at, session"
+    said = db.rows(f"SELECT {columns} FROM witnesses WHERE fact {AMONG}", ids)
+    said += db.rows(f"SELECT {columns} FROM endings WHERE {_ITS_OWN}", ids)
+    phrases = {record.text for record in doomed} | {quote for _, _, quote, *_ in said if quote}
+    echo = echoes.Echo(phrases)
+    old_copies.blank(db, [*phrases, *echo.rare])
+    # Where the words were cut from the prompt, only its answer is left to look at.
+    quoted = rows.select(db, f"key {AMONG}", [message for _, message, quote, *_ in said if quote])
+    prompts = [exchanges.prompt_at(db, at, session) for *_, quote, at, session in said if not quote]
+    prompts += rows.select(db, "key = ?", asked_in)
+    answered = [one for one in (*quoted, *doomed, *prompts) if one and one.role == "user"]
+    echoing = [*filter(None, prompts), *(r for one in answered for r in exchanges.answer(db, one))]
+    for prompt in answered:
+        tombstones.close(db, prompt.key)
     endings.remove_said_in(db, [record.key for record in doomed])
     result = _remove(db, doomed)
-    phrases = {record.text for record in doomed} | {quote for _, _, quote, _ in said if quote}
     tombstones.add(db, [key for key, *_ in said])
     # A transcript's clock may run ahead of ours.
-    latest = max([now_ms(), *(said_at for *_, said_at in said)])
+    latest = max([now_ms(), *(said_at for *_, said_at, _ in said)])
     tombstones.add(db, [tombstones.of_words(phrase) for phrase in phrases], latest)
-    for _, message, quote, _ in said:
+    for _, message, quote, *_ in said:
         if quote:
             _cut(db, message, quote)
-    holders = {int(n) for phrase in phrases for n in _holding(db, phrase) if n}
+    for record in rows.get(db, list({one.id for one in echoing})):
+        _cut_echo(db, record, echo)
+    holders = {n for phrase in phrases for n in _holding(db, phrase)}
+    holders.update(n for word in echo.rare if len(few := _holding(db, word)) <= _FEW for n in few)
     quoting = f"SELECT fact FROM witnesses WHERE message {AMONG}"
     holders |= set(db.column(quoting, [record.key for record in doomed]))
     result.still_in = rows.get(db, sorted(holders)[-_LISTED:])
     return result
+
+
+def exchange(db: Database, key: str) -> None:
+    """Erase a prompt, its answer, and what was learned from them alone."""
+    for prompt in rows.select(db, "key = ?", key):
+        answer = exchanges.answer(db, prompt)
+        end = max(one.said_at for one in (prompt, *answer))
+        its = "session = ? AND (message = ? OR (message IS NULL AND said_at BETWEEN ? AND ?))"
+        place = prompt.session, key, prompt.said_at, end
+        for ending in (one for one in endings.said_in(db, prompt.session) if one.message == key):
+            facts.undo_ending(db, ending)
+        for fact in db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {its}", *place):
+            db.run(f"DELETE FROM witnesses WHERE fact = ? AND {its}", fact, *place)
+            _remove_if_needless(db, fact, None)
+        tombstones.close(db, key)
+        _remove(db, [prompt, *answer])
 
 
 def holds_anything_of(db: Database, project: str) -> bool:
@@ -57,15 +99,7 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
 
     def take_back(fact: int) -> None:
         db.run(f"DELETE FROM witnesses WHERE fact = ? AND {column} = ?", fact, name)
-        rows.recount(db, [fact])
-        is_needless = f"id = ? AND (project = ? OR {_SAID_NOWHERE})"
-        for found in rows.select(db, is_needless, fact, project):
-            facts.give_back(db, found, wordings_too=True)
-            # An edit's earlier wordings have no mention of their own.
-            wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
-            erased.facts += _remove(
-                db, list({one.id: one for one in [found, *wordings]}.values())
-            ).facts
+        erased.facts += _remove_if_needless(db, fact, project)
 
     def remove(messages: list[int]) -> None:
         removed = _remove(db, rows.get(db, messages))
@@ -77,6 +111,7 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
         db.owe("copy_owed")
         _owe_scrub(db)
 
+    old_copies.blank(db, _texts_of(db, column, name))
     if project:
         with db.writing():
             other_memories.drop_clashes(db, project)
@@ -87,6 +122,24 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
     messages = db.column(f"SELECT id FROM records WHERE kind != 'fact' AND {column} = ?", name)
     db.in_turns(remove, _groups(messages))
     return erased
+
+
+def _texts_of(db: Database, column: str, name: str | None) -> Iterator[str]:
+    """Lazily, since there is seldom an old copy to take them out of."""
+    texts = db.column(f"SELECT text FROM records WHERE {column} = ?", name)
+    yield from texts
+    yield from {word for text in texts for word in echoes.rare_words(text)}
+
+
+def _remove_if_needless(db: Database, fact: int, project: str | None) -> int:
+    """If it is of this project, or is now said nowhere. Returns how many wordings went."""
+    rows.recount(db, [fact])
+    for found in rows.select(db, f"id = ? AND (project = ? OR {_SAID_NOWHERE})", fact, project):
+        facts.give_back(db, found, wordings_too=True)
+        # An edit's earlier wordings have no mention of their own.
+        wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
+        return _remove(db, list({one.id: one for one in [found, *wordings]}.values())).facts
+    return 0
 
 
 def expire(db: Database, days: int, now: int) -> None:
@@ -170,8 +223,21 @@ def _cut(db: Database, message: str, quote: str) -> None:
                 rows.update(db, record.id, text=record.text.replace(quote, GAP))
 
 
-def _holding(db: Database, phrase: str) -> list[str]:
+def _cut_echo(db: Database, record: Record, echo: echoes.Echo) -> None:
+    others = db.column(
+        "SELECT quote FROM witnesses WHERE message = ? AND quote NOT NULL", record.key
+    )
+    text = record.text
+    for part in echo.parts_of(text, is_command=record.role == "command"):
+        if part in text and not any(part in other or other in part for other in others):
+            tombstones.add_cut(db, record.key, text, part)
+            text = text.replace(part, GAP)
+    if text != record.text:
+        rows.update(db, record.id, text=text)
+
+
+def _holding(db: Database, phrase: str) -> list[int]:
     if not words.words(phrase):
         return []
     found = (rows.matching(db, kind, phrase[:2000]) for kind in ("fact", "message", "action"))
-    return ",".join(found).split(",")
+    return [int(number) for number in ",".join(found).split(",") if number]

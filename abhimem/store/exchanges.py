@@ -32,6 +32,28 @@ def on_from(db: Database, prompt: Record) -> Iterator[Round]:
             yield Round(found[0], found[1] if end - start > 1 else None)
 
 
+def prompt_at(db: Database, time: int, session: str | None) -> Record | None:
+    """The last that a session had by then."""
+    clause = "kind = 'message' AND session = ? AND role = 'user' AND said_at <= ?"
+    last = rows.select(db, f"{clause} ORDER BY said_at DESC, id DESC LIMIT 1", session, time)
+    return last[0] if last else None
+
+
+def answer(db: Database, prompt: Record) -> list[Record]:
+    """All that the assistant said and did, up to the next prompt."""
+    following = [
+        row
+        for kind in ("message", "action")
+        for row in db.rows(
+            f"SELECT said_at, id, role FROM records WHERE kind = '{kind}' AND session = ?"
+            f" AND (said_at, id) > (?, ?) ORDER BY said_at, id LIMIT {10 * _REACH}",
+            *(prompt.session, prompt.said_at, prompt.id),
+        )
+    ]
+    its = itertools.takewhile(lambda row: row[2] != "user", sorted(following))
+    return rows.get(db, [number for _, number, _ in its])
+
+
 def _turns(db: Database, message: Record, side: str, order: str) -> list[tuple[int, str]]:
     found = db.rows(
         "SELECT id, role, project FROM records WHERE kind = 'message' AND session = ?"

@@ -49,11 +49,9 @@ class Merge:
         elif kind == "folder":
             self._db.insert("folders", fields)
             self._db.owe("folders_behind")
-        elif kind == "message":
+        elif kind in ("message", "action"):
             # The export may be older than the forgetting of some of its words.
             fields["text"] = tombstones.with_cuts(self._db, fields["key"], fields["text"])
-            self._add_record(kind, fields)
-        elif kind == "action":
             self._add_record(kind, fields)
         elif kind == "fact":
             successor = fields.pop("replaced_by")

@@ -1,13 +1,13 @@
 """Passing what is stored through a newer redaction, a batch at a time."""
 
-from abhimem.store import rows
+from abhimem.store import old_copies, rows
 from abhimem.store.database import Database
 from abhimem.text.redact import VERSION, redact
 
 PASSED = "redacted"  # in meta: the version that all stored text has passed
 _REACHED = f"redacting {VERSION}"  # in meta: the last record that is done
 _BATCH_RECORDS, _BATCH_CHARS = 200, 1_000_000
-_RECORDS = "SELECT id, text, source, changed_at FROM records WHERE id > ? AND id <= ?"
+_RECORDS = "SELECT id, text, source, changed_at, role FROM records WHERE id > ? AND id <= ?"
 _QUOTES = """SELECT * FROM (
     SELECT 'witnesses', key, quote FROM witnesses WHERE fact > ?1 AND fact <= ?2
     UNION ALL SELECT 'endings', key, quote FROM endings WHERE fact > ?1 AND fact <= ?2
@@ -22,6 +22,8 @@ def step(db: Database) -> None:
     """Redact the next batch of records, with their quotes."""
     after = db.get(_REACHED) or 0
     last = _end_of_batch(db, after)
+    if not after:
+        old_copies.redact(db)
     texts = [text for row in db.rows(_RECORDS, after, last) for text in row[1:3]]
     texts += [quote for *_, quote in db.rows(_QUOTES, after, last)]
     ready = {text: redact(text) for text in set(texts)}
@@ -54,9 +56,12 @@ def _write(db: Database, after: int, last: int, ready: dict[str, str]) -> bool:
         return ready.get(text) or redact(text)
 
     changed = False
-    for record, text, source, changed_at in db.rows(_RECORDS, after, last):
+    for record, text, source, changed_at, role in db.rows(_RECORDS, after, last):
         fields = {"text": text, "source": source}
-        if changes := {name: clean(old) for name, old in fields.items() if clean(old) != old}:
+        cleaned = {name: clean(old) for name, old in fields.items()}
+        if role == "command":
+            cleaned["text"] = redact(text, is_command=True)
+        if changes := {name: new for name, new in cleaned.items() if new != fields[name]}:
             # With a later time, this would beat a real change when two memories are merged.
             rows.update(db, record, changed_at=changed_at, **changes)
             changed = True

@@ -382,6 +382,9 @@ ALTER TABLE records ADD COLUMN guarded_by TEXT;  -- the reader that gave its gua
 UPDATE records SET guarded_by = iif(source = 'codex', 'Codex', 'Claude')
     WHERE guard_mode IS NULL AND (forbidden_commands != '' OR forbidden_paths != '');
 CREATE INDEX doubts ON endings (project) WHERE rule = 'in doubt';
+-- What was learned from a chat with no folder used to hold everywhere.
+INSERT OR IGNORE INTO meta SELECT 'scopes_owed', 1 FROM witnesses
+    WHERE project IS NULL AND quote NOT NULL LIMIT 1;
 -- Guesses used to end facts. The worker brings those back.
 INSERT INTO meta SELECT 'endings_owed', 1
     WHERE EXISTS (SELECT 1 FROM tallies WHERE replaced > 0) OR EXISTS (SELECT 1 FROM endings);

@@ -40,6 +40,15 @@ def add(db: Database, keys: list[str], at: int | None = None, *, expired: bool =
         )
 
 
+def close(db: Database, prompt: str) -> None:
+    """No more of the answer to this prompt is archived, since it may echo what was forgotten."""
+    add(db, [digest("closed", prompt)])
+
+
+def is_closed(db: Database, prompt: str) -> bool:
+    return bool(db.value("SELECT 1 FROM marks WHERE key = ?", digest("closed", prompt)))
+
+
 def add_cut(db: Database, message: str, text: str, quote: str) -> None:
     """Where words were taken out of a message, in case it is ever archived afresh."""
     add(db, [f"cut {message} {len(text)} {text.index(quote)} {len(quote)}"])

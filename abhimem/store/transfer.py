@@ -223,5 +223,10 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
                 "forbidden_commands",
                 "forbidden_paths",
             )
-            fields[name] = redact(value) if prose else value.encode(errors="replace").decode()
+            is_command = name == "text" and fields.get("role", "") == "command"
+            fields[name] = (
+                redact(value, is_command=is_command)
+                if prose
+                else value.encode(errors="replace").decode()
+            )
     return kind, fields

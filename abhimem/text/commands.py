@@ -5,12 +5,12 @@ import re
 _LEFT_OUT = "…"
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<(?!<)(-?)[ \t]*(?:(['"])(.+?)\2|\\?([^\W\d][\w.-]*))""")
 _QUOTED = r"""(?:'[^']*+'|"(?:[^"\\]|\\.)*+")"""
-_WORD = rf"""(?:{_QUOTED}|[^\s;&|<>'"])++"""
+WORD = rf"""(?:{_QUOTED}|[^\s;&|<>'"])++"""
 _WRITES_A_FILE = re.compile(r">[ ]*+(?![&>]|/dev/)|\|[ ]*+(?:sudo )?(?:tee|base64)\b")
 _CONTENTS = re.compile(
     rf"""(?<!\S)\#[^\n]* | \\.
-        | (?P<prints> \b(?:echo|printf) ) (?: [ ]++ (?!\d>) {_WORD} )++
-        | (?P<string> <<<[ ]*+ ) {_WORD}
+        | (?P<prints> \b(?:echo|printf) ) (?: [ ]++ (?!\d>) {WORD} )++
+        | (?P<string> <<<[ ]*+ ) {WORD}
         | {_QUOTED}""",
     re.VERBOSE | re.DOTALL,
 )

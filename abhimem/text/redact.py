@@ -4,8 +4,10 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from abhimem.text import command_secrets
 from abhimem.text.secret_kinds import BARE, SECRETS
 from abhimem.text.secret_shapes import (
     NAME_HINTS,
@@ -17,9 +19,9 @@ from abhimem.text.secret_shapes import (
     shape_of,
 )
 
-__all__ = ["GAP", "MARK", "SECRETS", "VERSION", "redact"]
+__all__ = ["GAP", "MARK", "SECRETS", "VERSION", "redact", "take_out"]
 
-VERSION = 1  # raise it when more is found, and what is stored is redacted again
+VERSION = 2  # raise it when more is found, and what is stored is redacted again
 MARK = "[redacted]"
 GAP = "[forgotten]"  # where `forget` took words out of a message
 
@@ -47,23 +49,37 @@ _UNSTORABLE = re.compile("[\ud800-\udfff]")
 _PRIVATE = re.compile(r"<(?!(?<=`<)private>`)(/?)private\s{0,9}>", re.IGNORECASE)
 
 
-def redact(text: str) -> str:
+class Redacted(NamedTuple):
+    text: str
+    secrets: list[str]
+    private: list[str]  # what stood between <private> tags
+
+
+def redact(text: str, *, is_command: bool = False) -> str:
     """Replace each secret with a mark. The result can also be stored: no NUL, no half a character.
 
     >>> redact("psql postgres://app:hunter2@db/shop")
     'psql postgres://app:[redacted]@db/shop'
     """
+    return take_out(text, is_command=is_command).text
+
+
+def take_out(text: str, *, is_command: bool = False) -> Redacted:
+    secrets: list[str] = []
     if not text.isascii():
         text = _UNSTORABLE.sub("?", text)
-    text = _without_private(text.replace("\0", ""))
+    text, private = _without_private(text.replace("\0", ""))
     # Taking one secret out can bring another within reach of a name, so go on until none is left.
     windows = _windows(text, "", _WINDOW)
     for _ in range(_MOST_ROUNDS):
-        masked = "".join(_masked(text, windows))
+        masked = "".join(_masked(text, windows, secrets))
         if masked == text:
             break
         text, windows = masked, _windows(masked, MARK, _LONGEST_VALUE)
-    return text
+    if is_command:
+        pieces, copied = _marked(text, 0, command_secrets.spans(text), secrets)
+        text = pieces + text[copied:]
+    return Redacted(text, secrets, private)
 
 
 def _windows(text: str, needle: str, reach: int) -> Iterator[Span]:
@@ -75,20 +91,28 @@ def _windows(text: str, needle: str, reach: int) -> Iterator[Span]:
         yield start, end
 
 
-def _masked(text: str, windows: Iterator[Span]) -> Iterator[str]:
+def _masked(text: str, windows: Iterator[Span], secrets: list[str]) -> Iterator[str]:
     copied = 0
     for start, end in windows:
         if (start := max(start, copied)) >= end:
             continue
         lower = text[start:end].replace("İ", "I").lower()  # that one would grow, and shift the rest
-        pieces = []
-        for first, last in sorted([*_unnamed(text, lower, start), *_named(text, lower, start)]):
-            if first >= copied:
-                pieces += [text[copied:first], MARK]
-            copied = max(copied, last)
+        spans = [*_unnamed(text, lower, start), *_named(text, lower, start)]
+        pieces, copied = _marked(text, copied, spans, secrets)
         if pieces:
-            yield "".join(pieces)
+            yield pieces
     yield text[copied:]
+
+
+def _marked(text: str, copied: int, spans: Iterable[Span], secrets: list[str]) -> tuple[str, int]:
+    """The text from `copied` to the end of the last span, and that end."""
+    pieces = []
+    for first, last in sorted(spans):
+        if first >= copied:
+            pieces += [text[copied:first], MARK]
+            secrets.append(text[first:last])
+        copied = max(copied, last)
+    return "".join(pieces), copied
 
 
 def _unnamed(text: str, lower: str, offset: int) -> Iterator[Span]:
@@ -233,15 +257,16 @@ def _matched(pattern: re.Pattern[str], text: str, start: int = 0) -> re.Match[st
     return match
 
 
-def _without_private(text: str) -> str:
+def _without_private(text: str) -> tuple[str, list[str]]:
     """Tags may nest, and one that is never closed hides all that follows."""
-    kept, position, depth = [], 0, 0
+    kept, hidden, position, depth = [], [], 0, 0
     for tag in _PRIVATE.finditer(text):
-        is_opening = not tag[1]
-        if is_opening:
-            if not depth:
-                kept += [text[position : tag.start()], MARK]
-            depth += 1
+        if depth:
+            hidden.append(text[position : tag.start()])
+        if not tag[1]:
+            kept += [] if depth else [text[position : tag.start()], MARK]
+            depth, position = depth + 1, tag.end()
         elif depth:
             depth, position = depth - 1, tag.end()
-    return "".join(kept) + ("" if depth else text[position:])
+    (hidden if depth else kept).append(text[position:])
+    return "".join(kept), hidden
