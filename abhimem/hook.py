@@ -98,6 +98,8 @@ class Call:
         if settings.is_disabled():
             if not could(excluded.disable_session, self.settings, self.session):
                 self.warnings.append(_NOT_MARKED)
+            if self.event in HAND_OVERS:
+                could(excluded.disable_forks, self.settings, self.payload.get("transcript_path"))
             return []
         place = projects.identify(self.folder)
         if entry := excluded.entry_for(self.settings, place):

@@ -16,6 +16,7 @@ from abhimem.text.redact import MARK, redact
 from tests.helpers import (
     DATA,
     PNPM,
+    eventually,
     files_holding,
     hook,
     memory_folder,
@@ -346,3 +347,36 @@ def test_in_an_excluded_folder_that_the_session_went_to_the_tools_refuse(offline
 def test_a_client_that_was_not_wired_is_told_nothing(offline, shop, sign):
     offline.remember(PNPM, project=shop)
     assert hook("SessionStart", shop) and not hook("SessionStart", shop, **sign)
+
+
+def test_the_fork_of_a_disabled_session_is_kept_out_too(offline, shop):
+    first = say(shop, FACT)
+    os.environ["ABHIMEM_DISABLE"] = "1"
+    hook("Stop", shop, first)
+    del os.environ["ABHIMEM_DISABLE"]
+    eventually(lambda: len(list((memory_folder() / "kept-out").glob("*"))) == 2)
+    fork = first.with_stem("fork")
+    fork.write_text(first.read_text().replace(first.stem, fork.stem))
+    offline.ingest()
+    assert not offline.list(kind="message")
+
+
+def test_of_a_codex_prompt_from_an_editor_only_the_request_is_kept(offline, home, shop):
+    said = f"# Context from my IDE setup:\n\n## Active selection:\n{MARKER}\n## My request for Codex:\n{PNPM}"
+    rows = [
+        {"type": "session_meta", "payload": {"id": "one", "cwd": str(shop)}},
+        {"type": "event_msg", "payload": {"type": "user_message", "message": said}},
+    ]
+    (home / "rollout.jsonl").write_text("".join(json.dumps(one) + "\n" for one in rows))
+    offline.ingest(home / "rollout.jsonl")
+    assert texts(offline.list(kind="message")) == texts(offline.list()) == [PNPM]
+
+
+def test_install_keeps_a_read_only_codex_entry(offline, home):
+    entry = (
+        '[mcp_servers.abhimem]\ncommand = "abhimem"\nargs = ["serve", "--stdio", "--read-only"]\n'
+    )
+    (home / ".codex").mkdir()
+    (home / ".codex" / "config.toml").write_text(entry)
+    run("install", "--codex", "--no-service", "--no-pull", "--no-backfill")
+    assert (home / ".codex" / "config.toml").read_text() == entry

@@ -23,7 +23,9 @@ def main() -> None:
         if file.stem not in examples.HELD_OUT + options.hold_out:
             turns = (t for one in json.loads(file.read_bytes())["sessions"] for t in one["turns"])
             for turn in (turn for turn in turns if turn["role"] == "user"):
-                known |= dict.fromkeys(off_the_record.passages(turn["text"]), (file.stem, 0, 1))
+                for text in off_the_record.passages(turn["text"]):
+                    is_alike = off_the_record.bar(text) == off_the_record.BAR
+                    known[text] = file.stem, 0, _LOOK_ALIKE_WEIGHT if is_alike else 1
     for number, one in enumerate(examples.marked("keep-back", "ask")):
         weight = _REQUEST_WEIGHT if one.target else _LOOK_ALIKE_WEIGHT
         # Every part of a look-alike is one too, which can't be said of a request.

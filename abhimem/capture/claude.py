@@ -35,6 +35,8 @@ def recognises(row: Any) -> bool:
 
 
 def turns(row: Any, state: State) -> Iterator[Turn]:
+    if uuid := string(row.get("uuid")):
+        state.setdefault("first_row", uuid)
     if row.get("isCompactSummary"):
         state.pop("prompt_times", None)  # should the numbering restart here, that is no rewind
     if row.get("type") not in ("user", "assistant", "attachment"):

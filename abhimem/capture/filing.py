@@ -80,7 +80,8 @@ class Filing:
         return len(added)
 
     def _decide(self, turn: Turn) -> Filed:
-        if self._is_kept_out(turn.session) or self._is_kept_out(self._state["session"]):
+        names = turn.session, self._state["session"], self._state.get("first_row")
+        if any(map(self._is_kept_out, filter(None, names))):
             return Filed(turn, None, is_kept_out=True)
         folder = self._folder(turn)
         if self._is_excluded(turn.folder, folder) or self._is_excluded(folder, None):

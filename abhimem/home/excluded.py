@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import zlib
 
@@ -12,6 +13,8 @@ from abhimem.home.projects import Place, Seen
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from abhimem.home.settings import Settings
+
+_BYTES_TO_THE_FIRST_ROW = 1 << 20
 
 
 def entry_for(settings: Settings, place: Place, *, on_disk: bool = True) -> str | None:
@@ -84,6 +87,14 @@ def add_session(settings: Settings, session: str, place: Place, entry: str) -> N
 def disable_session(settings: Settings, session: str) -> None:
     """Keep it out for good. The mark is empty, so that even a full disk has room for it."""
     files.touch(_session_mark(settings, session))
+
+
+def disable_forks(settings: Settings, transcript: str | None) -> None:
+    """A fork has another id, but starts with the same row."""
+    with open(transcript or os.devnull, "rb") as file:
+        first = re.search(rb'"uuid": ?"([\w-]+)"', file.read(_BYTES_TO_THE_FIRST_ROW))
+    if first:
+        disable_session(settings, first[1].decode())
 
 
 def _holds(entry: str, path: str, on_disk: bool) -> bool:

@@ -24,7 +24,7 @@ from abhimem.records import (
     day_start,
 )
 from abhimem.show import render
-from abhimem.store import archive, doubts, facts, rows
+from abhimem.store import archive, doubts, exchanges, facts, rows
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
@@ -148,6 +148,20 @@ def session(
         raise BadInput(f"The messages of session {name} have expired or were forgotten.")
     messages = archive.messages(context.db, selection, limit or -1, offset)
     return found[0], reversals.marked(context.db, messages)
+
+
+def actions_after(context: Context, messages: list[Record]) -> dict[int, list[Record]]:
+    """What Claude did about each prompt, by the prompt's id."""
+    answers = {one.id: exchanges.answer(context.db, one) for one in messages if one.role == "user"}
+    return {
+        prompt.id: [
+            one
+            for one in answers[prompt.id]
+            if (one.kind, one.project) == ("action", prompt.project)
+        ]
+        for prompt in messages
+        if prompt.id in answers
+    }
 
 
 def transcript(

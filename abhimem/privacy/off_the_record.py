@@ -17,34 +17,37 @@ from abhimem.text.cues import cue
 
 WEIGHTS = Path(__file__).with_name("off_the_record.bin")
 BUCKETS, STEPS_IN_ONE = 1 << 17, 256  # the weights are whole numbers, and the last is the bias
-BAR, BAR_FOR_AN_IDIOM = 0.0, 3.0  # in log-odds
+BAR, BAR_FOR_AN_IDIOM = -0.5, 3.0  # in log-odds
 _AT_EACH_END, _WORDS_OF_A_BARE_REQUEST = 1500, 12
-_WORDS_OF_A_CLAUSE = 12
+_WORDS_OF_A_CLAUSE, _WEIGHT_OF_A_PATTERN = 12, 0.5
 _AROUND = ((1, 3), (2, 2), (4, 3))  # words before and after, where no punctuation marks a clause
 _FENCED = re.compile(r"```.*?(?:```|\Z)|<pasted_content.*?</pasted_content[^>]*>", re.DOTALL)
 _BETWEEN_CLAUSES = re.compile(r"[.,;:!?]+(?:\s|$)|[()\[\]\n—。，：；！？、।،]| - ")
+_CONJUNCTION = re.compile(r" (?:but|and|so|then|pero|y|mais|et|und|mas|e|maar|но|и) ")
 _WORD = re.compile(rf"[{words.UNSPACED}]{{1,2}}\s?|[^\s{words.UNSPACED}]+\s?")
 # A request mostly has a word of each of these kinds, which a regression can't see by itself.
 _KEEPING = cue(r"""
     \b(?:
         rem+e?m?b | m[eé]m[oó] | stor(?:e|ing) | sav(?:e|ing) | keep | kept | record | learn
         | log(?:ged|ging)?\b | note | archiv | retain | persist | jot | trace | on\ file
-        | (?:it|this|that|one|written)\ down | (?:hold|hang)\ on
+        | (?:it|this|that|one|written)\ down | (?:hold|hang)\ on | carry | know\ about
         | (?:future|later|other)\ (?:ses|chat|one)
-        | recuerd | acuerd | guard | anot | lembr | salv | regist | grav | ricord | tracci | conserv
-        | reti?en | enregistr | gard | souvien | sauvegard
+        | recuerd | acuerd | guard(?!s?\b) | anot | lembr | salv | regist | grav | ricord
+        | tracci | conserv | reti?en | enregistr | gard(?!en) | souvien | sauvegard
         | merk | \w*speicher | noti[ezt] | behalt | festhalt | gedächtnis
         | onthoud | sla\b | opslaan | opgeslagen | bewaar | geheugen | spara | minn | ihåg | anteckn
         | zapi[sš] | (?:za)?pami[eę] | not(?:uj|at) | pamat | uklád
         | ingat | simpan | catat | lưu | nhớ
         | (?:за)?пом[ни] | запам | сохран | запис | памят | пам.ят | збері | заметк
     )
-    | 记 | 記 | 存 | 保留 | 覚え | 残 | 기억 | 저장 | 기록 | याद | सेव | नोट | حفظ | تذكر | سجل | จำ
+    | 记 | 記 | 存(?!在) | 保留 | 覚え | 残 | 기억 | 저장 | 기록
+    | याद | सेव | नोट | حفظ | تذكر | سجل | จำ
 """)
 _NOT = cue(r"""
     n['’]t\b | \b(?:
-        not? | never | nothing | nowhere | out | off | skip | without | dont | wipe | erase | strike
-        | nada | ning[uú]n\w* | n[ãa]o | ne | pas | aucune? | non | nicht | kein\w*
+        not? | none | never | nothing | nowhere | out | off | skip | without | dont
+        | wipe | erase | strike | nada | ning[uú]n\w* | n[ãa]o | ne | pas | aucune?
+        | non | nicht | kein\w*
         | nirgend\w* | nichts | niet | geen | nergens | inte | nie | jangan | đừng | не | ни\w+
     )\b | \bn['’]
     | 不 | 别 | 別 | 勿 | ない | 지\ ?[마말않] | मत | नहीं | \bلا | อย่า
@@ -61,7 +64,8 @@ _THESE_WORDS = cue(r"""
 # These are the first two in one.
 _FORGETTING = cue(r"""
     \b(?:
-        forget | un(?:recorded|saved) | between\ (?:us|you) | olv[ií]d | entre\ (?:no|nó|tú)
+        forget | never\ (?:saw|heard|read) | un(?:recorded|saved)
+        | between\ (?:us|you) | olv[ií]d | entre\ (?:no|nó|tú)
         | esque[cç] | dimentica | tra\ noi | oubli | vergiss | unter\ uns | vergeet | tussen\ ons
         | glöm | zapomnij | między\ nami | забудь | между\ нами | unut | aramızda | lupakan
         | (?:kaydet|hatırla|sakla)m[ae]
@@ -70,7 +74,8 @@ _FORGETTING = cue(r"""
 """)
 # The usual ways. These count wherever they stand.
 _PLAINLY = cue(r"""\b(?:
-    off\ the\ record | (?:^|(?<=this\ is\ ))off-the-record
+    (?:^|(?<=\ is\ )|(?<=['’]s\ )|(?<=this\ )|(?<=that\ )|(?<=it\ ))off\ the\ record
+    | (?:^|(?<=this\ is\ ))off-the-record
     | (?:^|(?<!\bi\ )(?<!\bwe\ )(?<!they\ )(?<!you\ ))(?:do\ not|don['’]?t|never)\ (?:ever\ )?(?:
         (?:remember|memori[sz]e)\ (?:any\ of\ )?(?:this|that|it|the\ following|what)(?!\ \w+ing\b)
         | (?:save|store|keep|put|record|add|write|commit)\ (?:any\ of\ )?(?:this|that|it)
@@ -79,7 +84,7 @@ _PLAINLY = cue(r"""\b(?:
 )\b""")
 _POINTS_BACK = cue(r"\b(?:that|last|previous|above|earlier)\b")
 _NAMES_THE_LAST = cue(r"\b(?:i\ just\ (?:said|told|wrote)|(?:last|previous)\ (?:message|prompt))")
-_SAID = cue(r"\b(?:said|told|mentioned|between\ us)\b")
+_OF_MEMORY = cue(r"\b(?:remem|memor|sav|stor|record|log|note|said|told|mention|between\ us)")
 _FILLER = cue(r"(?:(?:oh|oops|ah|ok|okay|wait|actually|sorry|please|pls|thanks|and|btw|no)\ ?)+")
 _POINTS_AHEAD = cue(r"\b(?:next|following|about\ to|going\ to\ (?:say|tell))\b")
 
@@ -93,8 +98,8 @@ def is_about_the_last(prompt: str) -> bool:
     """For one that asks: nothing in it comes before the request, which points back."""
     first = next(iter(clauses(prompt)), "")
     names_it = _NAMES_THE_LAST.search(first) and is_asked(first)
-    # "Forget that" alone mostly means "never mind", which is no reason to erase anything.
-    is_bare = _is_bare(prompt) and (_KEEPING.search(prompt) or _SAID.search(prompt))
+    # "Forget that" and "don't keep that" are mostly about the work, and must erase nothing.
+    is_bare = _is_bare(prompt) and _OF_MEMORY.search(prompt)
     return bool(names_it or (is_bare and _POINTS_BACK.search(prompt)))
 
 
@@ -110,7 +115,7 @@ def clauses(prompt: str) -> list[str]:
 
 def passages(prompt: str) -> Iterator[str]:
     """The short clauses, and of a long one the words around those that speak of keeping."""
-    for clause in clauses(prompt):
+    for clause in (part for one in clauses(prompt) for part in _CONJUNCTION.split(one)):
         parts = _WORD.findall(clause)
         if len(parts) <= _WORDS_OF_A_CLAUSE:
             yield clause
@@ -129,7 +134,15 @@ def bar(passage: str) -> float:
 def features_of(passage: str) -> features.Features:
     kinds = _KEEPING, _NOT, _FORGETTING, _THESE_WORDS
     found = "".join(str(int(bool(kind.search(passage)))) for kind in kinds)
-    return features.of_sentence(passage) | {f"kinds {found}": 1.0}
+    seen = [f"kinds {found}"]
+    # Who is not to keep what: "don't store this", against "the app doesn't store the theme".
+    if verb := _KEEPING.search(passage) or _FORGETTING.search(passage):
+        before = ["^", *_WORD.findall(passage[: verb.start()].lower())]
+        after = [*_WORD.findall(passage[verb.start() :].lower())[1:], "$", "$"]
+        before, after = ([word.strip() for word in side] for side in (before, after))
+        seen += [f"before {before[-1]}", f"two before {before[-2:][0]}", f"after {after[0]}"]
+        seen += [f"{found} two after {after[1]}", f"{found} words after {min(len(after), 7)}"]
+    return features.of_sentence(passage) | dict.fromkeys(seen, _WEIGHT_OF_A_PATTERN)
 
 
 def log_odds(clause: str) -> float:

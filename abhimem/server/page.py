@@ -67,6 +67,7 @@ class Page:
             "conversation",
             session=session,
             messages=[(one, *_around(one.text, quotes.get(one.id, ""))) for one in messages],
+            actions=browse.actions_after(context, messages),
             pages=page_lists.pages(asked, offset, offset + OTHERS_ON_A_PAGE < session.messages),
         )
 

@@ -27,7 +27,8 @@ _TAKES_NO_SECRET = re.compile(
 _FOR_A_SECRET = re.compile(
     r"""secret | pass(?!ed|ing|port|thr) | log[io]n | auth(?!or) | unlock | vault | crypt(?!o)
     | cred | keychain | keyring | token | obscure | otp | oath | psk | wi-?fi | wireless | airport
-    | basic | pin$ | register$ | (?:set)?user$ | licen[cs]e | activate$ | api-?key | cipher""",
+    | basic | pin$ | register$ | (?:set)?user$ | licen[cs]e | activate$ | api-?key | cipher
+    | keygen""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ONLY_READS = re.compile(
@@ -35,8 +36,13 @@ _ONLY_READS = re.compile(
     r"|test|run|logs|rollout)(?:-.*)?"
 )
 _SETS = re.compile(r"(?:set|put|add|create|write|insert|store)(?:-.*)?")
-_FLAG_OF_A_VALUE = re.compile(r"-[pPwb]|--(?:value|body|data|passphrase|secret-string|plaintext)")
+_FLAG_OF_A_VALUE = re.compile(
+    r"-[pPwbNAX]|--(?:value|body|data|passphrase|secret-string|plaintext)"
+)
 _FLAG_OF_A_USER = re.compile(r"-[uUH]|--user(?:name)?")
+_FLAG_OF_A_LOGIN = re.compile(r"-[an]|--auth")
+_USER_AND_WORD = re.compile(r"(\w+):(?!\1$)(?=[\w-]{6,}$)")
+_PASSWORD_IN_SQL = re.compile(r"(?i)\bpassword '([^'$\[]+)'")
 _FLAG_OF_PROSE = re.compile(
     r"-[mcq]|--?(?:message|desc|query|label|title|name|note|comment|subj).*"
 )
@@ -94,15 +100,19 @@ def _in_one(words: Words) -> Iterator[Span]:
     names_a_user = any(map(_FLAG_OF_A_USER.fullmatch, texts))
     for before, word in zip(texts, words[1:], strict=False):
         follows_its_flag = (is_for_a_secret and _FLAG_OF_A_VALUE.fullmatch(before)) or (
-            before == "-p" and names_a_user and not texts[0].startswith(("mysql", "mariadb"))
+            before in ("-p", "-P")
+            and names_a_user
+            and not texts[0].startswith(("mysql", "mariadb"))
         )
         is_quoted = word[0][0] == word[0][-1] in "'\"" and not _FLAG_OF_PROSE.fullmatch(before)
         follows_its_name = sets_a_secret and re.fullmatch(r"[A-Z][A-Z\d_]+", before)
         is_whole = follows_its_flag or follows_its_name or (is_for_a_secret and is_quoted)
         if is_whole and (span := _literal(word)):
             yield span
-        elif sets_a_secret and (pair := re.match(r"(?:--from-literal=)?\w[\w.-]*=", word[0])):
+        elif (sets_a_secret and (pair := re.match(r"(?:--from-literal=)?\w[\w.-]*=", word[0]))) or (_FLAG_OF_A_LOGIN.fullmatch(before) and (pair := _USER_AND_WORD.match(word[0]))):
             yield from filter(None, [_literal(word, pair.end())])
+        elif in_sql := _PASSWORD_IN_SQL.search(word[0]):
+            yield word.start() + in_sql.start(1), word.start() + in_sql.end(1)
         else:
             is_operand = word is words[-1] or "-" not in (word[0][0], before[0])
             yield from _by_shape(word, before, is_for_a_secret, is_operand=is_operand)
@@ -120,7 +130,12 @@ def _literal(word: re.Match[str], skip: int = 0) -> Span | None:
 def _by_shape(
     word: re.Match[str], before: str, is_for_a_secret: bool, *, is_operand: bool
 ) -> Iterator[Span]:
-    if "://" in word[0] or (_FLAG_OF_PROSE.fullmatch(before) and " " in word[0]):
+    if "://" in word[0]:
+        hook = re.search(r"(?:hooks?|rtmps?:/\S+)/(?:[\w-]+/)*([\w-]{16,})", word[0])
+        if hook and shape_of(hook[1], is_literal=True) >= Shape.CHOSEN:
+            yield word.start() + hook.start(1), word.start() + hook.end(1)
+        return
+    if _FLAG_OF_PROSE.fullmatch(before) and " " in word[0]:
         return
     for part in _PART.finditer(word[0]):
         value, ahead = part["it"], f"{before} {word[0][: part.start()]}"
