@@ -362,7 +362,8 @@ def test_the_fork_of_a_disabled_session_is_kept_out_too(offline, shop):
 
 
 def test_of_a_codex_prompt_from_an_editor_only_the_request_is_kept(offline, home, shop):
-    said = f"# Context from my IDE setup:\n\n## Active selection:\n{MARKER}\n## My request for Codex:\n{PNPM}"
+    said = f"# Context from my IDE setup:\n\n## Active selection:\n{MARKER}\n"
+    said += f"## My request for Codex:\n{PNPM}"
     rows = [
         {"type": "session_meta", "payload": {"id": "one", "cwd": str(shop)}},
         {"type": "event_msg", "payload": {"type": "user_message", "message": said}},

@@ -109,13 +109,20 @@ def _in_one(words: Words) -> Iterator[Span]:
         is_whole = follows_its_flag or follows_its_name or (is_for_a_secret and is_quoted)
         if is_whole and (span := _literal(word)):
             yield span
-        elif (sets_a_secret and (pair := re.match(r"(?:--from-literal=)?\w[\w.-]*=", word[0]))) or (_FLAG_OF_A_LOGIN.fullmatch(before) and (pair := _USER_AND_WORD.match(word[0]))):
+        elif pair := _name_of_a_pair(before, word[0], sets_a_secret):
             yield from filter(None, [_literal(word, pair.end())])
         elif in_sql := _PASSWORD_IN_SQL.search(word[0]):
             yield word.start() + in_sql.start(1), word.start() + in_sql.end(1)
         else:
             is_operand = word is words[-1] or "-" not in (word[0][0], before[0])
             yield from _by_shape(word, before, is_for_a_secret, is_operand=is_operand)
+
+
+def _name_of_a_pair(before: str, word: str, sets_a_secret: bool) -> re.Match[str] | None:
+    """The start of `name=secret` or `user:secret`."""
+    if _FLAG_OF_A_LOGIN.fullmatch(before):
+        return _USER_AND_WORD.match(word)
+    return re.match(r"(?:--from-literal=)?\w[\w.-]*=", word) if sets_a_secret else None
 
 
 def _literal(word: re.Match[str], skip: int = 0) -> Span | None:
