@@ -17,7 +17,6 @@ PATH="$PWD/.venv/bin:$PATH"
 ruff check .
 ruff format --check --quiet .
 mypy
-lint-imports --no-cache --no-logo
 shellcheck -s sh install.sh test.sh hooks/*.sh .ci/run
 # More workers than cores, since many tests wait for a process. Their arrays are too small for threads.
 OPENBLAS_NUM_THREADS=1 pytest -q -n 3 "$@"

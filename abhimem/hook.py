@@ -18,6 +18,7 @@ from abhimem.home import (
     failures,
     files,
     handoff,
+    moves,
     notices,
     paths,
     pauses,
@@ -185,7 +186,7 @@ class Call:
     def shortlists(self, places: Places) -> list[tuple[dict[str, Any], Checkout]]:
         known, found = self.known_folders(), []
         for place, at in places:
-            project, change = projects.locate(place, known, self.settings.exclude)
+            project, change = moves.locate(place, known, self.settings.exclude)
             found.append((briefing.shortlist(self.profile, project), at))
             # A new repository has yet to take in the folders that were projects of their own.
             for part, folder in change.parts.items() if change else ():
@@ -197,7 +198,7 @@ class Call:
     def handoff(self, place: projects.Place, at: Checkout) -> tuple[str, str]:
         if not self.settings.handoff:
             return "", ""
-        project, _ = projects.locate(place, self.known_folders())
+        project, _ = moves.locate(place, self.known_folders())
         found = files.read_json(handoff.file(self.profile, project))
         entries = found["entries"] if found.get("project") == project else []
         return handoff.section(entries, at.branch, self.session, self.payload.get("source", ""))
@@ -260,7 +261,7 @@ class Call:
                 is_served = not (is_refused and to_server.service(self.settings))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as told must also be printed
         with contextlib.suppress(OSError):
-            names = [projects.locate(place, self.known_folders())[0] for place, _ in places]
+            names = [moves.locate(place, self.known_folders())[0] for place, _ in places]
             lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
             if self.settings.notices:
                 self.notice = notices.news(

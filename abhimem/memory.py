@@ -6,8 +6,7 @@ import builtins
 from typing import Self
 
 from abhimem.home import paths
-from abhimem.jobs import browse, catch_up, forget, remember, search
-from abhimem.jobs.context import Context
+from abhimem.jobs import browse, catch_up, forget, publish, remember, search
 from abhimem.records import Erased, Record, Tally
 
 
@@ -18,7 +17,7 @@ class Memory:
     """
 
     def __init__(self, home: paths.AnyPath | None = None, **settings: object) -> None:
-        self._context = Context(home, **settings)
+        self._context = publish.opened(home, **settings)
 
     def __enter__(self) -> Self:
         return self

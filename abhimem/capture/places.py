@@ -24,11 +24,11 @@ class Located(NamedTuple):
 def locate(db: Database, settings: Settings, folder: str, *, hooked: bool = False) -> Located:
     """`hooked`: a hook sent the folder, so what it saw there is current, and spares us the disk."""
     folder = folder.encode(errors="replace").decode()
-    known, seen = folders.known(db), sightings.last(settings.profile, folder)
+    stored, seen = folders.known(db), sightings.last(settings.profile, folder)
 
     def at(place: Place, *, on_disk: bool) -> Located:
         entry = excluded.entry_for(settings, place, on_disk=on_disk)
-        project, change = projects.locate(place, known, settings.exclude)
+        project, change = moves.locate(place, stored, settings.exclude)
         return Located(place, project, change, is_excluded=bool(entry))
 
     def look() -> Located:
@@ -41,15 +41,15 @@ def locate(db: Database, settings: Settings, folder: str, *, hooked: bool = Fals
     except Unreadable as error:
         if seen:
             place = seen
-        elif folder in known:
-            before = Seen(folder, *known[folder])
+        elif folder in stored:
+            before = Seen(folder, *stored[folder])
             place = Place(folder, before.name, folder, before.git, birth=before.birth)
         elif _is_someone_elses(folder, error):
             place = Place(folder, folder, folder, "", exists=False)
         else:
             raise
         entry = excluded.entry_for(settings, place, on_disk=False)
-        return Located(place, moves.last_known(place, known), None, bool(entry), is_fresh=False)
+        return Located(place, moves.last_known(place, stored), None, bool(entry), is_fresh=False)
 
 
 def register(db: Database, settings: Settings, found: Located) -> str:

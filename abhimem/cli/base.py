@@ -62,9 +62,9 @@ def cli() -> None:
 
 @contextlib.contextmanager
 def opened() -> Iterator[Context]:
-    from abhimem.jobs.context import Context
+    from abhimem.jobs import publish
 
-    with Context() as context:
+    with publish.opened() as context:
         yield context
         warn(*context.close())
 

@@ -17,8 +17,17 @@ if TYPE_CHECKING:
 _LONGEST_CLONE = 3600  # seconds
 
 
-def locate(place: Place, known: Known, exclude: Sequence[str]) -> tuple[str, Change | None]:
-    """As `projects.locate`, which leaves all but the usual case to this."""
+def locate(place: Place, known: Known, exclude: Sequence[str] = ()) -> tuple[str, Change | None]:
+    """The project that a place's memory is filed under, and any change that is due.
+
+    No folder of `exclude` is taken in by a repository above it.
+    """
+    if not place.exists:
+        for parent in projects.upward(place.folder):
+            if parent in known and (parent == place.folder or not projects.exists(parent)):
+                return known[parent][0], None
+    if _is_settled(place, known):
+        return place.name, None
     seen = [Seen(path, *rest) for path, rest in known.items()]
     if not place.exists and any(one.project == place.folder for one in seen):
         return place.folder, None
@@ -56,6 +65,14 @@ def were_made_together(first: str, second: str) -> bool:
     times = (stamp.partition(":")[0] for stamp in (first, second))
     rough, exact = sorted(times, key=lambda time: len(time.rstrip("0")))
     return rough[:-9] == exact[:-9] and exact.startswith(rough.rstrip("0"))
+
+
+def _is_settled(place: Place, known: Known) -> bool:
+    usual = [place.name, Seen.at(place.root, place, place.name).stamp]
+    if any(list(known.get(path, ())) != usual for path in (place.root, place.folder)):
+        return False
+    below = place.root + os.sep
+    return not place.stamp or not any(name.startswith(below) for name, _ in known.values())
 
 
 def _own(place: Place, seen: list[Seen]) -> Change:

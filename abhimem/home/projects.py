@@ -90,30 +90,6 @@ def identify(folder: str) -> Place:
     return Place(folder, folder, folder, "", is_there, birth(folder))
 
 
-def locate(place: Place, known: Known, exclude: Sequence[str] = ()) -> tuple[str, Change | None]:
-    """The project that a place's memory is filed under, and any change that is due.
-
-    No folder of `exclude` is taken in by a repository above it.
-    """
-    if not place.exists:
-        for parent in upward(place.folder):
-            if parent in known and (parent == place.folder or not exists(parent)):
-                return known[parent][0], None
-    if _is_settled(place, known):
-        return place.name, None
-    from abhimem.home import moves  # only now: most hooks have no need of it
-
-    return moves.locate(place, known, exclude)
-
-
-def _is_settled(place: Place, known: Known) -> bool:
-    usual = [place.name, Seen.at(place.root, place, place.name).stamp]
-    if any(list(known.get(path, ())) != usual for path in (place.root, place.folder)):
-        return False
-    below = place.root + os.sep
-    return not place.stamp or not any(name.startswith(below) for name, _ in known.values())
-
-
 def birth(folder: str) -> str:
     """An inode alone won't do: Linux gives a deleted folder's to the next one that is made."""
     try:

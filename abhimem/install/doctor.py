@@ -11,11 +11,12 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from abhimem import address, config, logs
+from abhimem.capture import sources
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import clients, files, paths
 from abhimem.home.settings import Settings
 from abhimem.install import claude_code, codex, probe, service, skill, upgrade
-from abhimem.jobs import browse, publish, read, status
+from abhimem.jobs import browse, publish, status
 from abhimem.jobs.context import Context
 from abhimem.models import claude_client
 from abhimem.models.ollama import Ollama
@@ -294,7 +295,7 @@ def _vault(settings: Settings) -> str:
 
 
 def _source(path: Path) -> str:
-    kind = next((kind for kind, _ in read.survey(path)), None)
+    kind = next((kind for kind, _ in sources.survey(path)), None)
     if not kind:
         cause = "holds no conversation in a known format" if path.exists() else "does not exist"
         raise BadInput(f"{path} {cause}. Mend `sources` in config.toml.")

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import address, config
+from abhimem.capture import sources
 from abhimem.errors import BadInput, ModelError
 from abhimem.home import excluded, files, paths, projects
 from abhimem.home.settings import overrides, read_file
@@ -62,7 +63,7 @@ class Installer:
         self._planned_for_codex()
         self._offer_vault()
         self._connect()
-        with Context(**self.given) as context:
+        with publish.opened(**self.given) as context:
             publish.changes(context)
             self.say(
                 f"Your conversations will be archived in {context.settings.profile},"
@@ -278,7 +279,7 @@ class Installer:
         return True
 
     def _transcripts(self) -> Counter[str]:
-        found = read.survey(read.claude_transcripts())
+        found = sources.survey(read.claude_transcripts())
         folders = Counter(folder for _, folder in found if folder)
         return Counter({f: n for f, n in folders.items() if not self._is_excluded(f)})
 

@@ -1,18 +1,15 @@
 """One open memory, as every job takes it."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 from abhimem import config
 from abhimem.home import paths
-from abhimem.jobs import publish
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import Ollama
 from abhimem.store.database import Database
-
-if TYPE_CHECKING:
-    from abhimem.jobs.situate import Situation
 
 
 class Context:
@@ -27,11 +24,10 @@ class Context:
         self.embedder = Embedder(self.db, self.ollama, model) if model else None
         self.hooked_folder: str | None = None  # the caller's, if a hook has sent it
         self.is_scripted = False  # the caller is a script's session, which may only suggest
-        self.situations: dict[tuple[str, str | None], Situation] = {}  # by folder and branch
-        self.has_put_off = False  # a change left the files that hold every fact for later
+        self.situations: dict[tuple[str, str | None], Any] = {}  # `situate`'s, by folder and branch
+        # In a large memory, writing the files that hold every fact is put off until the end.
+        self.put_off: Callable[[Context], list[str]] | None = None
         self.leaves_to_sweep = False  # the server's next round writes them, not `close`
-        if self.db.migrated:
-            publish.briefing_files(self)
 
     @staticmethod
     def wait_for_no_lock_after(seconds: float) -> None:
@@ -46,9 +42,7 @@ class Context:
     def close(self) -> list[str]:
         """Returns warnings."""
         try:
-            return (
-                publish.whole_files(self) if self.has_put_off and not self.leaves_to_sweep else []
-            )
+            return self.put_off(self) if self.put_off and not self.leaves_to_sweep else []
         finally:
-            self.has_put_off = False
+            self.put_off = None
             self.db.close()

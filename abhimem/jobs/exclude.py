@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from abhimem import config
 from abhimem.errors import BadInput
-from abhimem.home import excluded, projects, setting_values
+from abhimem.home import excluded, projects
+from abhimem.home.setting_values import check
 from abhimem.home.settings import Settings, read_file
 
 _MOST_SEARCHED = 50_000  # folders, for repositories in an excluded one; hooks note any others
@@ -56,4 +57,4 @@ def _is_same(entry: str, path: str) -> bool:
 
 def _saved(settings: Settings) -> list[str]:
     """Those in the file alone: what the environment adds is not ours to save."""
-    return list(setting_values.check("exclude", read_file(settings.home).get("exclude", []), ""))
+    return list(check("exclude", read_file(settings.home).get("exclude", []), ""))

@@ -1,16 +1,12 @@
 """Keeping each project's recent work in a file, from which the hook takes the handoff."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from abhimem.home import files, handoff
+from abhimem.jobs.context import Context
 from abhimem.recall import work
 from abhimem.show import handoff as shown
 from abhimem.store import archive
-
-if TYPE_CHECKING:
-    from abhimem.jobs.context import Context
 
 _MOST_OF_THE_BRIEFING = 1 / 3
 

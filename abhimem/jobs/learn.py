@@ -11,8 +11,9 @@ from abhimem.errors import ModelError
 from abhimem.extract import prose, statements
 from abhimem.extract.judge import Judge
 from abhimem.home.settings import Settings
-from abhimem.jobs import embed, situate
+from abhimem.jobs import situate
 from abhimem.jobs.context import Context
+from abhimem.jobs.embed import if_possible
 from abhimem.models.embedder import Embedder
 from abhimem.models.ollama import BATCH_SECONDS
 from abhimem.reconcile import doubts, endings, reconcile, said_again
@@ -53,7 +54,7 @@ def from_exchange(
     sayings = [] if from_claude else statements.sayings(exchange)
     repeated = said_again.find(db, exchange, sayings)
     seconds = None if from_claude else BATCH_SECONDS
-    vectors, warnings = embed.if_possible(embedder, [said.text for said in found], seconds)
+    vectors, warnings = if_possible(embedder, [said.text for said in found], seconds)
     if embedder and found and not warnings and not from_claude:
         prepare_for_paraphrases(db, embedder)
     with db.writing():

@@ -1,18 +1,17 @@
 """Keeping the files that show the memory in step with the database."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from abhimem import logs
 from abhimem.errors import BadInput
 from abhimem.home import briefing, failures, files, paths, processes, statements
 from abhimem.jobs import guards, handoff, questions
+from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
 from abhimem.records import News, Record
 from abhimem.show import render
@@ -32,11 +31,16 @@ from abhimem.store import (
 from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
-if TYPE_CHECKING:
-    from abhimem.jobs.context import Context
-
 _SHORTLIST_FACTS = 250
 _FEW_FACTS = 300  # up to here, writing out every fact costs less than the change itself
+
+
+def opened(home: "paths.AnyPath | None" = None, **settings: object) -> Context:
+    """The memory, with the hooks' files brought up to date if it had to be migrated."""
+    context = Context(home, **settings)
+    if context.db.migrated:
+        briefing_files(context)
+    return context
 
 
 def changes(context: Context, *, copy: bool = False) -> list[str]:
@@ -49,13 +53,13 @@ def changes(context: Context, *, copy: bool = False) -> list[str]:
         context.db.owe("copy_owed")
     if facts.count(context.db, "all") <= _FEW_FACTS:
         return whole_files(context)
-    context.has_put_off = True
+    context.put_off = whole_files
     return []
 
 
 def whole_files(context: Context) -> list[str]:
     """The daily copy and the vault's note. Returns warnings."""
-    context.has_put_off = False
+    context.put_off = None
     _daily_copy(context.db, context.profile)
     warnings = []
     try:

@@ -68,11 +68,6 @@ def backfill(context: Context) -> Iterator[tuple[int, int]]:
         files.remove(paths.spool(context.profile, _BACKFILL))
 
 
-def survey(source: Path) -> Iterator[tuple[str, str | None]]:
-    """The format and the folder of each conversation file at a path. Nothing is stored."""
-    return sources.survey(source)
-
-
 def tokens_to_tidy(source: Path, is_excluded: Callable[[str], bool]) -> int:
     """Roughly, before any of it is archived."""
     sizes, share = sources.sample_prompts(source, is_excluded)

@@ -181,8 +181,8 @@ def _with_the_repository(db: Database, project: str | None, batch: Batch) -> Bat
     doubted = rows.get(db, other_memories.clashing(db, project)) if project else []
     # Whether a fact should go on holding everywhere is not for one project's session to say.
     doubted = [fact for fact in doubted if fact.project == project][:PAIRS_AT_ONCE]
-    clashes = [(fact, other_memories.clashes_with(db, fact.id)[0]) for fact in doubted]
-    return dataclasses.replace(batch, missing=missing, clashes=clashes)
+    clashing = [(fact, other_memories.clashes_with(db, fact.id)[0]) for fact in doubted]
+    return dataclasses.replace(batch, missing=missing, clashes=clashing)
 
 
 def _keep(db: Database, settings: Settings, number: int, text: str | None, reader: str) -> None:

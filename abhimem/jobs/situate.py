@@ -75,7 +75,8 @@ def _situation(context: Context, folder: str, branch: str | None) -> Situation:
         # Not every source tells the branch, but a worktree mostly stays on one.
         name = branch if branch and branch != "HEAD" else at.branch if at.is_worktree else ""
         context.situations[folder, branch] = _look_around(at, name)
-    return context.situations[folder, branch]
+    known: Situation = context.situations[folder, branch]
+    return known
 
 
 def _look_around(at: Checkout, branch: str) -> Situation:

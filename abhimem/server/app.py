@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from abhimem import address, config, logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home.settings import Settings
-from abhimem.jobs import search, status
+from abhimem.jobs import publish, search, status
 from abhimem.jobs.context import Context
 from abhimem.records import MAX_REQUEST_BYTES
 from abhimem.server import background, page, tools
@@ -42,7 +42,7 @@ def serve(
         logging.getLogger(library).propagate = False
     # A memory for each request: settings apply without a restart, but whose memory it is stays.
     ids = {"user_id": settings.user_id, "agent_id": settings.agent_id or ""}
-    opener = partial(Context, settings.home, **ids)
+    opener = partial(publish.opened, settings.home, **ids)
     if stdio:
         folder = os.environ.get("CLAUDE_PROJECT_DIR")
         mcp = tools.build(opener, read_only=read_only, folder=folder, started_in=os.curdir)

@@ -13,10 +13,11 @@ from abhimem import logs
 from abhimem.errors import AbhimemError, BadInput
 from abhimem.home import asks, clients
 from abhimem.jobs import browse, checks, import_notes, keep_back, lookup, publish, search
-from abhimem.jobs import review as reviewing
 from abhimem.jobs.context import Context
 from abhimem.jobs.forget import in_session as forget_in_session
 from abhimem.jobs.remember import for_claude, from_conversation, meant_by, to_replace
+from abhimem.jobs.review import apply_claudes_verdict
+from abhimem.jobs.review import for_claude as round_for_claude
 from abhimem.obsidian import vaults
 from abhimem.records import Decision, assistant
 from abhimem.show import escape, render, review_text
@@ -201,10 +202,8 @@ def build(
                 reword = dict(zip(reword, wordings, strict=True))
             decision = Decision(keep or [], dismiss or [], reword or {})
             if not decision.ids:
-                return review_text.for_the_tool(
-                    reviewing.for_claude(context, cwd or folder, caller)
-                )
-            (changed, left), warnings = reviewing.apply_claudes_verdict(
+                return review_text.for_the_tool(round_for_claude(context, cwd or folder, caller))
+            (changed, left), warnings = apply_claudes_verdict(
                 context, cwd or folder, decision, caller, assistant(_client())
             )
             _note_answer(context, caller)
