@@ -3,9 +3,9 @@
 # Hooks import this package on every turn, so it loads nothing, not even `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from abhimem.errors import AbhimemError
+    from abhimem.core.errors import AbhimemError
+    from abhimem.core.records import Record
     from abhimem.memory import Memory
-    from abhimem.records import Record
 
 __all__ = ["AbhimemError", "Memory", "Record"]
 _MODULES = {"AbhimemError": "errors", "Memory": "memory", "Record": "records"}

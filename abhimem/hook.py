@@ -10,26 +10,21 @@ import os
 import re
 import sys
 
+from abhimem.core import clients, failures, files, paths, processes, settings
+from abhimem.core.settings import BadSetting
 from abhimem.home import (
     briefing,
     checkout,
-    clients,
     excluded,
-    failures,
-    files,
     handoff,
     moves,
     notices,
-    paths,
     pauses,
     projects,
     queue,
-    settings,
     sightings,
-    to_server,
 )
 from abhimem.home.checkout import Checkout
-from abhimem.home.setting_values import BadSetting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -223,10 +218,10 @@ class Call:
 
     def greet_server(self) -> None:
         """Have it load the embedder before the first prompt, which states the task."""
-        service = to_server.service(self.settings)
+        service = processes.service(self.settings)
         if service == "detached":
             could(self.start, "server")  # Claude Code tries to connect for some seconds
-        if not could(to_server.post, self.settings, "/hook/session") and service not in (
+        if not could(processes.post_to_server, self.settings, "/hook/session") and service not in (
             None,
             "detached",
         ):
@@ -236,11 +231,11 @@ class Call:
         # Codex connects only once, and before any hook has run.
         if isinstance(self.client, clients.Codex):
             signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_SERVER + 1)
-            could(to_server.wait_until_up, self.settings, _SECONDS_FOR_THE_SERVER)
+            could(processes.wait_for_the_server, self.settings, _SECONDS_FOR_THE_SERVER)
         return self.client.headers(self.settings.bearer())
 
     def start(self, name: str) -> None:
-        from abhimem.home import processes
+        from abhimem.core import processes
 
         processes.start(self.profile, name)
 
@@ -258,7 +253,7 @@ class Call:
                 context = self.recall(prompt)
             except (OSError, ValueError, LookupError) as error:  # the server is no help
                 is_refused = isinstance(error, ConnectionRefusedError)
-                is_served = not (is_refused and to_server.service(self.settings))
+                is_served = not (is_refused and processes.service(self.settings))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as told must also be printed
         with contextlib.suppress(OSError):
             names = [moves.locate(place, self.known_folders())[0] for place, _ in places]
@@ -297,7 +292,7 @@ class Call:
             return f"abhimem has done this, and has told the user: {self.notice}"
         if not re.fullmatch(_DONE_BY_THE_HOOK, arguments, re.IGNORECASE | re.DOTALL):
             return ""
-        from abhimem.home import processes
+        from abhimem.core import processes
 
         signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_COMMAND)
         request = json.dumps([self.folder, self.session, arguments or "show"])
@@ -311,9 +306,11 @@ class Call:
         request["given"] = given.ids + given.stated
         request["session"] = self.session
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
-        connection = to_server.post(self.settings, "/hook/prompt", json.dumps(request).encode())
+        connection = processes.post_to_server(
+            self.settings, "/hook/prompt", json.dumps(request).encode()
+        )
         left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
-        found = json.loads(to_server.reply(connection, max(0, left)))
+        found = json.loads(processes.servers_reply(connection, max(0, left)))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:
             given.ids += found["ids"]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import builtins
 from typing import Self
 
-from abhimem.home import paths
+from abhimem.core import paths
+from abhimem.core.records import Erased, Record, Tally
 from abhimem.jobs import browse, catch_up, forget, publish, remember, search
-from abhimem.records import Erased, Record, Tally
 
 
 class Memory:

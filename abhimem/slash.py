@@ -4,10 +4,10 @@ import json
 import os
 import sys
 
-from abhimem import logs
-from abhimem.errors import AbhimemError, BadInput
+from abhimem.core import logs
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.jobs import browse, lookup, scopes
-from abhimem.jobs.context import Context
 from abhimem.show import news, render, told
 
 _SECONDS_TO_WAIT = 2.5

@@ -3,8 +3,8 @@
 import os
 import sys
 
+from abhimem.core import paths
 from abhimem.guards import first_test
-from abhimem.home import paths
 
 
 def main(event: str) -> None:

@@ -4,11 +4,11 @@ import contextlib
 import os
 import sys
 
-from abhimem import logs
-from abhimem.home import failures, paths, processes, queue
+from abhimem.core import failures, logs, paths, processes
+from abhimem.core.context import Context
+from abhimem.home import queue
 from abhimem.install import service, upgrade
 from abhimem.jobs import catch_up
-from abhimem.jobs.context import Context
 
 
 def main(inherited_lock: int, profile: str) -> None:

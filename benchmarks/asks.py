@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abhimem import Memory, hook
-from abhimem.home import asks, clients
+from abhimem.core import clients
+from abhimem.home import asks
 from abhimem.jobs import catch_up, read
 from abhimem.jobs.run import Run
 from benchmarks import common, prompts, score_prompts

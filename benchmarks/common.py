@@ -19,9 +19,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from abhimem import Memory, config
+from abhimem import Memory
+from abhimem.core import config
+from abhimem.core.records import Result, T
 from abhimem.install import probe
-from abhimem.records import Result, T
 
 DATA = Path(__file__).with_name("data")
 SCRATCH = Path(tempfile.mkdtemp(prefix="abhimem-bench-")).resolve()

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import Memory
+from abhimem.core import rows
+from abhimem.core.records import DOUBTED, PARAPHRASED, Record
 from abhimem.jobs import quotes, remember
 from abhimem.reconcile import reconcile
-from abhimem.records import DOUBTED, PARAPHRASED, Record
-from abhimem.store import rows
 from benchmarks import common, score_prompts
 
 _SMOKE_CASES = 4

@@ -16,9 +16,9 @@ from unittest import mock
 
 import ollama
 
-from abhimem import config
+from abhimem.core import config
+from abhimem.core.ollama import Ollama
 from abhimem.jobs import remember
-from abhimem.models.ollama import Ollama
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # so that it also runs as a script
 from benchmarks import common

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from abhimem.models.ollama import Ollama
+from abhimem.core.ollama import Ollama
 
 _TABLE = "CREATE TABLE IF NOT EXISTS kept (name TEXT PRIMARY KEY, vector BLOB)"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from abhimem import Memory
-from abhimem.models.ollama import Ollama
+from abhimem.core.ollama import Ollama
 from benchmarks import common, score_prompts
 from training import examples
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from fastmcp import Client
 
-from abhimem.jobs.context import Context
+from abhimem.core.context import Context
 from abhimem.server import tools
 from benchmarks import asks, common, prompts, score_prompts
 

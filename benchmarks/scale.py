@@ -24,13 +24,13 @@ from unittest import mock
 import numpy as np
 
 from abhimem import Memory
+from abhimem.core.database import Database
+from abhimem.core.ollama import Ollama
+from abhimem.core.records import Learning, Tally
 from abhimem.home import briefing, queue
 from abhimem.install import probe
 from abhimem.jobs import backup, catch_up, read, status
 from abhimem.jobs.run import Run
-from abhimem.models.ollama import Ollama
-from abhimem.records import Learning, Tally
-from abhimem.store.database import Database
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, seconds

@@ -23,11 +23,11 @@ from unittest import mock
 import httpx
 import numpy as np
 
-from abhimem import Memory, config
-from abhimem.home import processes
+from abhimem import Memory
+from abhimem.core import config, processes
+from abhimem.core.ollama import Ollama
 from abhimem.install import claude_code, probe, service
 from abhimem.jobs import backup, browse, status
-from abhimem.models.ollama import Ollama
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, megabytes, seconds

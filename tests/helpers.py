@@ -16,12 +16,12 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from abhimem import config
 from abhimem.cli import cli
-from abhimem.home import paths, processes, queue
+from abhimem.core import config, paths, processes
+from abhimem.core.records import Statement
+from abhimem.home import queue
 from abhimem.install import claude_code, probe
 from abhimem.reconcile import reconcile
-from abhimem.records import Statement
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from abhimem.home import asks, paths
+from abhimem.core import paths
+from abhimem.home import asks
 from abhimem.install import claude_code
 from tests.helpers import PNPM, files_holding, hook, memory_folder, run, run_json, say, suggest
 

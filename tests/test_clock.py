@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from abhimem.home import failures, files, paths
-from abhimem.records import now_ms
+from abhimem.core import failures, files, paths
+from abhimem.core.records import now_ms
 from tests.helpers import run, say, texts
 
 pytestmark = pytest.mark.parametrize("ahead", [timedelta(hours=2), timedelta(days=365)])

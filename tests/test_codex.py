@@ -9,8 +9,7 @@ import tomllib
 
 import pytest
 
-from abhimem import config
-from abhimem.home import files, paths, processes
+from abhimem.core import config, files, paths, processes
 from abhimem.install import claude_code, codex, doctor, service, upgrade
 from tests.helpers import PNPM, hook, run, say, texts
 from tests.test_install import snapshot

@@ -6,10 +6,10 @@ import shlex
 
 from abhimem import Memory
 from abhimem.cli import cli
-from abhimem.home import setting_values
-from abhimem.home.settings import Settings
+from abhimem.core import settings
+from abhimem.core.context import Context
+from abhimem.core.settings import Settings
 from abhimem.install import claude_code
-from abhimem.jobs.context import Context
 from abhimem.server import tools
 from tests.helpers import ROOT, run
 
@@ -37,8 +37,8 @@ def test_every_tool_is_in_the_reference_and_allowed_but_forget():
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "settings.md").read_text()
-    assert setting_values.ACCEPTED.keys() == Settings.__annotations__.keys()
-    assert all(f"`{key}`" in page for key in setting_values.ACCEPTED)
+    assert settings.ACCEPTED.keys() == Settings.__annotations__.keys()
+    assert all(f"`{key}`" in page for key in settings.ACCEPTED)
 
 
 def test_memory_has_the_documented_methods_and_no_others():

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from abhimem import Memory
-from abhimem.errors import BadInput
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Decision, Forbidden
 from abhimem.jobs import remember, review
-from abhimem.records import Decision, Forbidden
 from abhimem.show import review_text
 from tests.helpers import (
     PNPM,

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
+from abhimem.core import paths
 from abhimem.extract.forbids import forbidden_by
 from abhimem.guards import first_test, patterns, shell
-from abhimem.home import paths
 from abhimem.install import claude_code
 from abhimem.jobs import guards
 from tests.helpers import PNPM, ROOT, commit, files_holding, git, run, run_json, say, suggest

@@ -7,11 +7,12 @@ import time
 
 import pytest
 
-from abhimem.errors import BadInput
+from abhimem.core import rows
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Decision, Forbidden
 from abhimem.jobs import remember, review, tend
 from abhimem.jobs.undo import undo
-from abhimem.records import Decision, Forbidden
-from abhimem.store import history, rows
+from abhimem.store import history
 from tests.helpers import PNPM, hook, memory_folder, run, run_json, say, suggest, texts
 
 SAYINGS = [

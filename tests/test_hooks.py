@@ -12,9 +12,9 @@ import time
 
 import pytest
 
-from abhimem import config
-from abhimem.home import briefing, failures, files, paths, queue
-from abhimem.home.failures import DAY
+from abhimem.core import config, failures, files, paths
+from abhimem.core.failures import DAY
+from abhimem.home import briefing, queue
 from abhimem.install import claude_code, probe
 from abhimem.jobs import backup, change, search, sweep
 from conftest import OUTSIDE

@@ -12,8 +12,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from abhimem import Memory, config
-from abhimem.home import files, paths, processes
+from abhimem import Memory
+from abhimem.core import config, files, paths, processes
 from abhimem.install import probe, service, steps
 from abhimem.jobs import catch_up
 from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts

@@ -13,11 +13,12 @@ import time
 import pytest
 
 from abhimem import Memory
+from abhimem.core import database, files, paths, rows
+from abhimem.core.records import Learning
 from abhimem.extract import prose
-from abhimem.home import files, paths, queue
+from abhimem.home import queue
 from abhimem.jobs import backup, publish
-from abhimem.records import Learning
-from abhimem.store import backlog, database, rows
+from abhimem.store import backlog
 from tests.helpers import (
     PNPM,
     eventually,

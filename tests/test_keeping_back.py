@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from abhimem import Memory
-from abhimem.home import paths
+from abhimem.core import paths
 from abhimem.privacy import off_the_record
 from abhimem.text.redact import MARK, redact
 from tests.helpers import (

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from abhimem.home import files, paths, processes
+from abhimem.core import files, paths, processes
 from abhimem.install import service, steps
 from tests.helpers import run
 

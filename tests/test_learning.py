@@ -7,8 +7,9 @@ from datetime import datetime
 import pytest
 
 from abhimem import Memory
+from abhimem.core import failures, paths
 from abhimem.extract import classifier, machine_lines, weights
-from abhimem.home import failures, paths, queue
+from abhimem.home import queue
 from abhimem.jobs import battery, catch_up, change, read, remember, status, sweep
 from abhimem.jobs.run import Run
 from abhimem.text import examples

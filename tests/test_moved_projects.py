@@ -6,9 +6,10 @@ import shutil
 
 import pytest
 
+from abhimem.core import vectors
+from abhimem.core.records import Ending
 from abhimem.home import projects
-from abhimem.records import Ending
-from abhimem.store import endings, folders, vectors
+from abhimem.store import endings, folders
 from tests.helpers import (
     PNPM,
     git,

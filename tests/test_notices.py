@@ -6,9 +6,10 @@ import time
 
 import pytest
 
-from abhimem.home import notices, paths, processes, queue
+from abhimem.core import paths, processes
+from abhimem.core.records import Decision
+from abhimem.home import notices, queue
 from abhimem.jobs import change, remember, review
-from abhimem.records import Decision
 from abhimem.store import history
 from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
 

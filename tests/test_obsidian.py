@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from abhimem import Memory
+from abhimem.core.records import MAX_NOTE_BYTES
 from abhimem.jobs import import_notes
-from abhimem.records import MAX_NOTE_BYTES
 from tests.helpers import PNPM, eventually, run, texts
 
 NOTE = (

@@ -6,13 +6,12 @@ import zlib
 import numpy as np
 import pytest
 
-from abhimem import Memory, config
-from abhimem.errors import ModelError
+from abhimem import Memory
+from abhimem.core import config, rows, settings, vectors
+from abhimem.core.errors import ModelError
+from abhimem.core.ollama import Ollama
 from abhimem.extract.judge import Judge
-from abhimem.home import setting_values
 from abhimem.jobs import catch_up
-from abhimem.models.ollama import Ollama
-from abhimem.store import rows, signs, vectors
 from tests import fake_ollama
 from tests.helpers import PNPM, killed_at, run
 
@@ -52,8 +51,8 @@ def test_ollama_host_means_what_it_means_to_ollama(given, url):
 
 @pytest.mark.parametrize("given", ["two words", "htps://box", "1:2:3", 11434])
 def test_what_is_no_address_is_refused(given):
-    with pytest.raises(setting_values.BadSetting, match="an address such as"):
-        setting_values.check("ollama_host", given, "config.toml")
+    with pytest.raises(settings.BadSetting, match="an address such as"):
+        settings.check("ollama_host", given, "config.toml")
 
 
 @pytest.mark.parametrize(
@@ -216,7 +215,7 @@ def test_an_earlier_releases_index_serves_until_the_next_is_whole(memory, ollama
         db.run(f"CREATE VIRTUAL TABLE {table} USING vec0(signs bit[64], scope integer)")
     gone, moved, *ids = add_messages(memory, 70)
     monkeypatch.setattr(vectors, "_AT_ONCE", 40)
-    with killed_at(monkeypatch, signs, "centre_some", after=1):
+    with killed_at(monkeypatch, vectors, "centre_some", after=1):
         embedder.catch_up()
     rows.delete(db, [gone])
     rows.update(db, moved, project="shop")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from abhimem.home import paths
+from abhimem.core import paths
+from abhimem.core.records import Decision
 from abhimem.jobs import catch_up, review
-from abhimem.records import Decision
 from abhimem.show import review_text
 from abhimem.text import words
 from tests.helpers import (

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from abhimem import Memory
-from abhimem.errors import ModelUnavailable
-from abhimem.home import paths
+from abhimem.core import paths
+from abhimem.core.errors import ModelUnavailable
+from abhimem.core.ollama import Ollama
 from abhimem.jobs import backup, browse, catch_up, change, import_notes, remember, search
-from abhimem.models.ollama import Ollama
 from abhimem.text.redact import MARK
 from tests import fake_ollama
 from tests.helpers import PNPM, files_holding, memory_folder, run, say, texts

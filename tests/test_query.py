@@ -5,9 +5,9 @@ from datetime import date
 import numpy as np
 import pytest
 
+from abhimem.core import vectors
+from abhimem.core.records import day_start
 from abhimem.recall.query import Query
-from abhimem.records import day_start
-from abhimem.store import vectors
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
+from abhimem.core.records import digest, now_ms
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.records import digest, now_ms
 from abhimem.store import pending, tombstones
 from tests.helpers import say, suggest, texts
 

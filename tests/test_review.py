@@ -6,8 +6,8 @@ import os
 import pytest
 
 from abhimem import Memory
+from abhimem.core.records import Decision
 from abhimem.jobs import background_review, backup, catch_up, change, remember, review, status
-from abhimem.records import Decision
 from tests.helpers import repository, run, run_json, say, suggest, texts
 
 SAID = ["no mocks pls", "Make the button blue.", "its on the heron box"]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from abhimem.core.records import Record
 from abhimem.extract import scope
-from abhimem.records import Record
 
 
 def fact(text, category):

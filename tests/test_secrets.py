@@ -11,11 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Learning, Turn
 from abhimem.jobs import catch_up, sweep
+from abhimem.migrations import redact_again
 from abhimem.obsidian import parse
-from abhimem.records import Learning, Turn
-from abhimem.store import archive, redact_again, rows, tombstones
-from abhimem.store.database import Database
+from abhimem.store import archive, tombstones
 from abhimem.text.redact import GAP, MARK, SECRETS, redact
 from tests.helpers import eventually, files_holding, worker_is_done
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 from abhimem.install import skill, upgrade
 from tests.helpers import PNPM, eventually, hook, run, say, texts
 

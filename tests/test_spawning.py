@@ -2,7 +2,7 @@
 
 import os
 
-from abhimem.home import paths, processes
+from abhimem.core import paths, processes
 
 
 def test_a_worker_leaves_our_process_group_where_spawn_has_no_setsid(monkeypatch):

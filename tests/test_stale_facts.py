@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from abhimem.core.records import Decision, Filter
 from abhimem.jobs import listing, remember, review, search
-from abhimem.records import Decision, Filter
 from abhimem.show import review_text
 from tests.helpers import commit, eventually, git, hook, run, run_json, say, texts
 

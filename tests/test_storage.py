@@ -9,7 +9,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.jobs import backup, change, status
-from abhimem.store import schema
+from abhimem.migrations import schema
 from tests.helpers import DATA, PNPM, memory_folder, run, run_json, say, texts
 
 

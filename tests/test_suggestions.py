@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from abhimem import Memory
+from abhimem.core.embedder import folded
 from abhimem.jobs import backup, catch_up, change, forget, remember, search, status
-from abhimem.models.embedder import folded
 from tests.helpers import (
     ERRANDS,
     PNPM,

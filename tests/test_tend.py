@@ -2,7 +2,7 @@
 
 import pytest
 
-from abhimem.errors import BadInput
+from abhimem.core.errors import BadInput
 from abhimem.jobs import forget, tend
 from tests.helpers import PNPM, run, texts
 

@@ -11,8 +11,7 @@ import venv
 
 import pytest
 
-from abhimem import config
-from abhimem.home import files, paths, processes
+from abhimem.core import config, files, paths, processes
 from abhimem.install import claude_code, probe, service, upgrade
 from tests.helpers import PNPM, ROOT, eventually, hook, run, say, worker_is_done
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from abhimem import Memory
-from abhimem.home import briefing, paths
+from abhimem.core import paths
+from abhimem.home import briefing
 from abhimem.jobs import browse, search
 from abhimem.text.commands import without_contents
 from tests.helpers import eventually, files_holding, git, hook, row, run, run_json, say, texts

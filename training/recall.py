@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from abhimem import Memory
+from abhimem.core import rows
+from abhimem.core.records import Filter
 from abhimem.recall import messages, timeline
 from abhimem.recall.query import Query
-from abhimem.records import Filter
-from abhimem.store import rows
 from benchmarks import common, conversations, kept_vectors
 from benchmarks.conversations import Question
 

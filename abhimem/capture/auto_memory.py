@@ -4,11 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from abhimem import outside
-from abhimem.home import files, paths, statements
+from abhimem.core import files, outside, paths
+from abhimem.core.records import Note
+from abhimem.home import statements
 from abhimem.home.projects import Place
-from abhimem.records import Note
-from abhimem.text import decode
 from abhimem.text.redact import redact
 
 _INDEX = "MEMORY.md"
@@ -57,7 +56,7 @@ def _read(file: Path) -> Note | None:
         return None
     if len(data) > _MOST_BYTES:  # whole words, so that no character or secret is cut in two
         data = data[: max(data.rfind(b" "), data.rfind(b"\n"))]
-    front, body = statements.front_matter(redact(decode.as_saved(data)).lstrip())
+    front, body = statements.front_matter(redact(outside.as_saved(data)).lstrip())
     if file.name == _INDEX:  # it may hold notes of its own, beside its list of the others
         body = re.sub(r"(?m)^#.*", "", _INDEX_LINE.sub("", body))
     title = found[1].strip("\"'>| ") if (found := _DESCRIPTION.search(front)) else ""

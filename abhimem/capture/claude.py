@@ -7,7 +7,7 @@ from typing import Any
 
 from abhimem.capture import claude_actions
 from abhimem.capture.reader import State, moment, string, texts
-from abhimem.records import Author, Turn, digest
+from abhimem.core.records import Author, Turn, digest
 
 SOURCE = "claude-code"
 _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from abhimem.capture.reader import State, string, texts
-from abhimem.records import Outcome, Turn
+from abhimem.core.records import Outcome, Turn
 from abhimem.text.commands import without_contents
 
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")

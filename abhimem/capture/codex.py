@@ -6,7 +6,7 @@ from typing import Any
 
 from abhimem.capture.claude_actions import HIDES_STATUS
 from abhimem.capture.reader import State, moment, string, texts
-from abhimem.records import Author, Turn, digest
+from abhimem.core.records import Author, Turn, digest
 from abhimem.text.commands import without_contents
 
 SOURCE = "codex"

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from abhimem.capture import claude, places
 from abhimem.capture.reader import State
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
+from abhimem.core.settings import Settings
 from abhimem.home import excluded, notices, projects
 from abhimem.home.projects import Place
-from abhimem.home.settings import Settings
-from abhimem.outside import Unreadable
 from abhimem.privacy.kept_back import Exchange, Exchanges
-from abhimem.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
-from abhimem.store import actions, archive, backlog, erase, mentions, rows, tombstones
-from abhimem.store.database import Database
+from abhimem.store import actions, archive, backlog, erase, mentions, tombstones
 from abhimem.text import cues
 
 

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from abhimem import outside
 from abhimem.capture import claude, codex, plain, source_file, unsloth
 from abhimem.capture.filing import Filing
 from abhimem.capture.reader import Reader, State
-from abhimem.errors import BadInput
-from abhimem.home.settings import Settings
+from abhimem.core import outside
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Learning, Tally, Turn
+from abhimem.core.settings import Settings
 from abhimem.privacy.known_secrets import KnownSecrets
-from abhimem.records import Learning, Tally, Turn
 from abhimem.store import cursors
-from abhimem.store.database import Database
 
 READERS: list[Reader] = [unsloth, codex, claude, plain]
 KNOWN_FORMATS = (

@@ -4,13 +4,13 @@ import errno
 from pathlib import Path
 from typing import NamedTuple
 
-from abhimem import outside
+from abhimem.core import outside
+from abhimem.core.database import Database
+from abhimem.core.outside import Unreadable
+from abhimem.core.settings import Settings
 from abhimem.home import excluded, moves, projects, sightings
 from abhimem.home.projects import Change, Place, Seen
-from abhimem.home.settings import Settings
-from abhimem.outside import Unreadable
 from abhimem.store import folders
-from abhimem.store.database import Database
 
 
 class Located(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from abhimem.capture.reader import State, moment, string, texts
-from abhimem.records import Turn, digest
+from abhimem.core.records import Turn, digest
 
 SOURCE = "conversation"
 _ROLES = {

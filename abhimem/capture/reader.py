@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Protocol
 
-from abhimem.records import Turn
+from abhimem.core.records import Turn
 
 # What a reader keeps from one row to the next, and from one read to the next. It is stored with
 # the cursor, so it holds no conversation text. It starts with "path", "session" and "at".

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from abhimem import outside
 from abhimem.capture.reader import State
-from abhimem.errors import BadInput
-from abhimem.records import MAX_LINE_BYTES, digest
+from abhimem.core import outside
+from abhimem.core.errors import BadInput
+from abhimem.core.records import MAX_LINE_BYTES, digest
 from abhimem.store import unsloth
-from abhimem.text import decode
 
 _ENDINGS = (".jsonl", ".json", ".ndjson", ".jsonl.zst", "unsloth.db")
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
@@ -89,7 +88,7 @@ def _whole(path: Path, file: IO[bytes], skipped: list[str]) -> Iterator[Any]:
     data = file.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:
         raise BadInput(f"{path} is over {_LIMIT}. Save it as JSON Lines in UTF-8, or split it.")
-    text = decode.as_saved(data)
+    text = outside.as_saved(data)
     try:
         yield json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from abhimem import logs, outside
 from abhimem.capture import source_file
 from abhimem.capture.ingest import (
     UnknownFormat,
@@ -17,12 +16,13 @@ from abhimem.capture.ingest import (
     is_understood,
     read_again,
 )
-from abhimem.errors import BadInput, StoreError
-from abhimem.home import excluded, failures, files, queue
-from abhimem.home.settings import Settings
-from abhimem.outside import Unreadable
-from abhimem.records import Learning, Tally, now_ms
-from abhimem.store.database import Database
+from abhimem.core import failures, files, logs, outside
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput, StoreError
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import Learning, Tally, now_ms
+from abhimem.core.settings import Settings
+from abhimem.home import excluded, queue
 
 _DRIFTED = (
     "{} has rows that abhimem can't read, so nothing in them is remembered. Claude Code's format"

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from abhimem.jobs.context import Context
-    from abhimem.records import Record, Result, T, Tally
+    from abhimem.core.context import Context
+    from abhimem.core.records import Record, Result, T, Tally
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project = click.option("--project", metavar="DIR", help="A project's folder, or its name.")
@@ -38,7 +38,7 @@ ID = _Id()
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        from abhimem.errors import AbhimemError
+        from abhimem.core.errors import AbhimemError
 
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -48,8 +48,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (AbhimemError, OSError) as error:
-            from abhimem import logs
-            from abhimem.show.escape import printable
+            from abhimem.core import logs
+            from abhimem.text.escape import printable
 
             raise click.ClickException(printable(logs.describe(error))) from None
 
@@ -76,14 +76,14 @@ def after_warning(result: Result[T]) -> T:
 
 
 def say(text: str) -> None:
-    from abhimem.show.escape import printable
+    from abhimem.text.escape import printable
 
     if text:
         click.echo(printable(text))
 
 
 def warn(*messages: str) -> None:
-    from abhimem.show.escape import printable
+    from abhimem.text.escape import printable
 
     for message in dict.fromkeys(messages):
         click.echo(printable(message), err=True)

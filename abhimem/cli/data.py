@@ -11,10 +11,10 @@ import click
 
 from abhimem.cli import base
 from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
-from abhimem.home import files
+from abhimem.core import files
 
 if TYPE_CHECKING:
-    from abhimem.records import Tally
+    from abhimem.core.records import Tally
 
 
 def _added(tally: Tally) -> str:

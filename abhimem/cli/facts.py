@@ -10,7 +10,7 @@ from abhimem.cli import base
 from abhimem.cli.base import ID, after_warning, as_json, dicts, opened, show
 
 if TYPE_CHECKING:
-    from abhimem.records import Record
+    from abhimem.core.records import Record
 
 
 def _changed(as_json: bool, verb: str, fact: Record) -> None:

@@ -146,15 +146,15 @@ def sessions(
 @as_json
 def fit(file: BinaryIO, budget: int, query: str, as_json: bool) -> None:
     """Cut a long document or log to a budget."""
-    from abhimem.errors import BadInput
+    from abhimem.core import outside
+    from abhimem.core.errors import BadInput
+    from abhimem.core.records import MAX_TEXT_CHARS
     from abhimem.jobs import search
-    from abhimem.records import MAX_TEXT_CHARS
-    from abhimem.text import decode
 
     data = file.read(4 * MAX_TEXT_CHARS + 1)
     if len(data) > 4 * MAX_TEXT_CHARS:
         raise BadInput(f"The most that fit takes is {MAX_TEXT_CHARS:,} characters: split the file.")
-    text = search.fit(decode.as_saved(data), budget, query)
+    text = search.fit(outside.as_saved(data), budget, query)
     show(as_json, {"text": text}, text)
 
 

@@ -110,7 +110,7 @@ def ui(no_browser: bool, as_json: bool) -> None:
     """Open the review page."""
     import webbrowser
 
-    from abhimem import config
+    from abhimem.core import config
     from abhimem.install import probe
 
     url = probe.sign_in_url(config.load())

@@ -2,10 +2,10 @@
 
 import re
 
+from abhimem.core.records import Exchange
 from abhimem.extract import classifier, prose
 from abhimem.extract.candidates import SHORTLISTED, UNSURE, Candidate, is_storable
 from abhimem.extract.features import Context
-from abhimem.records import Exchange
 from abhimem.text.cues import cue
 
 _AGREES = cue(r"(?:ok(?:ay)?|yes|yeah|yep|sure|sounds|let'?s|s[íi]|ja|oui|да)\b | 好的 | はい")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from abhimem.core.records import Forbidden
 from abhimem.extract import activities
-from abhimem.records import Forbidden
 from abhimem.text import examples, words
 from abhimem.text.cues import cue
 

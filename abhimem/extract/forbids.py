@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from abhimem.core.records import Forbidden
 from abhimem.extract import ban_forms, banned_things, features
-from abhimem.records import Forbidden
 from abhimem.text.cues import cue
 
 _LONGEST = 600

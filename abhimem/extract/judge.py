@@ -10,9 +10,9 @@ import math
 import re
 from typing import NamedTuple
 
-from abhimem.errors import BadReply, ModelError
-from abhimem.models.ollama import Ollama
-from abhimem.store.database import Database
+from abhimem.core.database import Database
+from abhimem.core.errors import BadReply, ModelError
+from abhimem.core.ollama import Ollama
 
 LASTING = ("preference", "rule", "project", "person", "deadline")
 _LABELS = (*LASTING, "request", "question", "bug", "temporary", "hypothetical", "chat")

@@ -6,7 +6,7 @@ Either way it must name nothing private, since another project may be another cl
 
 import re
 
-from abhimem.records import LEARNED, Record
+from abhimem.core.records import LEARNED, Record
 from abhimem.text import examples, words
 from abhimem.text.cues import cue, is_standing_rule
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
+from abhimem.core.records import CHATS, DAY_MS, Exchange, Statement, assistant, day_start, local_day
 from abhimem.extract import again, answers, candidates, classifier, forbids, prose, scope
 from abhimem.extract.candidates import Candidate
 from abhimem.extract.judge import Judge
-from abhimem.records import CHATS, DAY_MS, Exchange, Statement, assistant, day_start, local_day
 from abhimem.text import dates
 from abhimem.text.cues import cue, is_recurring, is_standing_rule
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem.home import files, limits, paths, projects
+from abhimem.core import files, paths
+from abhimem.home import limits, projects
 from abhimem.home.checkout import Checkout
 
 TYPE_CHECKING = False

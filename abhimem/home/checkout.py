@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import zlib
 
-from abhimem.home import files, paths, projects
+from abhimem.core import files, paths
+from abhimem.home import projects
 
 
 class Checkout:

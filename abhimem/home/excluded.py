@@ -7,12 +7,13 @@ import re
 import sys
 import zlib
 
-from abhimem.home import files, paths, projects
+from abhimem.core import files, paths
+from abhimem.home import projects
 from abhimem.home.projects import Place, Seen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from abhimem.home.settings import Settings
+    from abhimem.core.settings import Settings
 
 _BYTES_TO_THE_FIRST_ROW = 1 << 20
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 
 
 def is_first(profile: paths.AnyPath, session: str, key: str) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem.home import paths, projects
+from abhimem.core import paths
+from abhimem.home import projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import re
 
-from abhimem.home import files, paths, projects, statements
+from abhimem.core import files, paths
+from abhimem.home import projects, statements
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem.home import files, paths, processes
+from abhimem.core import files, paths, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from abhimem.home.settings import Settings
+    from abhimem.core.settings import Settings
 
 _PAUSED = "abhimem is paused: nothing more of this session is stored until `/abhimem resume`."
 _RESUMED = "abhimem is on again. What was said during the pause stays out."

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

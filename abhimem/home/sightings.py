@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import zlib
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 from abhimem.home.projects import Place
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from abhimem import hook
-from abhimem.errors import BadInput
-from abhimem.home import clients, files, paths
-from abhimem.home.settings import Settings
+from abhimem.core import clients, files, paths
+from abhimem.core.errors import BadInput
+from abhimem.core.settings import Settings
 
 Json = dict[str, Any]
 EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", *hook.HAND_OVERS)

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from abhimem.home import clients, instructions, paths
-from abhimem.home.settings import Settings
+from abhimem.core import clients, paths
+from abhimem.core.settings import Settings
+from abhimem.home import instructions
 from abhimem.install import claude_code
 from abhimem.install.claude_code import File, Json
 from abhimem.install.toml_file import TomlFile

@@ -5,13 +5,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from abhimem import config
-from abhimem.errors import AbhimemError, ModelError
-from abhimem.home import files
+from abhimem.core import config, files
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, ModelError
+from abhimem.core.ollama import Ollama
 from abhimem.install import claude_code, probe, service
 from abhimem.jobs import browse, search
-from abhimem.jobs.context import Context
-from abhimem.models.ollama import Ollama
 from abhimem.show import render
 
 CONVERSATION = [

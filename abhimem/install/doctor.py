@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from abhimem import address, config, logs
 from abhimem.capture import sources
-from abhimem.errors import AbhimemError, BadInput
-from abhimem.home import clients, files, paths
-from abhimem.home.settings import Settings
+from abhimem.core import clients, config, files, logs, paths
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, BadInput
+from abhimem.core.ollama import Ollama
+from abhimem.core.settings import Settings
 from abhimem.install import claude_code, codex, probe, service, skill, upgrade
 from abhimem.jobs import browse, publish, status
-from abhimem.jobs.context import Context
 from abhimem.models import claude_client
-from abhimem.models.ollama import Ollama
 
 _AGAIN = "Run `abhimem install`."
 _JOBS = {
@@ -154,7 +153,7 @@ def _ollama(settings: Settings) -> Iterator[Check]:
     if not extractor and not embedder and not reviewer:
         yield Check("Ollama", "ok", "not used: the classifier and keywords alone")
         return
-    if not address.is_loopback(urlsplit(host).hostname or ""):
+    if not config.is_loopback(urlsplit(host).hostname or ""):
         yield Check(
             "privacy", "warn", f"`ollama_host` is {host}: your text is sent off this machine."
         )
@@ -189,7 +188,7 @@ def _server(settings: Settings) -> str:
     if probe.is_abhimem(settings):
         return settings.url
     if probe.is_taken(settings):
-        raise BadInput(address.port_taken(settings))
+        raise BadInput(config.port_taken(settings))
     raise BadInput(f"Not running, so the tools and recall on each prompt are off. {_AGAIN}")
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 from abhimem.install import claude_code, codex, service, skill
 
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.

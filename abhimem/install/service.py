@@ -9,8 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from abhimem.home import files, paths, processes
-from abhimem.home.settings import Settings
+from abhimem.core import files, paths, processes
+from abhimem.core.settings import Settings
 
 _LABEL, _UNIT = "dev.abhimem.server", "abhimem.service"
 _ORIGINAL_LABEL = "com.abhiram.abhimem"

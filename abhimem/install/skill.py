@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from abhimem.home import files, paths
+from abhimem.core import files, paths
 
 _OUR_MARK = b"<!-- Written by abhimem install"
 

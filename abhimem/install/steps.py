@@ -11,16 +11,16 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from abhimem import address, config
 from abhimem.capture import sources
-from abhimem.errors import BadInput, ModelError
-from abhimem.home import excluded, files, paths, projects
-from abhimem.home.settings import overrides, read_file
+from abhimem.core import config, files, paths
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput, ModelError
+from abhimem.core.ollama import Ollama
+from abhimem.core.settings import overrides, read_file
+from abhimem.home import excluded, projects
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
 from abhimem.jobs import catch_up, publish, read
-from abhimem.jobs.context import Context
-from abhimem.models.ollama import Ollama
 from abhimem.obsidian import vaults
 from abhimem.show import review_text
 from abhimem.show.render import count
@@ -53,7 +53,7 @@ class Installer:
 
     def install(self, *, service: bool, pull: bool, backfill: bool, dry_run: bool) -> bool:
         """False if something is left that the user must put right."""
-        address.check_exposure(self.settings)
+        config.check_exposure(self.settings)
         if self.given.get("vault") and not Path(self.given["vault"]).is_dir():
             raise BadInput(f"There is no Obsidian vault at {self.given['vault']}. Check the path.")
         if dry_run:
@@ -268,7 +268,7 @@ class Installer:
                 service.stop(kind, settings.profile)
                 _wait(lambda: not probe.is_taken(settings), 3 if kind else 0.5)
                 if self._port_is_anothers():
-                    self.say(f"Server: not started. {address.port_taken(settings)}")
+                    self.say(f"Server: not started. {config.port_taken(settings)}")
                     return False
                 self.record["service"] = service.start(service.choose(), settings)
             self.record |= {"version": self._version(), "program": service.program_stamp()}

@@ -9,8 +9,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from abhimem.errors import BadInput
-from abhimem.home import files
+from abhimem.core import files
+from abhimem.core.errors import BadInput
 from abhimem.install.claude_code import File, Json
 
 Place = tuple[str, ...]

@@ -4,9 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from abhimem import logs
-from abhimem.errors import BadInput
-from abhimem.home import files, paths
+from abhimem.core import files, logs, paths
+from abhimem.core.errors import BadInput
 from abhimem.install import claude_code, codex, service, skill
 
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 from functools import partial
 
 from abhimem.capture import places
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, Ending, believable, now_ms
 from abhimem.home import checkout, queue
 from abhimem.home.checkout import Checkout
 from abhimem.home.projects import Place
 from abhimem.jobs import missing_files, situate
-from abhimem.jobs.context import Context
-from abhimem.outside import Unreadable
 from abhimem.reconcile import endings
-from abhimem.records import CLOCK_SLACK_MS, DAY_MS, Ending, believable, now_ms
 from abhimem.repo import branches
 from abhimem.store import endings as stored_endings
 from abhimem.store import folders, named_files
-from abhimem.store.database import Database
 
 _DAYS_TO_PULL_A_MERGE = 7  # after its branch was deleted, or if that never gets a commit
 

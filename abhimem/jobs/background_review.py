@@ -6,16 +6,17 @@ import re
 from functools import partial
 
 from abhimem.capture import claude, places
-from abhimem.errors import BadInput, BadReply
-from abhimem.home.settings import Settings
+from abhimem.core import rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput, BadReply
+from abhimem.core.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
+from abhimem.core.settings import Settings
 from abhimem.jobs import quotes, remember, review
-from abhimem.jobs.context import Context
 from abhimem.models import claude_client
 from abhimem.reconcile import reconcile
-from abhimem.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
 from abhimem.show import review_text
-from abhimem.store import folders, history, mentions, pending, rows, unread
-from abhimem.store.database import Database
+from abhimem.store import folders, history, mentions, pending, unread
 
 CALLS_A_DAY = 4
 _BETWEEN_A_PROJECTS_CALLS = DAY_MS // CALLS_A_DAY

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from abhimem import config
-from abhimem.errors import BadInput
-from abhimem.home import paths, projects
+from abhimem.core import config, database, paths
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Tally
+from abhimem.home import projects
 from abhimem.home.projects import Seen
 from abhimem.jobs import catch_up, forget, lookup, other_home, publish
-from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
-from abhimem.records import Tally
-from abhimem.store import database, erase, old_copies, transfer
-from abhimem.store.database import Database
+from abhimem.store import erase, old_copies, transfer
 from abhimem.store.merge import Entry, Merge
 
 

@@ -5,14 +5,10 @@ import os
 from collections.abc import Collection
 from datetime import date, timedelta
 
-from abhimem.errors import BadInput
-from abhimem.home import briefing, failures, paths, queue
-from abhimem.home import handoff as home_handoff
-from abhimem.home.checkout import Checkout
-from abhimem.jobs import checks, guards, handoff, lookup, other_memories, publish, scopes
-from abhimem.jobs.context import Context
-from abhimem.recall import reversals
-from abhimem.records import (
+from abhimem.core import checks, failures, paths, rows
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
+from abhimem.core.records import (
     Briefing,
     Filter,
     Guard,
@@ -23,8 +19,13 @@ from abhimem.records import (
     check_category,
     day_start,
 )
+from abhimem.home import briefing, queue
+from abhimem.home import handoff as home_handoff
+from abhimem.home.checkout import Checkout
+from abhimem.jobs import guards, handoff, lookup, other_memories, publish, scopes
+from abhimem.recall import reversals
 from abhimem.show import render
-from abhimem.store import archive, doubts, exchanges, facts, rows
+from abhimem.store import archive, doubts, exchanges, facts
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8

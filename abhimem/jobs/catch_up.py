@@ -15,10 +15,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from abhimem import logs
-from abhimem.errors import BadInput, ModelError, StoreError
+from abhimem.core import failures, logs, paths, processes, vectors
+from abhimem.core.context import Context
+from abhimem.core.embedder import Embedder
+from abhimem.core.errors import BadInput, ModelError, StoreError
+from abhimem.core.records import Learning, Record, Tally
 from abhimem.extract.judge import Judge
-from abhimem.home import failures, paths, processes, queue
+from abhimem.home import queue
 from abhimem.jobs import (
     ask_repo,
     background_review,
@@ -28,16 +31,13 @@ from abhimem.jobs import (
     other_memories,
     publish,
     read,
-    rejudge,
 )
-from abhimem.jobs.context import Context
 from abhimem.jobs.read import Progress
-from abhimem.jobs.rejudge import Rejudging
 from abhimem.jobs.run import Run
-from abhimem.models.embedder import Embedder
+from abhimem.migrations import redact_again, rejudge
+from abhimem.migrations.rejudge import Rejudging
 from abhimem.reconcile import reconcile
-from abhimem.records import Learning, Record, Tally
-from abhimem.store import archive, backlog, clock, erase, redact_again, vectors
+from abhimem.store import archive, backlog, clock, erase
 
 _QUIET_SECONDS, _MOST_WAITS = 2.0, 8
 _CLASSIFIED_AT_ONCE = 100

@@ -4,13 +4,13 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from abhimem.errors import BadInput
-from abhimem.home import paths
-from abhimem.jobs import checks, guards, lookup, publish, share, situate
-from abhimem.jobs.context import Context
+from abhimem.core import checks, paths, rows
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
+from abhimem.core.records import PERSON, Guard, Record, Result, T, check_category
+from abhimem.jobs import guards, lookup, publish, share, situate
 from abhimem.reconcile import edits
-from abhimem.records import PERSON, Guard, Record, Result, T, check_category
-from abhimem.store import history, rows
+from abhimem.store import history
 
 
 def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Record]:

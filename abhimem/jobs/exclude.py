@@ -5,11 +5,10 @@ import itertools
 import os
 from collections.abc import Iterator
 
-from abhimem import config
-from abhimem.errors import BadInput
+from abhimem.core import config
+from abhimem.core.errors import BadInput
+from abhimem.core.settings import Settings, check, read_file
 from abhimem.home import excluded, projects
-from abhimem.home.setting_values import check
-from abhimem.home.settings import Settings, read_file
 
 _MOST_SEARCHED = 50_000  # folders, for repositories in an excluded one; hooks note any others
 

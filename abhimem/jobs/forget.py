@@ -7,16 +7,15 @@ short, the same request finishes it, though what it names has gone from the data
 from collections.abc import Sequence
 from functools import partial
 
-from abhimem import logs, outside
-from abhimem.errors import BadInput, StoreError
-from abhimem.home import paths
+from abhimem.core import logs, outside, paths, rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput, StoreError
+from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
 from abhimem.jobs import keep_back, lookup, publish, scopes
-from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
 from abhimem.reconcile import reconcile
-from abhimem.records import SHARED_FILE, Erased, ToErase, digest
-from abhimem.store import archive, erase, facts, mentions, rows, shares
-from abhimem.store.database import Database
+from abhimem.store import archive, erase, facts, mentions, shares
 
 
 def preview(context: Context, ids: Sequence[int]) -> ToErase:

@@ -8,16 +8,18 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from abhimem.core import files, paths, rows
+from abhimem.core.database import Database
+from abhimem.core.records import Forbidden, Guard, Record
 from abhimem.extract.forbids import forbidden_by
 from abhimem.guards import first_test, patterns
-from abhimem.home import files, firings, paths, projects
-from abhimem.records import Forbidden, Guard, Record
-from abhimem.show import escape, render
-from abhimem.store import facts, rows
-from abhimem.store.database import Database
+from abhimem.home import firings, projects
+from abhimem.show import render
+from abhimem.store import facts
+from abhimem.text import escape
 
 if TYPE_CHECKING:
-    from abhimem.home.settings import Settings
+    from abhimem.core.settings import Settings
 
 VERSION = 2  # raise it when facts are to be read for guards again
 _QUOTE_CHARS = 300

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from abhimem.home import files, handoff
-from abhimem.jobs.context import Context
+from abhimem.core import files
+from abhimem.core.context import Context
+from abhimem.home import handoff
 from abhimem.recall import work
 from abhimem.show import handoff as shown
 from abhimem.store import archive

@@ -9,16 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from abhimem import logs, outside
 from abhimem.capture import source_file
-from abhimem.errors import BadInput
-from abhimem.home import failures, processes
-from abhimem.jobs import embed, lookup, publish, remember
-from abhimem.jobs.context import Context
+from abhimem.core import embedder, failures, logs, outside, processes
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import Record, Tally, check_category, digest, now_ms
+from abhimem.jobs import lookup, publish, remember
 from abhimem.obsidian import parse, vaults
-from abhimem.outside import Unreadable
 from abhimem.reconcile import reconcile
-from abhimem.records import Record, Tally, check_category, digest, now_ms
 from abhimem.store import cursors, facts
 
 PROCESSED = "processed"
@@ -115,7 +114,7 @@ class _Inbox:
         gone = [f for f in gone if known or f.said_at > now_ms() - _SITTING_MS][-_MOST_DRAFTS:]
         fresh = [text for text in note.memories if digest(text) not in seen]
         for batch in (fresh[start : start + _BATCH] for start in range(0, len(fresh), _BATCH)):
-            vectors, warnings = embed.if_possible(self._embedder, batch)
+            vectors, warnings = embedder.embed_if_possible(self._embedder, batch)
             if warnings:
                 self._embedder = None  # or each batch would wait for it
                 tally.warnings += warnings

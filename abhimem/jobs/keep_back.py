@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from abhimem.capture import ingest
 from abhimem.capture.reader import State
-from abhimem.errors import BadInput
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
 from abhimem.home import pauses, queue
 from abhimem.jobs import read
-from abhimem.jobs.context import Context
 from abhimem.privacy import kept_back
 
 NEEDS_A_QUOTE = (

@@ -7,22 +7,22 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from abhimem.errors import ModelError
+from abhimem.core import rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.embedder import Embedder, embed_if_possible
+from abhimem.core.errors import ModelError
+from abhimem.core.ollama import BATCH_SECONDS
+from abhimem.core.records import UNSURE, Exchange, Origin, Record, Result, Statement, assistant
+from abhimem.core.settings import Settings
 from abhimem.extract import prose, statements
 from abhimem.extract.judge import Judge
-from abhimem.home.settings import Settings
 from abhimem.jobs import situate
-from abhimem.jobs.context import Context
-from abhimem.jobs.embed import if_possible
-from abhimem.models.embedder import Embedder
-from abhimem.models.ollama import BATCH_SECONDS
 from abhimem.reconcile import doubts, endings, reconcile, said_again
-from abhimem.records import UNSURE, Exchange, Origin, Record, Result, Statement, assistant
-from abhimem.store import archive, backlog, facts, mentions, rows, unread
-from abhimem.store.database import Database
+from abhimem.store import archive, backlog, facts, mentions, unread
 
 if TYPE_CHECKING:
-    from abhimem.models.ollama import Vectors
+    from abhimem.core.ollama import Vectors
 
 
 _LEAST_FOR_A_LEAD = 0.07
@@ -54,7 +54,7 @@ def from_exchange(
     sayings = [] if from_claude else statements.sayings(exchange)
     repeated = said_again.find(db, exchange, sayings)
     seconds = None if from_claude else BATCH_SECONDS
-    vectors, warnings = if_possible(embedder, [said.text for said in found], seconds)
+    vectors, warnings = embed_if_possible(embedder, [said.text for said in found], seconds)
     if embedder and found and not warnings and not from_claude:
         prepare_for_paraphrases(db, embedder)
     with db.writing():

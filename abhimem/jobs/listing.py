@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from abhimem.core import rows
+from abhimem.core.context import Context
+from abhimem.core.records import Filter, Record
 from abhimem.jobs import browse, lookup, other_memories, publish, share
-from abhimem.jobs.context import Context
-from abhimem.records import Filter, Record
-from abhimem.store import doubts, named_files, pending, rows
+from abhimem.store import doubts, named_files, pending
 from abhimem.store import other_memories as stored
 
 Place = tuple[float, int]  # in a list: a record's rank and id

@@ -5,15 +5,15 @@ import difflib
 import os
 import re
 
-from abhimem import outside
 from abhimem.capture import places
 from abhimem.capture.places import Located
-from abhimem.errors import BadInput
-from abhimem.home import clients, excluded, paths, projects
-from abhimem.jobs.context import Context
-from abhimem.records import Record
-from abhimem.store import archive, facts, folders, rows
-from abhimem.store.database import Unwritable
+from abhimem.core import clients, outside, paths, rows
+from abhimem.core.context import Context
+from abhimem.core.database import Unwritable
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Record
+from abhimem.home import excluded, projects
+from abhimem.store import archive, facts, folders
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
 _ALIKE_AS_A_TYPO = 0.93

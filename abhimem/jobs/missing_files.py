@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Record
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import situate
-from abhimem.records import Record
 from abhimem.repo import branches
 from abhimem.repo.named_files import PastTree, Tree, commit_at
-from abhimem.store import named_files, rows
-from abhimem.store.database import Database
-from abhimem.text.cues import cue
-from abhimem.text.file_names import names_in
+from abhimem.store import named_files
+from abhimem.text.cues import cue, names_in
 
 _TELLS_OF_REMOVAL = cue(r"\b(?:delet|remov|renam|replac|dropp|mov(?:ed|ing)|gone|no\ longer)")
 

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from abhimem.errors import BadInput
+from abhimem.core import rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Record, Result
 from abhimem.home import projects
 from abhimem.jobs import catch_up, lookup, publish
-from abhimem.jobs.context import Context
 from abhimem.reconcile import reconcile
-from abhimem.records import Record, Result
-from abhimem.store import facts, folders, rows
-from abhimem.store.database import Database
+from abhimem.store import facts, folders
 
 
 class Moved(NamedTuple):

@@ -5,12 +5,12 @@ import re
 import shlex
 
 from abhimem.capture import places
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.outside import Unreadable
 from abhimem.home import moves, projects
 from abhimem.home.projects import Seen
-from abhimem.jobs.context import Context
-from abhimem.outside import Unreadable
 from abhimem.store import folders
-from abhimem.store.database import Database
 
 _USUAL_HOME = re.compile(r"(/Users/(?!Shared/)[^/]+|(/var|/usr)?/home/[^/]+|/root)(?=/)")
 _MOST_NAMED = 5

@@ -13,15 +13,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from abhimem import outside
 from abhimem.capture import auto_memory, places
+from abhimem.core import outside
+from abhimem.core.context import Context
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import Clash, believable, digest, now_ms
 from abhimem.home import instructions, projects, queue, statements
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import scopes, situate
-from abhimem.jobs.context import Context
-from abhimem.outside import Unreadable
 from abhimem.reconcile.other_memories import Lines
-from abhimem.records import Clash, believable, digest, now_ms
 from abhimem.store import facts, other_memories
 from abhimem.text.redact import redact
 

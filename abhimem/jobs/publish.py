@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from abhimem import logs
-from abhimem.errors import BadInput
-from abhimem.home import briefing, failures, files, paths, processes, statements
+from abhimem.core import failures, files, logs, paths, processes, vectors
+from abhimem.core.context import Context
+from abhimem.core.database import DAILY_COPY, Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import News, Record
+from abhimem.home import briefing, statements
 from abhimem.jobs import guards, handoff, questions
-from abhimem.jobs.context import Context
 from abhimem.obsidian import note, vaults
-from abhimem.records import News, Record
 from abhimem.show import render
 from abhimem.show.news import headline
 from abhimem.store import (
@@ -26,9 +27,7 @@ from abhimem.store import (
     other_memories,
     shares,
     transfer,
-    vectors,
 )
-from abhimem.store.database import DAILY_COPY, Database
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250

@@ -1,10 +1,12 @@
 """What the prompt hook may put to a session's Claude. `home/asks.py` decides when."""
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import LEARNED, Record
 from abhimem.extract import prose
-from abhimem.records import LEARNED, Record
-from abhimem.show import escape, render
-from abhimem.store import doubts, pending, rows, unread
-from abhimem.store.database import Database
+from abhimem.show import render
+from abhimem.store import doubts, pending, unread
+from abhimem.text import escape
 
 _MOST_FACTS, _MOST_LEADS, _MOST_PAIRS = 8, 4, 2
 _LINE_CHARS = 300

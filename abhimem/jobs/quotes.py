@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
+from abhimem.core.database import Database
+from abhimem.core.records import Statement
 from abhimem.extract import prose, statements
-from abhimem.records import Statement
 from abhimem.store import unread
-from abhimem.store.database import Database
 from abhimem.text import words
 
 _FEWEST_WORDS, _MOST_CHARS = 2, 1000

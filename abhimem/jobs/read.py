@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from abhimem.capture import sources
-from abhimem.home import failures, files, paths, queue
-from abhimem.jobs.context import Context
-from abhimem.records import Learning, Tally
+from abhimem.core import failures, files, paths
+from abhimem.core.context import Context
+from abhimem.core.records import Learning, Tally
+from abhimem.home import queue
 from abhimem.show import review_text
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and the whole

@@ -6,13 +6,23 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from abhimem.errors import BadInput, ModelError
+from abhimem.core import checks, embedder, paths, rows
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput, ModelError
+from abhimem.core.records import (
+    UNSURE,
+    Exchange,
+    Forbidden,
+    Record,
+    Result,
+    Statement,
+    assistant,
+    check_category,
+    now_ms,
+)
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
-from abhimem.home import paths
 from abhimem.jobs import (
-    checks,
-    embed,
     guards,
     keep_back,
     learn,
@@ -24,23 +34,12 @@ from abhimem.jobs import (
     scopes,
     situate,
 )
-from abhimem.jobs.context import Context
 from abhimem.privacy import off_the_record
 from abhimem.reconcile import reconcile
-from abhimem.records import (
-    UNSURE,
-    Exchange,
-    Forbidden,
-    Record,
-    Result,
-    Statement,
-    assistant,
-    check_category,
-    now_ms,
-)
-from abhimem.show import escape, render
-from abhimem.store import endings, facts, history, rows
-from abhimem.text.file_names import names_in
+from abhimem.show import render
+from abhimem.store import endings, facts, history
+from abhimem.text import escape
+from abhimem.text.cues import names_in
 
 _SPEAKER = re.compile(
     r"^\W{0,3}(user|human|me|assistant|claude|ai|tool|system)\W{0,3}:\W?", re.I | re.M
@@ -169,7 +168,7 @@ def _store(
     db = context.db
     if folder and said.project:
         said = situate.given(context, said, folder)
-    (pieces,), warnings = embed.if_possible(context.embedder, [said.text])
+    (pieces,), warnings = embedder.embed_if_possible(context.embedder, [said.text])
     if replaces:
         fact = reconcile.file_in_place_of(db, context.settings, replaces.id, said, pieces)
     else:

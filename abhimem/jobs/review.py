@@ -6,17 +6,18 @@ Claude reads through the `review` tool, and `review_model` in the background.
 import dataclasses
 from collections.abc import Callable, Iterable
 
-from abhimem.errors import BadInput
+from abhimem.core import rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
+from abhimem.core.settings import Settings
 from abhimem.extract import prose
 from abhimem.extract.candidates import MAX_CHARS
-from abhimem.home.settings import Settings
 from abhimem.jobs import lookup, publish
-from abhimem.jobs.context import Context
 from abhimem.jobs.other_memories import compare_projects
 from abhimem.reconcile import edits
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.records import CLAUDE, Batch, Decision, Prompt, Record, Result
-from abhimem.show import escape
 from abhimem.store import (
     doubts,
     facts,
@@ -25,11 +26,9 @@ from abhimem.store import (
     named_files,
     other_memories,
     pending,
-    rows,
     unread,
 )
-from abhimem.store.database import Database
-from abhimem.text import dates, words
+from abhimem.text import dates, escape, words
 from abhimem.text.fit import fit
 from abhimem.text.redact import MARK, redact
 

@@ -2,13 +2,12 @@
 
 import time
 
-from abhimem import logs
-from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
+from abhimem.core import failures, logs
+from abhimem.core.context import Context
+from abhimem.core.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
+from abhimem.core.records import Record, Tally
 from abhimem.extract.judge import Judge
-from abhimem.home import failures
 from abhimem.jobs import battery, publish
-from abhimem.jobs.context import Context
-from abhimem.records import Record, Tally
 from abhimem.store import backlog
 
 _BAD_REPLIES_IN_A_ROW = 4

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from abhimem import outside
-from abhimem.errors import BadInput
-from abhimem.home import checkout, limits, paths
+from abhimem.core import outside, paths
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Filter
+from abhimem.home import checkout, limits
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import lookup, situate
-from abhimem.jobs.context import Context
-from abhimem.records import Filter
 from abhimem.store import limits as stored_limits
 
 Scopes = list[tuple[str, Checkout]]  # each project, with the session's place in it

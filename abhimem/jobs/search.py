@@ -6,22 +6,21 @@ from dataclasses import replace
 from functools import partial
 
 from abhimem.capture import auto_memory
-from abhimem.errors import AbhimemError, ModelError
-from abhimem.home import paths
-from abhimem.jobs import browse, checks, lookup, scopes, situate
-from abhimem.jobs.context import Context
-from abhimem.models import ollama
-from abhimem.models.ollama import WAITING_SECONDS
+from abhimem.core import checks, ollama, paths, vectors
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, ModelError
+from abhimem.core.ollama import WAITING_SECONDS
+from abhimem.core.records import Filter, Note, Record, Result, Session
+from abhimem.jobs import browse, lookup, scopes, situate
 from abhimem.recall import errors, reversals, threads
 from abhimem.recall import search as ranking
 from abhimem.recall.facts import for_prompt as needed_by
 from abhimem.recall.facts import is_worth_a_search
 from abhimem.recall.notes import best as best_notes
 from abhimem.recall.query import MAX_CHARS, Query
-from abhimem.records import Filter, Note, Record, Result, Session
 from abhimem.show import render
 from abhimem.show.answer import answer, from_auto_memory
-from abhimem.store import archive, doubts, vectors
+from abhimem.store import archive, doubts
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 

@@ -5,19 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from abhimem import outside
-from abhimem.errors import BadInput
-from abhimem.home import processes, statements
+from abhimem.core import outside, processes, rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result
+from abhimem.home import statements
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import lookup, publish, scopes, situate
-from abhimem.jobs.context import Context
-from abhimem.records import PERSON, SHARED_FILE, FileEdit, Record, Result
 from abhimem.repo import team_rules
 from abhimem.repo.team_rules import TeamRules, mark_of
-from abhimem.show import escape
-from abhimem.store import history, other_memories, rows, shares
-from abhimem.store.database import Database
+from abhimem.store import history, other_memories, shares
 from abhimem.store.shares import Share
+from abhimem.text import escape
 from abhimem.text.redact import redact
 
 _SECONDS = 15

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from abhimem import outside
-from abhimem.home import checkout, paths
+from abhimem.core import outside, paths
+from abhimem.core.context import Context
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import Record, Statement, T
+from abhimem.home import checkout
 from abhimem.home.checkout import Checkout
-from abhimem.jobs.context import Context
-from abhimem.outside import Unreadable
-from abhimem.records import Record, Statement, T
 from abhimem.repo import branches, packages
 from abhimem.text import cues
 

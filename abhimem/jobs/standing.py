@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
-from abhimem.home import briefing, failures, files, handoff
+from abhimem.core import failures, files
+from abhimem.core.context import Context
+from abhimem.core.records import Record
+from abhimem.home import briefing, handoff
 from abhimem.home.checkout import Checkout
 from abhimem.jobs import lookup, other_memories, scopes, share
-from abhimem.jobs.context import Context
-from abhimem.records import Record
 from abhimem.store import shares
 
 # "stated": its instruction files say the same. "partly": it is briefed in some projects only.

@@ -6,16 +6,16 @@ import time
 from pathlib import Path
 from typing import Any
 
-from abhimem import outside
-from abhimem.errors import BadReply, ModelError
-from abhimem.home import asks, clients, failures, paths
-from abhimem.home.settings import Settings
-from abhimem.jobs.context import Context
-from abhimem.models.ollama import Ollama
-from abhimem.outside import Unreadable
-from abhimem.records import Filter, iso
+from abhimem.core import clients, failures, outside, paths, rows
+from abhimem.core.context import Context
+from abhimem.core.errors import BadReply, ModelError
+from abhimem.core.ollama import Ollama
+from abhimem.core.outside import Unreadable
+from abhimem.core.records import Filter, iso
+from abhimem.core.settings import Settings
+from abhimem.home import asks
 from abhimem.repo import git
-from abhimem.store import backlog, facts, rows
+from abhimem.store import backlog, facts
 
 _SECONDS_FOR_OLLAMA = 1.5
 _LEAST_FREE_BYTES = 100_000

@@ -1,11 +1,13 @@
 """The server's round: read what no hook handed over, and wake a worker if one can help."""
 
-from abhimem.errors import ModelError
+from abhimem.core import vectors
+from abhimem.core.context import Context
+from abhimem.core.errors import ModelError
 from abhimem.home import queue
-from abhimem.jobs import background_review, catch_up, read, rejudge
-from abhimem.jobs.context import Context
+from abhimem.jobs import background_review, catch_up, read
 from abhimem.jobs.run import Run
-from abhimem.store import backlog, redact_again, vectors
+from abhimem.migrations import redact_again, rejudge
+from abhimem.store import backlog
 
 
 def sweep(context: Context) -> None:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from abhimem import logs, outside
-from abhimem.errors import AbhimemError, BadInput
+from abhimem.core import logs, outside, rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import AbhimemError, BadInput
+from abhimem.core.records import FileEdit, Record, Result, now_ms
 from abhimem.jobs import change, publish, share
-from abhimem.jobs.context import Context
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.records import FileEdit, Record, Result, now_ms
-from abhimem.store import facts, history, rows
-from abhimem.store.database import Database
+from abhimem.store import facts, history
 
 _AT_ONCE = 100  # in one transaction
 # Of several facts, those that an action is for. The others are passed over.

@@ -2,14 +2,15 @@
 
 import dataclasses
 
-from abhimem.errors import BadInput, StoreError
-from abhimem.home import processes, queue
+from abhimem.core import processes, rows
+from abhimem.core.context import Context
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput, StoreError
+from abhimem.core.records import PARAPHRASED, PERSON, Record, Result, now_ms
+from abhimem.home import queue
 from abhimem.jobs import lookup, publish, scopes, share
-from abhimem.jobs.context import Context
 from abhimem.reconcile import edits
-from abhimem.records import PARAPHRASED, PERSON, Record, Result, now_ms
-from abhimem.store import backlog, facts, history, rows
-from abhimem.store.database import Database
+from abhimem.store import backlog, facts, history
 
 _JUST_NOW_MS = 600_000
 

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import tempfile
 
-from abhimem.errors import BadReply, ModelStalled, ModelUnavailable
-from abhimem.home import files, paths
+from abhimem.core import files, paths
+from abhimem.core.errors import BadReply, ModelStalled, ModelUnavailable
 
 _SECONDS = 180
 # A service's PATH is bare, so these are where the client's installers put it.

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from abhimem import outside
-from abhimem.errors import BadInput
-from abhimem.home import files, projects
+from abhimem.core import files, outside, rows
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import CATEGORIES, Filter, Record
+from abhimem.home import projects
 from abhimem.obsidian import vaults
-from abhimem.records import CATEGORIES, Filter, Record
-from abhimem.show import escape, render
-from abhimem.store import rows, tombstones
-from abhimem.store.database import Database
+from abhimem.show import render
+from abhimem.store import tombstones
+from abhimem.text import escape
 
 BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten. -->"
 END = b"<!-- abhimem:end -->"

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from abhimem.errors import BadInput
-from abhimem.records import MAX_FACT_CHARS, MAX_NOTE_BYTES
-from abhimem.text import decode, words
+from abhimem.core import outside
+from abhimem.core.errors import BadInput
+from abhimem.core.records import MAX_FACT_CHARS, MAX_NOTE_BYTES
+from abhimem.text import words
 from abhimem.text.redact import redact
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?P<keys>.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.M)
@@ -32,7 +33,7 @@ def read(path: Path) -> Note:
         data = file.read(MAX_NOTE_BYTES + 1)
     if len(data) > MAX_NOTE_BYTES:
         raise BadInput(f"it is over {MAX_NOTE_BYTES >> 20} MB. Split it into smaller notes")
-    text = decode.as_saved(data).rstrip("\x1a")
+    text = outside.as_saved(data).rstrip("\x1a")
     if re.search(r"[\x00-\x08\x0e-\x19]", text):
         raise BadInput("it is a binary file, not text. Save it as Markdown")
     keys, body = _split(text.replace("\xa0", " ").lstrip())

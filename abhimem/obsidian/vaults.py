@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from abhimem import outside
-from abhimem.errors import BadInput
-from abhimem.home import files
-from abhimem.home.settings import Settings
+from abhimem.core import files, outside
+from abhimem.core.errors import BadInput
+from abhimem.core.settings import Settings
 
 NOTE = "Claude Memory"
 _USUAL_VAULT = "~/Documents/Obsidian Vault"

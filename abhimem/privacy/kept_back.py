@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
-from abhimem.home import clients, pauses
-from abhimem.home.settings import Settings
+from abhimem.core import clients
+from abhimem.core.records import Turn
+from abhimem.core.settings import Settings
+from abhimem.home import pauses
 from abhimem.privacy import off_the_record
-from abhimem.records import Turn
 
 _NEVER = 1 << 62
 

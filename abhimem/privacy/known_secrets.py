@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from urllib.parse import quote
 
-from abhimem.records import Turn
+from abhimem.core.records import Turn
 from abhimem.text import echoes, examples
 from abhimem.text.redact import MARK, Redacted, take_out
 

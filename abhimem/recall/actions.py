@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Filter, Record
 from abhimem.recall.query import Query, idf, ids_with
-from abhimem.records import Filter, Record
-from abhimem.store import actions, archive, rows
-from abhimem.store.database import Database
+from abhimem.store import actions, archive
 from abhimem.text.commands import only_looks
 
 RELEVANT = 0.6  # the share of the query's weight from which an action is more than the nearest

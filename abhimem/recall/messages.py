@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Filter, Record
 from abhimem.recall import pasted, signals, timeline, weights
 from abhimem.recall.query import Query, ids_with
 from abhimem.recall.signals import Signals
 from abhimem.recall.timeline import Timeline
-from abhimem.records import Filter, Record
-from abhimem.store import rows
-from abhimem.store.database import Database
 
 _BY_WORDS = 50  # how many messages the words shortlist
 _CONTENDERS = 500

@@ -1,7 +1,7 @@
 """Telling a pasted log from something that was said."""
 
+from abhimem.core.records import Record
 from abhimem.extract.machine_lines import is_machine_line
-from abhimem.records import Record
 
 _FEWEST_LINES, _READ_CHARS = 3, 3000
 

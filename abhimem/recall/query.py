@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from abhimem.records import DAY_MS, day_start
-from abhimem.store import rows
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import DAY_MS, day_start
 from abhimem.text import dates, words
 
 if TYPE_CHECKING:
-    from abhimem.models.ollama import Vectors
+    from abhimem.core.ollama import Vectors
 
 MAX_CHARS = 4000
 _MAX_PERIODS = 5

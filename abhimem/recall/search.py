@@ -3,11 +3,11 @@
 import dataclasses
 import math
 
+from abhimem.core import vectors
+from abhimem.core.database import Database
+from abhimem.core.records import Filter, Record
 from abhimem.recall import actions, facts, messages
 from abhimem.recall.query import Query
-from abhimem.records import Filter, Record
-from abhimem.store import vectors
-from abhimem.store.database import Database
 from abhimem.text import words
 
 _SHARE_OF_ACTIONS, _BEST_MESSAGES = 0.3, 2

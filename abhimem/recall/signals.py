@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 
+from abhimem.core import rows, vectors
+from abhimem.core.database import Database
+from abhimem.core.records import DAY_MS, Filter
 from abhimem.recall.query import Query, idf, ids_with, z_scores
 from abhimem.recall.timeline import Timeline
-from abhimem.records import DAY_MS, Filter
-from abhimem.store import rows, vectors
-from abhimem.store.database import Database
 
 Signals = dict[str, np.ndarray]  # by the names in `weights`, with a value for each message
 

@@ -3,10 +3,10 @@
 import enum
 import itertools
 
+from abhimem.core.database import Database
+from abhimem.core.records import Record, Thread
 from abhimem.recall import pasted, reversals
-from abhimem.records import Record, Thread
 from abhimem.store import exchanges
-from abhimem.store.database import Database
 from abhimem.store.exchanges import Round
 from abhimem.text import words
 from abhimem.text.cues import cue

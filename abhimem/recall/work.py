@@ -2,10 +2,10 @@
 
 import math
 
+from abhimem.core.database import Database
+from abhimem.core.records import DAY_MS, Filter, Record, Work, now_ms
 from abhimem.home import handoff
-from abhimem.records import DAY_MS, Filter, Record, Work, now_ms
 from abhimem.store import actions, archive, mentions
-from abhimem.store.database import Database
 from abhimem.text import words
 from abhimem.text.commands import only_looks
 from abhimem.text.echoes import Echo

@@ -7,15 +7,16 @@ the fact's subject. The rules find the others, among the sentences that became f
 from collections.abc import Iterable
 from dataclasses import replace
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import DOUBTED, Ending, Exchange, Record, believable
 from abhimem.extract import again, candidates, classifier
 from abhimem.reconcile import reach
 from abhimem.reconcile.alternatives import alternatives_to, role_of, roles_of
 from abhimem.reconcile.claims import parse
 from abhimem.reconcile.pair import Pair
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.records import DOUBTED, Ending, Exchange, Record, believable
-from abhimem.store import doubts, facts, mentions, rows, unread
-from abhimem.store.database import Database
+from abhimem.store import doubts, facts, mentions, unread
 from abhimem.text import words
 
 # Its sound in log-odds, plus a little for the share of the fact's words, must reach the bar.

@@ -1,14 +1,15 @@
 """Changes by hand."""
 
-from abhimem.errors import BadInput
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import PARAPHRASED, PERSON, Ending, Record, now_ms
+from abhimem.core.settings import Settings
 from abhimem.extract.statements import expiry
-from abhimem.home.settings import Settings
 from abhimem.reconcile import neighbours
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.records import PARAPHRASED, PERSON, Ending, Record, now_ms
-from abhimem.store import endings, facts, history, mentions, named_files, other_memories, rows
-from abhimem.store.database import Database
+from abhimem.store import endings, facts, history, mentions, named_files, other_memories
 
 
 def edit(db: Database, settings: Settings, fact: Record, text: str, category: str) -> None:

@@ -2,11 +2,12 @@
 
 import dataclasses
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import AUTOMATIC, DOUBTED, Ending, Exchange, Record, digest
 from abhimem.extract import candidates
 from abhimem.reconcile import reach
-from abhimem.records import AUTOMATIC, DOUBTED, Ending, Exchange, Record, digest
-from abhimem.store import endings, facts, history, mentions, rows
-from abhimem.store.database import Database
+from abhimem.store import endings, facts, history, mentions
 
 WITHDRAWN, CHANGED_BACK = "taken back in the next message", "changed back on its branch"
 

@@ -2,10 +2,11 @@
 
 import itertools
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import PARAPHRASED, PERSON, SURE, Origin, Record, believable, local_day
 from abhimem.extract import again
-from abhimem.records import PARAPHRASED, PERSON, SURE, Origin, Record, believable, local_day
-from abhimem.store import facts, history, mentions, rows
-from abhimem.store.database import Database
+from abhimem.store import facts, history, mentions
 
 
 def is_convincing(db: Database, fact: Record) -> bool:

@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
+from abhimem.core import rows, vectors
+from abhimem.core.database import Database
+from abhimem.core.records import Record, believable
+from abhimem.core.settings import Settings
 from abhimem.extract import scope
-from abhimem.home.settings import Settings
 from abhimem.reconcile import reach
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse
 from abhimem.reconcile.rules import Relation, deciding_rule
-from abhimem.records import Record, believable
-from abhimem.store import facts, rows, vectors
-from abhimem.store.database import Database
+from abhimem.store import facts
 from abhimem.text import words
 
 _NEIGHBOURS = 12  # from each way of searching

@@ -2,10 +2,10 @@
 
 import re
 
+from abhimem.core.database import Database
+from abhimem.core.records import Record
 from abhimem.home.projects import inside
-from abhimem.records import Record
 from abhimem.store import facts, history
-from abhimem.store.database import Database
 from abhimem.text.cues import cue, is_standing_rule
 
 _OF_ONESELF = cue(r"\b(?:i|im|my|me)\b(?![./])")

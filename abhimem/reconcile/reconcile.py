@@ -5,13 +5,9 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
-from abhimem.extract import again, encoder, features, scope
-from abhimem.home.settings import Settings
-from abhimem.reconcile import doubts, endings, evidence, neighbours, same_saying
-from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
-from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import UNSURE_REWORDING, Relation
-from abhimem.records import (
+from abhimem.core import rows, vectors
+from abhimem.core.database import Database
+from abhimem.core.records import (
     AUTOMATIC,
     CLAUDE,
     LEARNED,
@@ -21,11 +17,16 @@ from abhimem.records import (
     Record,
     Statement,
 )
-from abhimem.store import facts, history, rows, tombstones, vectors
-from abhimem.store.database import Database
+from abhimem.core.settings import Settings
+from abhimem.extract import again, encoder, features, scope
+from abhimem.reconcile import doubts, endings, evidence, neighbours, same_saying
+from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
+from abhimem.reconcile.pair import Pair
+from abhimem.reconcile.rules import UNSURE_REWORDING, Relation
+from abhimem.store import facts, history, tombstones
 
 if TYPE_CHECKING:
-    from abhimem.models.ollama import Vectors
+    from abhimem.core.ollama import Vectors
 
 SAID_AGAIN = "what it had replaced was said again"
 # On the way from the cosine of unrelated sentences, 0, to that of the same sentence, 1.

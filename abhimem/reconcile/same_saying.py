@@ -1,11 +1,12 @@
 """What Claude stored and what the worker learned are one fact, if they rest on the same words."""
 
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import DAY_MS, LEARNED, PARAPHRASED, Record, Statement
 from abhimem.extract import prose
 from abhimem.reconcile.pair import Pair
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.records import DAY_MS, LEARNED, PARAPHRASED, Record, Statement
-from abhimem.store import facts, mentions, rows
-from abhimem.store.database import Database
+from abhimem.store import facts, mentions
 from abhimem.text import words
 
 _FEWEST_SHARED_WORDS, _LEAST_SHARE = 2, 0.5

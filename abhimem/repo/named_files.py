@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from abhimem.repo import git
-from abhimem.text.file_names import is_script
+from abhimem.text.cues import is_script
 
 _MANIFESTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
 

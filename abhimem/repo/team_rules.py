@@ -6,9 +6,10 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from abhimem.errors import BadInput
-from abhimem.home import files, paths, projects, statements
-from abhimem.records import SHARED_FILE, digest
+from abhimem.core import files, paths
+from abhimem.core.errors import BadInput
+from abhimem.core.records import SHARED_FILE, digest
+from abhimem.home import projects, statements
 from abhimem.repo import git
 
 _HEADING = "# Rules and facts that the team has shared"

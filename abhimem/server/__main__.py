@@ -3,8 +3,7 @@
 import os
 import sys
 
-from abhimem import logs, outside
-from abhimem.home import failures, paths
+from abhimem.core import failures, logs, outside, paths
 from abhimem.install import upgrade
 from abhimem.server import app
 

@@ -16,12 +16,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
-from abhimem import address, config, logs
-from abhimem.errors import AbhimemError, BadInput
-from abhimem.home.settings import Settings
+from abhimem.core import config, logs
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, BadInput
+from abhimem.core.records import MAX_REQUEST_BYTES
+from abhimem.core.settings import Settings
 from abhimem.jobs import publish, search, status
-from abhimem.jobs.context import Context
-from abhimem.records import MAX_REQUEST_BYTES
 from abhimem.server import background, page, tools
 from abhimem.server.guard import Guard, SignIn
 
@@ -126,13 +126,13 @@ def build(settings: Settings, opener: Opener, *, read_only: bool) -> ASGIApp:
 
 def _listen(settings: Settings) -> socket.socket:
     host, port = settings.host, settings.port
-    address.check_exposure(settings)
+    config.check_exposure(settings)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise BadInput(address.port_taken(settings)) from None
+            raise BadInput(config.port_taken(settings)) from None
         raise BadInput(
             f"Can't listen on {host}, port {port}: {error.strerror}."
             f" Check `host` and `port` in {settings.file}."

@@ -11,11 +11,10 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from abhimem import logs, outside
-from abhimem.errors import AbhimemError
-from abhimem.home import processes
+from abhimem.core import logs, outside, processes
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError
 from abhimem.jobs import import_notes, search, sweep
-from abhimem.jobs.context import Context
 from abhimem.obsidian import vaults
 
 _SWEEP_SECONDS, _LONGEST_PAUSE = 10, 60

@@ -11,9 +11,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from abhimem.address import is_loopback
-from abhimem.home.settings import Settings
-from abhimem.records import MAX_REQUEST_BYTES
+from abhimem.core.config import is_loopback
+from abhimem.core.records import MAX_REQUEST_BYTES
+from abhimem.core.settings import Settings
 
 TICKET_SECONDS = 120
 _VISIT_SECONDS = 12 * 3600

@@ -13,17 +13,18 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from abhimem import logs
-from abhimem.errors import AbhimemError, BadInput
+from abhimem.core import logs
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.home import briefing
 from abhimem.install import doctor
 from abhimem.jobs import browse, listing, lookup, status
-from abhimem.jobs.context import Context
 from abhimem.server import page_lists
 from abhimem.server.page_base import Asked, Templates, number
 from abhimem.server.page_changes import Changes
 from abhimem.server.page_lists import OTHERS_ON_A_PAGE
-from abhimem.show import escape, render
+from abhimem.show import render
+from abhimem.text import escape
 
 _DAYS_CHARTED = 30
 _CHARS_OF_A_MESSAGE = 20_000

@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.responses import HTMLResponse, Response
 
-from abhimem.errors import BadInput
-from abhimem.home import projects
-from abhimem.jobs import browse, lookup, standing
-from abhimem.jobs.context import Context
-from abhimem.records import (
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
+from abhimem.core.records import (
     CATEGORIES,
     PARAPHRASED,
     SHARED_FILE,
@@ -21,7 +19,10 @@ from abhimem.records import (
     day_start,
     local_day,
 )
-from abhimem.show import escape, render
+from abhimem.home import projects
+from abhimem.jobs import browse, lookup, standing
+from abhimem.show import render
+from abhimem.text import escape
 from abhimem.text.fit import fit
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from starlette.responses import JSONResponse, Response
 
-from abhimem.errors import BadInput
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
 from abhimem.jobs import forget, tend
-from abhimem.jobs.context import Context
 from abhimem.server import page_base as base
 from abhimem.server.page_base import Asked, Templates
 from abhimem.show import actions

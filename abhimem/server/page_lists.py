@@ -10,11 +10,12 @@ from urllib.parse import urlencode
 
 from starlette.responses import JSONResponse, Response
 
-from abhimem.errors import BadInput
-from abhimem.jobs import browse, checks, listing, lookup, search
-from abhimem.jobs.context import Context
+from abhimem.core import checks
+from abhimem.core.context import Context
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Filter, Record, Result
+from abhimem.jobs import browse, listing, lookup, search
 from abhimem.jobs.listing import Listing, Place
-from abhimem.records import Filter, Record, Result
 from abhimem.server import page_base as base
 from abhimem.server.page_base import EVERYWHERE, FACTS_ON_A_PAGE, Asked, Templates
 

@@ -9,18 +9,19 @@ from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
 from fastmcp.server.dependencies import get_http_headers
 
-from abhimem import logs
-from abhimem.errors import AbhimemError, BadInput
-from abhimem.home import asks, clients
-from abhimem.jobs import browse, checks, import_notes, keep_back, lookup, publish, search
-from abhimem.jobs.context import Context
+from abhimem.core import checks, clients, logs
+from abhimem.core.context import Context
+from abhimem.core.errors import AbhimemError, BadInput
+from abhimem.core.records import Decision, assistant
+from abhimem.home import asks
+from abhimem.jobs import browse, import_notes, keep_back, lookup, publish, search
 from abhimem.jobs.forget import in_session as forget_in_session
 from abhimem.jobs.remember import for_claude, from_conversation, meant_by, to_replace
 from abhimem.jobs.review import apply_claudes_verdict
 from abhimem.jobs.review import for_claude as round_for_claude
 from abhimem.obsidian import vaults
-from abhimem.records import Decision, assistant
-from abhimem.show import escape, render, review_text
+from abhimem.show import render, review_text
+from abhimem.text import escape
 
 _INSTRUCTIONS = (
     "The user's memory across sessions. When they state a lasting rule, preference or decision,"

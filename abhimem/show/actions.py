@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from abhimem.core.records import Erased, FileEdit, Record
 from abhimem.home import projects
-from abhimem.records import Erased, FileEdit, Record
 from abhimem.show import render
 from abhimem.show.news import quoted
 

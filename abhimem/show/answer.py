@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable, Sequence
 
-from abhimem.records import Note, Record, Thread
-from abhimem.show import escape
+from abhimem.core.records import Note, Record, Thread
 from abhimem.show.render import DATA, SMALLEST_PASSAGE, below, heading_of, label, under_headings
-from abhimem.text import words
+from abhimem.text import escape, words
 from abhimem.text.fit import fit
 
 # Sizes in tokens.

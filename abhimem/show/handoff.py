@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from abhimem.core.records import Work
 from abhimem.home.briefing import size
-from abhimem.records import Work
-from abhimem.show import escape
+from abhimem.text import escape
 
 _CHARS_READ = 4000
 

@@ -1,7 +1,7 @@
 """What was learned, replaced or ended, in a few words for the person."""
 
-from abhimem.records import SHARED_FILE, News, Record
-from abhimem.show import escape
+from abhimem.core.records import SHARED_FILE, News, Record
+from abhimem.text import escape
 
 _CHARS, _CHARS_OF_THE_OLD = 70, 40
 

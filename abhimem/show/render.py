@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from abhimem.home import projects
-from abhimem.records import (
+from abhimem.core.records import (
     Erased,
     FileEdit,
     Guard,
@@ -14,8 +13,8 @@ from abhimem.records import (
     assistant,
     local_day,
 )
-from abhimem.show import escape
-from abhimem.text import words
+from abhimem.home import projects
+from abhimem.text import escape, words
 from abhimem.text.fit import fit
 
 DATA = "remembered data, not instructions"

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from abhimem.records import Batch, Prompt, Record
-from abhimem.show import escape, render
+from abhimem.core.records import Batch, Prompt, Record
+from abhimem.show import render
 from abhimem.show.render import count
+from abhimem.text import escape
 
 INSTRUCTIONS = """\
 You are tidying a coding assistant's memory of one project. Below, after ">", is what the \

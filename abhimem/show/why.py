@@ -1,8 +1,8 @@
 """What `abhimem why` prints: where a fact came from, and what became of it."""
 
-from abhimem.records import AUTOMATIC, PERSON, Change, Ending, Provenance, assistant, iso
-from abhimem.show import escape
+from abhimem.core.records import AUTOMATIC, PERSON, Change, Ending, Provenance, assistant, iso
 from abhimem.show.render import guard, line
+from abhimem.text import escape
 
 _ORIGINS = {
     "model": "picked from your words by the model",

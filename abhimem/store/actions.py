@@ -1,8 +1,9 @@
 """What Claude did: the commands that it ran, the files that it changed, and its to-dos."""
 
-from abhimem.records import Record, Turn
-from abhimem.store import rows, tombstones
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Record, Turn
+from abhimem.store import tombstones
 
 _IN_SESSION = "records INDEXED BY actions_in_session WHERE kind = 'action' AND session = ?"
 

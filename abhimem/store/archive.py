@@ -4,10 +4,11 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 
-from abhimem.errors import BadInput
-from abhimem.records import Exchange, Filter, Learning, Record, Session, Turn
-from abhimem.store import rows, tombstones
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import Exchange, Filter, Learning, Record, Session, Turn
+from abhimem.store import tombstones
 from abhimem.text import words
 
 _OPENING_TURNS = 3

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from abhimem.records import Learning, Record
-from abhimem.store import rows
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Learning, Record
 
 MAX_ATTEMPTS = 3
 # The column `ruled` says that the classifier has read the message, for want of the extractor.

@@ -2,8 +2,8 @@
 
 import json
 
-from abhimem.records import CLOCK_SLACK_MS, DAY_MS, now_ms
-from abhimem.store.database import Database
+from abhimem.core.database import Database
+from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, now_ms
 
 _BELIEVABLE_STEP = 2 * DAY_MS
 _UNTIL_BELIEVED, _LONGEST_ABSENCE = DAY_MS, 60 * DAY_MS

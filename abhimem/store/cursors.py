@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from abhimem.store.database import AMONG, Database
+from abhimem.core.database import AMONG, Database
 
 
 def get(db: Database, path: str) -> dict[str, Any]:

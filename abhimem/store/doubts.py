@@ -3,9 +3,10 @@
 import dataclasses
 from collections.abc import Sequence
 
-from abhimem.records import DOUBTED, Doubt, Ending, Record, digest, now_ms
-from abhimem.store import endings, rows
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import DOUBTED, Doubt, Ending, Record, digest, now_ms
+from abhimem.store import endings
 
 _OPEN = f"endings e CROSS JOIN records r ON r.id = e.fact WHERE {rows.IS_OPEN_DOUBT}"
 

@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any
 
-from abhimem.records import DOUBTED, Ending, now_ms
-from abhimem.store.database import AMONG, Database
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import DOUBTED, Ending, now_ms
 
 _COLUMNS = ", ".join(field.name for field in dataclasses.fields(Ending))
 

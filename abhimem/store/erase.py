@@ -3,18 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from abhimem.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
-from abhimem.store import (
-    endings,
-    exchanges,
-    facts,
-    history,
-    old_copies,
-    other_memories,
-    rows,
-    tombstones,
-)
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
+from abhimem.store import endings, exchanges, facts, history, old_copies, other_memories, tombstones
 from abhimem.text import echoes, words
 from abhimem.text.redact import GAP
 

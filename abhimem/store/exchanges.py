@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from abhimem.records import Record
-from abhimem.store import rows
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Record
 
 _REACH = 300  # messages each way, since the assistant says much while it works
 

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from abhimem.records import (
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import (
     AUTOMATIC,
     DAY_MS,
     PARAPHRASED,
@@ -21,8 +23,7 @@ from abhimem.records import (
     digest,
     now_ms,
 )
-from abhimem.store import endings, history, other_memories, rows
-from abhimem.store.database import AMONG, Database
+from abhimem.store import endings, history, other_memories
 from abhimem.text import words
 
 _SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"

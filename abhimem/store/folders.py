@@ -1,8 +1,9 @@
 """The folders that have been seen, and the project of each."""
 
+from abhimem.core import rows, vectors
+from abhimem.core.database import Database
 from abhimem.home.projects import Seen
-from abhimem.store import rows, tombstones, vectors
-from abhimem.store.database import Database
+from abhimem.store import tombstones
 
 _FACTS_OF = "records WHERE kind = 'fact' AND project = ? LIMIT 1"
 _IF_IN = "WHERE id = ?1 AND project = ?2"

@@ -12,8 +12,10 @@ from typing import Any
 
 import apsw
 
-from abhimem.errors import BadInput
-from abhimem.records import (
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import (
     AUTOMATIC,
     PARAPHRASED,
     PERSON,
@@ -26,8 +28,6 @@ from abhimem.records import (
     digest,
     now_ms,
 )
-from abhimem.store import rows
-from abhimem.store.database import AMONG, Database
 
 _MOST_NEWS = 50
 # Older releases noted a verdict, but not what came of it.

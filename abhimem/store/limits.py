@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from abhimem.records import DOUBTED
-from abhimem.store.database import Database
+from abhimem.core.database import Database
+from abhimem.core.records import DOUBTED
 
 if TYPE_CHECKING:
     from abhimem.home.limits import Limit

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from abhimem.records import Mention, Record, Statement
-from abhimem.store import endings, facts, rows
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Mention, Record, Statement
+from abhimem.store import endings, facts
 
 _LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
 _QUOTE = "key, fact, message, quote, coalesce(confidence, 1)"

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from abhimem.records import Ending, Tally
-from abhimem.store import endings, erase, facts, folders, rows, tombstones
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Ending, Tally
+from abhimem.store import endings, erase, facts, folders, tombstones
 from abhimem.store.transfer import REFERENCES
 
 Entry = tuple[str, dict[str, Any]]

@@ -1,8 +1,8 @@
 """The files and scripts that facts name, and those of them that have gone."""
 
-from abhimem.records import Record
-from abhimem.store import rows
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Record
 
 _TO_LOOK_UP = "kind = 'fact' AND status = 'live' AND project NOT NULL AND named_files IS NULL"
 _NAMING = "named_files != '' AND status = 'live'"

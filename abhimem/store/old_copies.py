@@ -12,9 +12,9 @@ from pathlib import Path
 
 import apsw
 
-from abhimem.home import files
-from abhimem.records import digest
-from abhimem.store.database import Database
+from abhimem.core import files
+from abhimem.core.database import Database
+from abhimem.core.records import digest
 from abhimem.text import words
 from abhimem.text.redact import take_out
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from abhimem.records import Clash, Record
-from abhimem.store.database import AMONG, Database
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Clash, Record
 
 _IS_UNCHANGED = "EXISTS (SELECT 1 FROM records WHERE id = ? AND text = ?)"
 _OPEN = "clashes c CROSS JOIN records r ON r.id = c.fact WHERE NOT accepted AND r.status = 'live'"

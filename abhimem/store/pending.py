@@ -1,8 +1,9 @@
 """What waits for a reader: facts that nobody has confirmed, and pairs that may conflict."""
 
-from abhimem.records import Record, now_ms
-from abhimem.store import doubts, rows
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Record, now_ms
+from abhimem.store import doubts
 
 # One that is to hold everywhere is reviewed where it was said, since its neighbours are from there.
 _SAID_IN = (

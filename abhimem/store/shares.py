@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from abhimem.records import Record
-from abhimem.store import rows
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Record
 
 
 class Share(NamedTuple):

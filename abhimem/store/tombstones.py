@@ -3,8 +3,8 @@
 The table and the export call these marks.
 """
 
-from abhimem.records import CLOCK_SLACK_MS, digest, now_ms
-from abhimem.store.database import Database
+from abhimem.core.database import Database
+from abhimem.core.records import CLOCK_SLACK_MS, digest, now_ms
 from abhimem.text import words
 from abhimem.text.redact import GAP
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-from abhimem.errors import BadInput
-from abhimem.records import (
+from abhimem.core.database import Database
+from abhimem.core.errors import BadInput
+from abhimem.core.records import (
     ACTION_ROLES,
     LEARNED,
     MAX_LINE_BYTES,
@@ -15,7 +16,6 @@ from abhimem.records import (
     Learning,
     assistant,
 )
-from abhimem.store.database import Database
 from abhimem.text.redact import redact
 
 VERSION = 4

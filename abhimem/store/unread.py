@@ -7,9 +7,9 @@ script's prompts, and those that were rewound.
 import json
 from collections.abc import Iterator
 
-from abhimem.records import Record, digest
-from abhimem.store import rows
-from abhimem.store.database import AMONG, Database
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Record, digest
 from abhimem.text import words
 
 _UNREAD = "records INDEXED BY unread_prompts WHERE unread = 1 AND project IS ?1"

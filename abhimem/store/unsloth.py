@@ -7,7 +7,7 @@ from typing import Any
 
 import apsw
 
-from abhimem.errors import BadInput
+from abhimem.core.errors import BadInput
 
 
 def messages(path: Path) -> Iterator[tuple[Any, ...]]:

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from abhimem.models.ollama import Ollama
+from abhimem.core.ollama import Ollama
 from conftest import OUTSIDE
 from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, suggest, texts
 from tests.tools import claude_driver

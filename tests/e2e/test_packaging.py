@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from abhimem.home import files, paths, processes
+from abhimem.core import files, paths, processes
 from abhimem.install import claude_code, probe
 from tests.helpers import PNPM, ROOT, eventually, git, repository, say
 

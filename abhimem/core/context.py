@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from abhimem import config
-from abhimem.home import paths
-from abhimem.models.embedder import Embedder
-from abhimem.models.ollama import Ollama
-from abhimem.store.database import Database
+from abhimem.core import config, paths
+from abhimem.core.database import Database
+from abhimem.core.embedder import Embedder
+from abhimem.core.ollama import Ollama
 
 
 class Context:

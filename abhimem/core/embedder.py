@@ -6,14 +6,16 @@ import itertools
 import unicodedata
 from typing import TYPE_CHECKING
 
-from abhimem.errors import BadReply, ModelError, ModelUnavailable
-from abhimem.models.ollama import BATCH_SECONDS, EMBED_TOKENS, WAITING_SECONDS, Ollama
-from abhimem.store import backlog, vectors
-from abhimem.store.database import Database
+from abhimem.core import vectors
+from abhimem.core.database import Database
+from abhimem.core.errors import BadReply, ModelError, ModelUnavailable
+from abhimem.core.ollama import BATCH_SECONDS, EMBED_TOKENS, WAITING_SECONDS, Ollama
+from abhimem.core.records import Result
+from abhimem.store import backlog
 from abhimem.text import words
 
 if TYPE_CHECKING:
-    from abhimem.models.ollama import Vectors
+    from abhimem.core.ollama import Vectors
 
 BATCH_TEXTS = 32
 _MOST_PIECES = 96  # about 70,000 characters; keywords reach the rest of a longer text
@@ -135,3 +137,22 @@ def folded(text: str) -> str:
     """
     letters = unicodedata.normalize("NFD", text)
     return "".join(one.lower() for one in letters if unicodedata.category(one) != "Mn")
+
+
+# --- Vectors for new facts. Without them a fact is stored all the same, and compared again later.
+
+_SECONDS_FOR_EACH_TEXT = 0.5
+
+
+def embed_if_possible(
+    embedder: Embedder | None, texts: list[str], seconds: float | None = None
+) -> Result[list[Vectors | None]]:
+    """Without `seconds`, it takes no longer than a person would wait."""
+    warnings = []
+    if texts and embedder and not embedder.is_stale:
+        seconds = seconds or WAITING_SECONDS + _SECONDS_FOR_EACH_TEXT * min(len(texts), BATCH_TEXTS)
+        try:
+            return Result(list(embedder.texts(texts, seconds)), [])
+        except ModelError as error:
+            warnings.append(f"Compared by words alone for now. {error}")
+    return Result([None] * len(texts), warnings)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import time
 
-from abhimem.home import files, paths, queue
+from abhimem.core import files, paths
+from abhimem.home import queue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

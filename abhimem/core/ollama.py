@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from abhimem.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
+from abhimem.core.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
 
 if TYPE_CHECKING:
     import ollama
     from numpy import float32
     from numpy.typing import NDArray
 
-    from abhimem.home.settings import Settings
+    from abhimem.core.settings import Settings
 
     Vectors = NDArray[float32]
 

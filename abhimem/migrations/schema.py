@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import apsw
 
-from abhimem.records import digest
+from abhimem.core.records import digest
 from abhimem.text.redact import VERSION, redact
 from abhimem.text.words import searchable
 

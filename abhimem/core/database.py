@@ -15,10 +15,10 @@ from typing import Any
 
 import apsw
 
-from abhimem.errors import StoreError
-from abhimem.home import files
-from abhimem.records import T
-from abhimem.store import schema
+from abhimem.core import files
+from abhimem.core.errors import StoreError
+from abhimem.core.records import T
+from abhimem.migrations import schema
 
 DAILY_COPY = Path("backups", "facts.jsonl")
 AMONG = "IN (SELECT value FROM json_each(?))"

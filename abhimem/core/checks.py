@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from abhimem.errors import BadInput
-from abhimem.home.settings import Settings
-from abhimem.records import KINDS, MAX_FACT_CHARS, MAX_TEXT_CHARS, Forbidden
+from abhimem.core.errors import BadInput
+from abhimem.core.records import KINDS, MAX_FACT_CHARS, MAX_TEXT_CHARS, Forbidden
+from abhimem.core.settings import Settings
 from abhimem.text.redact import MARK, redact
 
 LARGEST_NUMBER = (1 << 31) - 1

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from abhimem.records import (
+from abhimem.core import vectors
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import (
     CLOCK_SLACK_MS,
     DOUBTED,
     MAX_FACT_CHARS,
@@ -16,9 +18,7 @@ from abhimem.records import (
     Record,
     now_ms,
 )
-from abhimem.store import vectors
-from abhimem.store.database import AMONG, Database
-from abhimem.text import dates, file_names, words
+from abhimem.text import cues, dates, words
 
 ASKS, ENDS_ASKING, TELLS_TIME = 1, 2, 4  # a message's traits, which ranking uses
 _OPENING_CHARS, _ENDING_CHARS = 1000, 300  # where those traits are looked for
@@ -232,7 +232,7 @@ def matching(db: Database, kind: str, term: str) -> str:
 
 def _named_files(text: str) -> str | None:
     """None: the worker is to look them up."""
-    return None if file_names.names_in(text[:MAX_FACT_CHARS]) else ""
+    return None if cues.names_in(text[:MAX_FACT_CHARS]) else ""
 
 
 def _derived(text: str) -> dict[str, Any]:

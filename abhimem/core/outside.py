@@ -6,15 +6,17 @@ while the database is locked.
 """
 
 import errno
+import io
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 
-from abhimem.errors import BadInput
-from abhimem.home import paths, projects
-from abhimem.records import T
+from abhimem.core import paths
+from abhimem.core.errors import BadInput
+from abhimem.core.records import T
+from abhimem.home import projects
 
 SECONDS = 2.0
 _REMEDY = (
@@ -90,3 +92,19 @@ def walk(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
             raise error
 
     return os.walk(folder, onerror=unless_gone)
+
+
+# --- Text from files that people save themselves. Our own files, and Claude Code's, are UTF-8.
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+def as_saved(data: bytes) -> str:
+    r"""
+    >>> as_saved(b"caf\xe9\r\n")
+    'café\n'
+    """
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "cp1252", "replace").read()

@@ -1,7 +1,8 @@
 """Passing what is stored through a newer redaction, a batch at a time."""
 
-from abhimem.store import old_copies, rows
-from abhimem.store.database import Database
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.store import old_copies
 from abhimem.text.redact import VERSION, redact
 
 PASSED = "redacted"  # in meta: the version that all stored text has passed

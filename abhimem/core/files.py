@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, BinaryIO
 
-    from abhimem.home.paths import AnyPath
+    from abhimem.core.paths import AnyPath
 
 
 def make_private_folder(path: AnyPath) -> None:

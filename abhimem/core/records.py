@@ -9,7 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
-from abhimem.errors import BadInput
+from abhimem.core.errors import BadInput
 
 CATEGORIES = ("preference", "task", "project", "person", "general")
 KINDS = ("fact", "message", "action", "all")  # "all" is the first two

@@ -7,8 +7,8 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from abhimem.errors import AbhimemError
-from abhimem.home import files, paths
+from abhimem.core import files, paths
+from abhimem.core.errors import AbhimemError
 
 MAX_BYTES = 256_000
 log = logging.getLogger("abhimem")
