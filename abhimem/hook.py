@@ -12,19 +12,9 @@ import sys
 
 from abhimem.core import clients, failures, files, paths, processes, settings
 from abhimem.core.settings import BadSetting
-from abhimem.home import (
-    briefing,
-    checkout,
-    excluded,
-    handoff,
-    moves,
-    notices,
-    pauses,
-    projects,
-    queue,
-    sightings,
-)
-from abhimem.home.checkout import Checkout
+from abhimem.home import briefing, handoff, notices, pauses, queue
+from abhimem.projects import checkout, excluded, moves, projects
+from abhimem.projects.checkout import Checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -122,7 +112,7 @@ class Call:
 
     def note(self, folder: str, place: projects.Place) -> Checkout:
         at = checkout.at(folder)
-        could(sightings.note, self.profile, folder, place)
+        could(checkout.note_place, self.profile, folder, place)
         could(checkout.note, self.profile, folder, at)
         return at
 

@@ -7,7 +7,8 @@ import sys
 from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
-from abhimem.jobs import browse, lookup, scopes
+from abhimem.jobs import browse
+from abhimem.projects import lookup, scopes
 from abhimem.show import news, render, told
 
 _SECONDS_TO_WAIT = 2.5

@@ -7,7 +7,7 @@ from pathlib import Path
 from abhimem.core import files, outside, paths
 from abhimem.core.records import Note
 from abhimem.home import statements
-from abhimem.home.projects import Place
+from abhimem.projects.projects import Place
 from abhimem.text.redact import redact
 
 _INDEX = "MEMORY.md"

@@ -6,16 +6,17 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from abhimem.capture import claude, places
+from abhimem.capture import claude
 from abhimem.capture.reader import State
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import CLOCK_SLACK_MS, Learning, Turn, now_ms
 from abhimem.core.settings import Settings
-from abhimem.home import excluded, notices, projects
-from abhimem.home.projects import Place
+from abhimem.home import notices
 from abhimem.privacy.kept_back import Exchange, Exchanges
+from abhimem.projects import excluded, folders, projects
+from abhimem.projects.projects import Place
 from abhimem.store import actions, archive, backlog, erase, mentions, tombstones
 from abhimem.text import cues
 
@@ -46,9 +47,9 @@ class Filing:
         self._db, self._settings, self._state, self._learning = db, settings, state, learning
         hooks_folder = state["folder"] if hooked else None  # not one that the session went on to
         self._locate = cache(
-            lambda folder: places.locate(db, settings, folder, hooked=folder == hooks_folder)
+            lambda folder: folders.locate(db, settings, folder, hooked=folder == hooks_folder)
         )
-        self._project = cache(lambda folder: places.register(db, settings, self._locate(folder)))
+        self._project = cache(lambda folder: folders.register(db, settings, self._locate(folder)))
         self._is_kept_out = cache(lambda session: excluded.has_session(settings, session))
         self._exchanges = Exchanges(settings, state, parent)
 

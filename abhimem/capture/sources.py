@@ -22,7 +22,8 @@ from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Learning, Tally, now_ms
 from abhimem.core.settings import Settings
-from abhimem.home import excluded, queue
+from abhimem.home import queue
+from abhimem.projects import excluded
 
 _DRIFTED = (
     "{} has rows that abhimem can't read, so nothing in them is remembered. Claude Code's format"

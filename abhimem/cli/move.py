@@ -46,7 +46,7 @@ def _move_fact(id: int, project: str | None, everywhere: bool, as_json: bool) ->
 
 
 def _move_project(old: str, new: str, as_json: bool) -> None:
-    from abhimem.jobs import move_project
+    from abhimem.projects import move_project
 
     with opened() as context:
         moved = after_warning(move_project.move(context, old, new))

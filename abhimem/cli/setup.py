@@ -124,7 +124,7 @@ def ui(no_browser: bool, as_json: bool) -> None:
 @click.option("--undo", is_flag=True, help="Let it back in.")
 def exclude(folder: str, undo: bool) -> None:
     """Keep a folder, its subfolders and its worktrees out."""
-    from abhimem.jobs import exclude
+    from abhimem.projects import exclude
 
     if undo:
         say(f"{exclude.undo(folder)} is no longer excluded.")

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from abhimem.home.checkout import Checkout
+    from abhimem.projects.checkout import Checkout
 
 NAMES = CLAUDE_CODE, CODEX = "claude-code", "codex"  # as the archive calls them
 MCP_HEADER = "abhimem-client"  # tells the server that a call is Codex's

@@ -16,7 +16,7 @@ from pathlib import Path
 from abhimem.core import paths
 from abhimem.core.errors import BadInput
 from abhimem.core.records import T
-from abhimem.home import projects
+from abhimem.projects import projects
 
 SECONDS = 2.0
 _REMEDY = (

@@ -7,14 +7,15 @@ import re
 import time
 
 from abhimem.guards import patterns, shell
-from abhimem.home import briefing, checkout, firings, limits, projects
+from abhimem.home import briefing, firings, limits
+from abhimem.projects import checkout, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from abhimem.home.checkout import Checkout
+    from abhimem.projects.checkout import Checkout
 
     Json = dict[str, Any]
     Scope = tuple[Json, Checkout]  # a project's shortlist, and the session's place in it

@@ -9,8 +9,9 @@ import os
 import time
 
 from abhimem.core import files, paths
-from abhimem.home import limits, projects
-from abhimem.home.checkout import Checkout
+from abhimem.home import limits
+from abhimem.projects import projects
+from abhimem.projects.checkout import Checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

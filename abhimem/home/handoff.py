@@ -6,7 +6,7 @@ import os
 import time
 
 from abhimem.core import paths
-from abhimem.home import projects
+from abhimem.projects import projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,14 +9,15 @@ import os
 import re
 
 from abhimem.core import files, paths
-from abhimem.home import projects, statements
+from abhimem.home import statements
+from abhimem.projects import projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
-    from abhimem.home.checkout import Checkout
+    from abhimem.projects.checkout import Checkout
 
     Loaded = dict[str, str]  # each file's prose, by its path
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from abhimem.home.projects import inside
+from abhimem.projects.projects import inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import TypedDict
 
-    from abhimem.home.checkout import Checkout
+    from abhimem.projects.checkout import Checkout
 
     class Limit(TypedDict):
         """A fact holds `only` in this folder and on these branches, or else anywhere but there."""

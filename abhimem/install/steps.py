@@ -17,11 +17,11 @@ from abhimem.core.context import Context
 from abhimem.core.errors import BadInput, ModelError
 from abhimem.core.ollama import Ollama
 from abhimem.core.settings import overrides, read_file
-from abhimem.home import excluded, projects
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
 from abhimem.jobs import catch_up, publish, read
 from abhimem.obsidian import vaults
+from abhimem.projects import excluded, projects
 from abhimem.show import review_text
 from abhimem.show.render import count
 

@@ -4,19 +4,19 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from abhimem.capture import places
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, Ending, believable, now_ms
-from abhimem.home import checkout, queue
-from abhimem.home.checkout import Checkout
-from abhimem.home.projects import Place
+from abhimem.home import queue
 from abhimem.jobs import missing_files, situate
+from abhimem.projects import checkout, folders
+from abhimem.projects.checkout import Checkout
+from abhimem.projects.projects import Place
 from abhimem.reconcile import endings
 from abhimem.repo import branches
 from abhimem.store import endings as stored_endings
-from abhimem.store import folders, named_files
+from abhimem.store import named_files
 
 _DAYS_TO_PULL_A_MERGE = 7  # after its branch was deleted, or if that never gets a commit
 
@@ -43,7 +43,7 @@ def _ask(context: Context, candidates: list[str]) -> None:
         if not unasked or (folder in known and known[folder][0] not in unasked):
             continue
         try:
-            found = places.locate(db, context.settings, folder)
+            found = folders.locate(db, context.settings, folder)
         except (Unreadable, OSError):
             continue
         if found.project not in unasked or found.is_excluded or not found.is_fresh:

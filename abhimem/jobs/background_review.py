@@ -5,7 +5,7 @@ import json
 import re
 from functools import partial
 
-from abhimem.capture import claude, places
+from abhimem.capture import claude
 from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -14,9 +14,10 @@ from abhimem.core.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest
 from abhimem.core.settings import Settings
 from abhimem.jobs import quotes, remember, review
 from abhimem.models import claude_client
+from abhimem.projects import folders
 from abhimem.reconcile import reconcile
 from abhimem.show import review_text
-from abhimem.store import folders, history, mentions, pending, unread
+from abhimem.store import history, mentions, pending, unread
 
 CALLS_A_DAY = 4
 _BETWEEN_A_PROJECTS_CALLS = DAY_MS // CALLS_A_DAY
@@ -104,7 +105,7 @@ def _apply(context: Context, project: str | None, batch: Batch, reply: str, read
 def _is_excluded(db: Database, settings: Settings, project: str | None) -> bool:
     own = [folder for folder, (name, _) in folders.known(db).items() if name == project]
     return bool(settings.exclude) and any(
-        places.locate(db, settings, one).is_excluded for one in own
+        folders.locate(db, settings, one).is_excluded for one in own
     )
 
 

@@ -12,9 +12,9 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Tally
-from abhimem.home import projects
-from abhimem.home.projects import Seen
-from abhimem.jobs import catch_up, forget, lookup, other_home, publish
+from abhimem.jobs import catch_up, forget, other_home, publish
+from abhimem.projects import lookup, projects
+from abhimem.projects.projects import Seen
 from abhimem.reconcile import reconcile
 from abhimem.store import erase, old_copies, transfer
 from abhimem.store.merge import Entry, Merge

@@ -21,8 +21,9 @@ from abhimem.core.records import (
 )
 from abhimem.home import briefing, queue
 from abhimem.home import handoff as home_handoff
-from abhimem.home.checkout import Checkout
-from abhimem.jobs import guards, handoff, lookup, other_memories, publish, scopes
+from abhimem.jobs import guards, handoff, other_memories, publish
+from abhimem.projects import lookup, scopes
+from abhimem.projects.checkout import Checkout
 from abhimem.recall import reversals
 from abhimem.show import render
 from abhimem.store import archive, doubts, exchanges, facts

@@ -22,20 +22,12 @@ from abhimem.core.errors import BadInput, ModelError, StoreError
 from abhimem.core.records import Learning, Record, Tally
 from abhimem.extract.judge import Judge
 from abhimem.home import queue
-from abhimem.jobs import (
-    ask_repo,
-    background_review,
-    handoff,
-    learn,
-    lookup,
-    other_memories,
-    publish,
-    read,
-)
+from abhimem.jobs import ask_repo, background_review, handoff, learn, other_memories, publish, read
 from abhimem.jobs.read import Progress
 from abhimem.jobs.run import Run
 from abhimem.migrations import redact_again, rejudge
 from abhimem.migrations.rejudge import Rejudging
+from abhimem.projects import lookup
 from abhimem.reconcile import reconcile
 from abhimem.store import archive, backlog, clock, erase
 

@@ -8,7 +8,8 @@ from abhimem.core import checks, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.records import PERSON, Guard, Record, Result, T, check_category
-from abhimem.jobs import guards, lookup, publish, share, situate
+from abhimem.jobs import guards, publish, share, situate
+from abhimem.projects import lookup
 from abhimem.reconcile import edits
 from abhimem.store import history
 

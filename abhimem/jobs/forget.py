@@ -12,8 +12,9 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
-from abhimem.jobs import keep_back, lookup, publish, scopes
+from abhimem.jobs import keep_back, publish
 from abhimem.obsidian import note, vaults
+from abhimem.projects import lookup, scopes
 from abhimem.reconcile import reconcile
 from abhimem.store import archive, erase, facts, mentions, shares
 

@@ -13,7 +13,8 @@ from abhimem.core.database import Database
 from abhimem.core.records import Forbidden, Guard, Record
 from abhimem.extract.forbids import forbidden_by
 from abhimem.guards import first_test, patterns
-from abhimem.home import firings, projects
+from abhimem.home import firings
+from abhimem.projects import projects
 from abhimem.show import render
 from abhimem.store import facts
 from abhimem.text import escape

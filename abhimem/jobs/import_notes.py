@@ -15,8 +15,9 @@ from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Record, Tally, check_category, digest, now_ms
-from abhimem.jobs import lookup, publish, remember
+from abhimem.jobs import publish, remember
 from abhimem.obsidian import parse, vaults
+from abhimem.projects import lookup
 from abhimem.reconcile import reconcile
 from abhimem.store import cursors, facts
 

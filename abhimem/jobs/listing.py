@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.records import Filter, Record
-from abhimem.jobs import browse, lookup, other_memories, publish, share
+from abhimem.jobs import browse, other_memories, publish, share
+from abhimem.projects import lookup
 from abhimem.store import doubts, named_files, pending
 from abhimem.store import other_memories as stored
 

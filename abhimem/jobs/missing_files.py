@@ -6,8 +6,8 @@ from functools import cache, partial
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Record
-from abhimem.home.checkout import Checkout
 from abhimem.jobs import situate
+from abhimem.projects.checkout import Checkout
 from abhimem.repo import branches
 from abhimem.repo.named_files import PastTree, Tree, commit_at
 from abhimem.store import named_files

@@ -4,13 +4,11 @@ import os
 import re
 import shlex
 
-from abhimem.capture import places
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
-from abhimem.home import moves, projects
-from abhimem.home.projects import Seen
-from abhimem.store import folders
+from abhimem.projects import folders, moves, projects
+from abhimem.projects.projects import Seen
 
 _USUAL_HOME = re.compile(r"(/Users/(?!Shared/)[^/]+|(/var|/usr)?/home/[^/]+|/root)(?=/)")
 _MOST_NAMED = 5
@@ -68,7 +66,7 @@ def _path_here(path: str, home: str | None) -> str | None:
 def _synced(context: Context, theirs: Seen, path: str) -> str | None:
     """The project of the folder at `path`, unless anything speaks against its being theirs."""
     try:
-        found = places.locate(context.db, context.settings, path)
+        found = folders.locate(context.db, context.settings, path)
     except (Unreadable, OSError, ValueError):  # the export may hold a path that no disk takes
         return None
     place = found.place
@@ -78,4 +76,4 @@ def _synced(context: Context, theirs: Seen, path: str) -> str | None:
         is_same = moves.were_made_together(theirs.git, place.stamp)
     else:
         is_same = place.name == place.folder  # a sync may leave .git out
-    return places.register(context.db, context.settings, found) if is_same else None
+    return folders.register(context.db, context.settings, found) if is_same else None

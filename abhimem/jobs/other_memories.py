@@ -13,14 +13,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from abhimem.capture import auto_memory, places
+from abhimem.capture import auto_memory
 from abhimem.core import outside
 from abhimem.core.context import Context
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Clash, believable, digest, now_ms
-from abhimem.home import instructions, projects, queue, statements
-from abhimem.home.checkout import Checkout
-from abhimem.jobs import scopes, situate
+from abhimem.home import instructions, queue, statements
+from abhimem.jobs import situate
+from abhimem.projects import folders, projects, scopes
+from abhimem.projects.checkout import Checkout
 from abhimem.reconcile.other_memories import Lines
 from abhimem.store import facts, other_memories
 from abhimem.text.redact import redact
@@ -36,7 +37,7 @@ def compare_recent_projects(context: Context) -> None:
     newest: dict[str, str] = {}
     for folder in itertools.filterfalse(outside.would_ask, dict.fromkeys(recent)):
         try:
-            found = places.locate(context.db, context.settings, folder)
+            found = folders.locate(context.db, context.settings, folder)
         except (Unreadable, OSError):
             continue
         if found.is_fresh and found.place.exists and not found.is_excluded:

@@ -15,19 +15,10 @@ from abhimem.core.records import News, Record
 from abhimem.home import briefing, statements
 from abhimem.jobs import guards, handoff, questions
 from abhimem.obsidian import note, vaults
+from abhimem.projects import folders
 from abhimem.show import render
 from abhimem.show.news import headline
-from abhimem.store import (
-    archive,
-    doubts,
-    facts,
-    folders,
-    history,
-    limits,
-    other_memories,
-    shares,
-    transfer,
-)
+from abhimem.store import archive, doubts, facts, history, limits, other_memories, shares, transfer
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250

@@ -22,19 +22,9 @@ from abhimem.core.records import (
 )
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
-from abhimem.jobs import (
-    guards,
-    keep_back,
-    learn,
-    lookup,
-    missing_files,
-    publish,
-    quotes,
-    read,
-    scopes,
-    situate,
-)
+from abhimem.jobs import guards, keep_back, learn, missing_files, publish, quotes, read, situate
 from abhimem.privacy import off_the_record
+from abhimem.projects import lookup, scopes
 from abhimem.reconcile import reconcile
 from abhimem.show import render
 from abhimem.store import endings, facts, history

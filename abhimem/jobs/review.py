@@ -14,8 +14,9 @@ from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
 from abhimem.core.settings import Settings
 from abhimem.extract import prose
 from abhimem.extract.candidates import MAX_CHARS
-from abhimem.jobs import lookup, publish
+from abhimem.jobs import publish
 from abhimem.jobs.other_memories import compare_projects
+from abhimem.projects import lookup
 from abhimem.reconcile import edits
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.store import (

@@ -11,7 +11,8 @@ from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
 from abhimem.core.records import Filter, Note, Record, Result, Session
-from abhimem.jobs import browse, lookup, scopes, situate
+from abhimem.jobs import browse, situate
+from abhimem.projects import lookup, scopes
 from abhimem.recall import errors, reversals, threads
 from abhimem.recall import search as ranking
 from abhimem.recall.facts import for_prompt as needed_by

@@ -11,8 +11,9 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result
 from abhimem.home import statements
-from abhimem.home.checkout import Checkout
-from abhimem.jobs import lookup, publish, scopes, situate
+from abhimem.jobs import publish, situate
+from abhimem.projects import lookup, scopes
+from abhimem.projects.checkout import Checkout
 from abhimem.repo import team_rules
 from abhimem.repo.team_rules import TeamRules, mark_of
 from abhimem.store import history, other_memories, shares

@@ -10,8 +10,8 @@ from abhimem.core import outside, paths
 from abhimem.core.context import Context
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Record, Statement, T
-from abhimem.home import checkout
-from abhimem.home.checkout import Checkout
+from abhimem.projects import checkout
+from abhimem.projects.checkout import Checkout
 from abhimem.repo import branches, packages
 from abhimem.text import cues
 

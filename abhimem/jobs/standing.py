@@ -9,8 +9,9 @@ from abhimem.core import failures, files
 from abhimem.core.context import Context
 from abhimem.core.records import Record
 from abhimem.home import briefing, handoff
-from abhimem.home.checkout import Checkout
-from abhimem.jobs import lookup, other_memories, scopes, share
+from abhimem.jobs import other_memories, share
+from abhimem.projects import lookup, scopes
+from abhimem.projects.checkout import Checkout
 from abhimem.store import shares
 
 # "stated": its instruction files say the same. "partly": it is briefed in some projects only.

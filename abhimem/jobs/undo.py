@@ -8,7 +8,8 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import PARAPHRASED, PERSON, Record, Result, now_ms
 from abhimem.home import queue
-from abhimem.jobs import lookup, publish, scopes, share
+from abhimem.jobs import publish, share
+from abhimem.projects import lookup, scopes
 from abhimem.reconcile import edits
 from abhimem.store import backlog, facts, history
 

@@ -4,7 +4,7 @@ import re
 
 from abhimem.core.database import Database
 from abhimem.core.records import Record
-from abhimem.home.projects import inside
+from abhimem.projects.projects import inside
 from abhimem.store import facts, history
 from abhimem.text.cues import cue, is_standing_rule
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from abhimem.core import files, paths
 from abhimem.core.errors import BadInput
 from abhimem.core.records import SHARED_FILE, digest
-from abhimem.home import projects, statements
+from abhimem.home import statements
+from abhimem.projects import projects
 from abhimem.repo import git
 
 _HEADING = "# Rules and facts that the team has shared"

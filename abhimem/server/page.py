@@ -18,7 +18,8 @@ from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.home import briefing
 from abhimem.install import doctor
-from abhimem.jobs import browse, listing, lookup, status
+from abhimem.jobs import browse, listing, status
+from abhimem.projects import lookup
 from abhimem.server import page_lists
 from abhimem.server.page_base import Asked, Templates, number
 from abhimem.server.page_changes import Changes

@@ -19,8 +19,8 @@ from abhimem.core.records import (
     day_start,
     local_day,
 )
-from abhimem.home import projects
-from abhimem.jobs import browse, lookup, standing
+from abhimem.jobs import browse, standing
+from abhimem.projects import lookup, projects
 from abhimem.show import render
 from abhimem.text import escape
 from abhimem.text.fit import fit

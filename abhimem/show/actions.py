@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from abhimem.core.records import Erased, FileEdit, Record
-from abhimem.home import projects
+from abhimem.projects import projects
 from abhimem.show import render
 from abhimem.show.news import quoted
 

@@ -13,7 +13,7 @@ from abhimem.core.records import (
     assistant,
     local_day,
 )
-from abhimem.home import projects
+from abhimem.projects import projects
 from abhimem.text import escape, words
 from abhimem.text.fit import fit
 

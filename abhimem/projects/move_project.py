@@ -8,10 +8,10 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Record, Result
-from abhimem.home import projects
-from abhimem.jobs import catch_up, lookup, publish
+from abhimem.jobs import catch_up, publish
+from abhimem.projects import folders, lookup, projects
 from abhimem.reconcile import reconcile
-from abhimem.store import facts, folders
+from abhimem.store import facts
 
 
 class Moved(NamedTuple):

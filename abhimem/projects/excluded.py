@@ -8,8 +8,8 @@ import sys
 import zlib
 
 from abhimem.core import files, paths
-from abhimem.home import projects
-from abhimem.home.projects import Place, Seen
+from abhimem.projects import projects
+from abhimem.projects.projects import Place, Seen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from abhimem.core import config
 from abhimem.core.errors import BadInput
 from abhimem.core.settings import Settings, check, read_file
-from abhimem.home import excluded, projects
+from abhimem.projects import excluded, projects
 
 _MOST_SEARCHED = 50_000  # folders, for repositories in an excluded one; hooks note any others
 

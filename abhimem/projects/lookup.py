@@ -5,15 +5,14 @@ import difflib
 import os
 import re
 
-from abhimem.capture import places
-from abhimem.capture.places import Located
 from abhimem.core import clients, outside, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Unwritable
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Record
-from abhimem.home import excluded, projects
-from abhimem.store import archive, facts, folders
+from abhimem.projects import excluded, folders, projects
+from abhimem.projects.folders import Located
+from abhimem.store import archive, facts
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
 _ALIKE_AS_A_TYPO = 0.93
@@ -34,11 +33,11 @@ def project(
         return named(context, name)
     found = place(context, name)
     if register:
-        return places.register(context.db, context.settings, found)
+        return folders.register(context.db, context.settings, found)
     if found.change and found.change.parts and not found.is_excluded:
         # Until the repository has taken them in, no one name stands for all of its memory.
         with contextlib.suppress(Unwritable):
-            return places.register(context.db, context.settings, found)
+            return folders.register(context.db, context.settings, found)
     return found.project
 
 
@@ -65,7 +64,7 @@ def destination(context: Context, given: str, *, name_first: bool = False) -> st
         raise BadInput(f"There is no folder {name}.{hint} Correct the path.")
     if found.is_fresh and outside.call(path, lambda: os.path.isfile(path)):
         raise BadInput(f"{name} is a file. Give the project's folder.")
-    return places.register(context.db, context.settings, found)
+    return folders.register(context.db, context.settings, found)
 
 
 def named(context: Context, name: str) -> str:
@@ -138,7 +137,7 @@ def is_project_off(context: Context, given: "paths.AnyPath") -> bool:
 
 def place(context: Context, folder: str) -> Located:
     hooked = folder == context.hooked_folder or outside.would_ask(folder)
-    return places.locate(context.db, context.settings, folder, hooked=hooked)
+    return folders.locate(context.db, context.settings, folder, hooked=hooked)
 
 
 def _as_text(given: "paths.AnyPath") -> str:

@@ -6,9 +6,10 @@ from abhimem.core import outside, paths
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Filter
-from abhimem.home import checkout, limits
-from abhimem.home.checkout import Checkout
-from abhimem.jobs import lookup, situate
+from abhimem.home import limits
+from abhimem.jobs import situate
+from abhimem.projects import checkout, lookup
+from abhimem.projects.checkout import Checkout
 from abhimem.store import limits as stored_limits
 
 Scopes = list[tuple[str, Checkout]]  # each project, with the session's place in it
