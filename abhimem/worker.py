@@ -4,9 +4,9 @@ import contextlib
 import os
 import sys
 
+from abhimem.capture import queue
 from abhimem.core import failures, logs, paths, processes
 from abhimem.core.context import Context
-from abhimem.home import queue
 from abhimem.install import service, upgrade
 from abhimem.jobs import catch_up
 

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abhimem import Memory, hook
+from abhimem.capture import sources
 from abhimem.core import clients
 from abhimem.home import asks
-from abhimem.jobs import catch_up, read
+from abhimem.jobs import catch_up
 from abhimem.jobs.run import Run
 from benchmarks import common, prompts, score_prompts
 
@@ -59,7 +60,7 @@ def replay(author: dict, memory: Memory, scratch: Path) -> Iterator[Step]:
 
 def _after_reading(context) -> Run:
     run = Run(context, background=True)
-    read.live_sessions(context, run.tally)
+    sources.live_sessions(context, run.tally)
     return run
 
 

@@ -24,12 +24,13 @@ from unittest import mock
 import numpy as np
 
 from abhimem import Memory
+from abhimem.capture import queue, sources
 from abhimem.core.database import Database
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import Learning, Tally
-from abhimem.home import briefing, queue
+from abhimem.home import briefing
 from abhimem.install import probe
-from abhimem.jobs import backup, catch_up, read, status
+from abhimem.jobs import backup, catch_up, status
 from abhimem.jobs.run import Run
 from abhimem.text import examples
 from benchmarks import common
@@ -169,7 +170,7 @@ def changes(scale: float, ollama: FakeOllama) -> None:
         path = common.transcript([("user", text), ("assistant", "Noted.")], cwd=str(folder(0)))
         queue.announce(context.profile, path.stem, str(path), str(folder(0)))
         run = Run(context, background=True)
-        read.live_sessions(context, run.tally)
+        sources.live_sessions(context, run.tally)
         catch_up.work_through(run)
         if text not in str(briefing.shortlist(context.profile, str(folder(0)))):
             sys.exit("The turn's fact is not in the briefing.")
@@ -205,7 +206,7 @@ def backlog(scale: float, ollama: FakeOllama) -> None:
         with common.new_memory(ollama_host=ollama.host, embed_model="none") as memory:
             turns = [(role, "ok") for _ in range(count) for role in ("user", "assistant")]
             context, tally = memory._context, Tally()
-            read.given(
+            sources.read_given(
                 context, [common.transcript(turns)], Learning.BACKLOG, tally, catch_up.no_progress
             )
             times: list[float] = []

@@ -16,10 +16,10 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
+from abhimem.capture import queue
 from abhimem.cli import cli
 from abhimem.core import config, paths, processes
 from abhimem.core.records import Statement
-from abhimem.home import queue
 from abhimem.install import claude_code, probe
 from abhimem.reconcile import reconcile
 

@@ -13,10 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from abhimem.capture import queue
 from abhimem.core import config, failures, files, logs, paths, processes
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import MAX_FACT_CHARS
-from abhimem.home import queue
 from abhimem.install import service
 from abhimem.jobs import catch_up, status
 from abhimem.jobs.run import Run

@@ -12,9 +12,10 @@ import time
 
 import pytest
 
+from abhimem.capture import queue
 from abhimem.core import config, failures, files, paths
 from abhimem.core.failures import DAY
-from abhimem.home import briefing, queue
+from abhimem.home import briefing
 from abhimem.install import claude_code, probe
 from abhimem.jobs import backup, change, search, sweep
 from conftest import OUTSIDE

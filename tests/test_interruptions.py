@@ -13,10 +13,10 @@ import time
 import pytest
 
 from abhimem import Memory
+from abhimem.capture import queue
 from abhimem.core import database, files, paths, rows
 from abhimem.core.records import Learning
 from abhimem.extract import prose
-from abhimem.home import queue
 from abhimem.jobs import backup, publish
 from abhimem.store import backlog
 from tests.helpers import (

@@ -7,10 +7,10 @@ from datetime import datetime
 import pytest
 
 from abhimem import Memory
+from abhimem.capture import queue, sources
 from abhimem.core import failures, paths
 from abhimem.extract import classifier, machine_lines, weights
-from abhimem.home import queue
-from abhimem.jobs import battery, catch_up, change, read, remember, status, sweep
+from abhimem.jobs import battery, catch_up, change, remember, status, sweep
 from abhimem.jobs.run import Run
 from abhimem.text import examples
 from tests.fake_ollama import FakeOllama
@@ -343,7 +343,7 @@ def test_the_backfill_waits_on_battery_and_live_sessions_go_first(
     for on_battery, expected in ((True, ["pnpm"]), (False, ["pnpm", "Go", "Perl"])):
         monkeypatch.setattr(battery, "is_in_use", lambda answer=on_battery: answer)
         run_once = Run(memory._context, background=True)
-        read.queue_backfill(memory._context)
+        sources.queue_backfill(memory._context)
         catch_up.work_through(run_once)
         asked = [body["messages"][-1]["content"] for body in ollama.sent("chat")]
         assert len(asked) == len(expected) and all(map(str.__contains__, asked, expected))

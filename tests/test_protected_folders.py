@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from abhimem.capture import queue
 from abhimem.core import config, failures, outside, paths
-from abhimem.home import queue
 from abhimem.install import probe
 from abhimem.jobs import catch_up, import_notes, listing, search, standing, status
 from abhimem.obsidian import note

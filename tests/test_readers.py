@@ -6,9 +6,9 @@ import re
 import pytest
 
 from abhimem import Memory
+from abhimem.capture import queue
 from abhimem.core import paths
 from abhimem.core.records import Decision
-from abhimem.home import queue
 from abhimem.jobs import catch_up, remember, review
 from abhimem.show import review_text
 from tests.helpers import DATA, PNPM, hook, run, say, suggest, texts

@@ -11,13 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Learning, Turn
 from abhimem.jobs import catch_up, sweep
 from abhimem.migrations import redact_again
 from abhimem.obsidian import parse
-from abhimem.store import archive, tombstones
+from abhimem.store import tombstones
 from abhimem.text.redact import GAP, MARK, SECRETS, redact
 from tests.helpers import eventually, files_holding, worker_is_done
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from abhimem.capture.claude_actions import HIDES_STATUS
+from abhimem.capture.claude import HIDES_STATUS
 from abhimem.capture.reader import State, moment, string, texts
 from abhimem.core.records import Author, Turn, digest
 from abhimem.text.commands import without_contents

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from abhimem.capture.reader import State
 from abhimem.core import outside
+from abhimem.core.database import AMONG, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import MAX_LINE_BYTES, digest
 from abhimem.store import unsloth
@@ -145,3 +146,23 @@ def _fingerprint(file: IO[bytes], offset: int) -> str:
     head = file.read(min(offset, 1024))
     file.seek(max(0, offset - 4096))
     return digest(head, file.read(min(offset, 4096)))
+
+
+# --- How far each source file, and each note of the inbox, has been read.
+
+
+def cursor(db: Database, path: str) -> dict[str, Any]:
+    return dict(json.loads(db.value("SELECT state FROM cursors WHERE path = ?", path) or "{}"))
+
+
+def save_cursor(db: Database, path: str, state: dict[str, Any]) -> None:
+    db.run("INSERT OR REPLACE INTO cursors VALUES (?, ?)", path, json.dumps(state))
+
+
+def files_of(db: Database, sessions: list[str]) -> list[str]:
+    """The files that these sessions were read from."""
+    return db.column(f"SELECT path FROM cursors WHERE state ->> 'session' {AMONG}", sessions)
+
+
+def mark_drifted(db: Database, path: str) -> None:
+    db.run("UPDATE cursors SET state = json_set(state, '$.drifted', 1) WHERE path = ?", path)

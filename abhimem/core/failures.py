@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import time
 
+from abhimem.capture import queue
 from abhimem.core import files, paths
-from abhimem.home import queue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

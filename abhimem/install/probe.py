@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from abhimem.capture import queue
 from abhimem.core import processes
 from abhimem.core.errors import AbhimemError
 from abhimem.core.settings import Settings
-from abhimem.home import queue
 
 
 def ask(settings: Settings, path: str, body: object = None) -> tuple[int, Any]:

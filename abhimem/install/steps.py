@@ -19,7 +19,7 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.settings import overrides, read_file
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
-from abhimem.jobs import catch_up, publish, read
+from abhimem.jobs import catch_up, publish
 from abhimem.obsidian import vaults
 from abhimem.projects import excluded, projects
 from abhimem.show import review_text
@@ -279,7 +279,7 @@ class Installer:
         return True
 
     def _transcripts(self) -> Counter[str]:
-        found = sources.survey(read.claude_transcripts())
+        found = sources.survey(sources.claude_transcripts())
         folders = Counter(folder for _, folder in found if folder)
         return Counter({f: n for f, n in folders.items() if not self._is_excluded(f)})
 
@@ -289,7 +289,7 @@ class Installer:
         return False
 
     def _offer_tidy(self) -> None:
-        tokens = read.tokens_to_tidy(read.claude_transcripts(), self._is_excluded)
+        tokens = sources.tokens_to_tidy(sources.claude_transcripts(), self._is_excluded)
         self.say(
             "Alone, abhimem briefs only the little that it is sure of. For a good first briefing,"
             " type `/abhimem tidy` in a project: Claude then reads your earlier prompts there."
@@ -309,7 +309,7 @@ class Installer:
                     "Left unread. `abhimem exclude DIR`, then `abhimem ingest`, reads only some."
                 )
         if found:
-            read.queue_backfill(context)
+            sources.queue_backfill(context)
             catch_up.wake_worker(context)
             self.say(f"Reading {count(found.total(), 'earlier conversation')} in the background.")
             self._offer_tidy()

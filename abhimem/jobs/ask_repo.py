@@ -4,11 +4,11 @@ import os
 from dataclasses import replace
 from functools import partial
 
+from abhimem.capture import queue
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, Ending, believable, now_ms
-from abhimem.home import queue
 from abhimem.jobs import missing_files, situate
 from abhimem.projects import checkout, folders
 from abhimem.projects.checkout import Checkout

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection
 from datetime import date, timedelta
 
+from abhimem.capture import archive, queue
 from abhimem.core import checks, failures, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
@@ -19,14 +20,14 @@ from abhimem.core.records import (
     check_category,
     day_start,
 )
-from abhimem.home import briefing, queue
+from abhimem.home import briefing
 from abhimem.home import handoff as home_handoff
 from abhimem.jobs import guards, handoff, other_memories, publish
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.recall import reversals
 from abhimem.show import render
-from abhimem.store import archive, doubts, exchanges, facts
+from abhimem.store import doubts, facts
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
@@ -154,7 +155,7 @@ def session(
 
 def actions_after(context: Context, messages: list[Record]) -> dict[int, list[Record]]:
     """What Claude did about each prompt, by the prompt's id."""
-    answers = {one.id: exchanges.answer(context.db, one) for one in messages if one.role == "user"}
+    answers = {one.id: archive.answer_to(context.db, one) for one in messages if one.role == "user"}
     return {
         prompt.id: [
             one

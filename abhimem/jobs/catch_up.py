@@ -15,21 +15,21 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from abhimem.capture import archive, queue, sources
+from abhimem.capture.sources import Progress
 from abhimem.core import failures, logs, paths, processes, vectors
 from abhimem.core.context import Context
 from abhimem.core.embedder import Embedder
 from abhimem.core.errors import BadInput, ModelError, StoreError
 from abhimem.core.records import Learning, Record, Tally
 from abhimem.extract.judge import Judge
-from abhimem.home import queue
-from abhimem.jobs import ask_repo, background_review, handoff, learn, other_memories, publish, read
-from abhimem.jobs.read import Progress
+from abhimem.jobs import ask_repo, background_review, handoff, learn, other_memories, publish
 from abhimem.jobs.run import Run
 from abhimem.migrations import redact_again, rejudge
 from abhimem.migrations.rejudge import Rejudging
 from abhimem.projects import lookup
 from abhimem.reconcile import reconcile
-from abhimem.store import archive, backlog, clock, erase
+from abhimem.store import backlog, clock, erase
 
 _QUIET_SECONDS, _MOST_WAITS = 2.0, 8
 _CLASSIFIED_AT_ONCE = 100
@@ -42,13 +42,13 @@ def no_progress(*_: object) -> None:
 def after_hand_over(context: Context) -> None:
     """The detached worker's run, under the lock that it holds."""
     run = Run(context, background=True)
-    read.live_sessions(context, run.tally)
+    sources.live_sessions(context, run.tally)
     handoff.write_files(context)  # after a compaction, the session is about to ask for its own
     # Archive at once, but learn in a batch. Reading again also catches a late last line.
     for _ in range(_MOST_WAITS):
         time.sleep(_QUIET_SECONDS)
         is_busy = queue.handed_over(context.profile)
-        read.live_sessions(context, run.tally)
+        sources.live_sessions(context, run.tally)
         if not is_busy:
             break
     work_through(run)
@@ -60,8 +60,8 @@ def work(context: Context, *, reembed: bool = False, progress: Progress = no_pro
         if reembed:
             vectors.start_over(context.db)
         run = Run(context, background=False)
-        read.live_sessions(context, run.tally)
-        read.followed_sources(context, run.tally)
+        sources.live_sessions(context, run.tally)
+        sources.followed_sources(context, run.tally)
         work_through(run, progress)
     return run.tally
 
@@ -75,7 +75,7 @@ def ingest(
 ) -> Tally:
     """Read files or folders of conversations, and work through them."""
     run = Run(context, background=False)
-    read.given(
+    sources.read_given(
         context, named, Learning.BACKLOG if extract else Learning.DECLINED, run.tally, progress
     )
     with in_the_workers_place(context):
@@ -89,7 +89,7 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
     context.situations.clear()
     if not run.background:
         backlog.retry_all(db)
-    backfill = read.backfill(context)
+    backfill = sources.backfill(context)
     rejudging = Rejudging(db, context.settings)
     to_learn = to_embed = 0
     if progress is not no_progress:  # counting takes longer, the more there is
@@ -97,7 +97,7 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
     learned = embedded = 0
     while True:
         if queue.handed_over(context.profile):
-            read.live_sessions(context, run.tally)
+            sources.live_sessions(context, run.tally)
         if learns and (_ask_the_model(run, Learning.LIVE) or _classify(run, Learning.LIVE)):
             learned += 1
         elif redact_again.is_owed(db):

@@ -7,6 +7,7 @@ short, the same request finishes it, though what it names has gone from the data
 from collections.abc import Sequence
 from functools import partial
 
+from abhimem.capture import archive
 from abhimem.core import logs, outside, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -16,7 +17,7 @@ from abhimem.jobs import keep_back, publish
 from abhimem.obsidian import note, vaults
 from abhimem.projects import lookup, scopes
 from abhimem.reconcile import reconcile
-from abhimem.store import archive, erase, facts, mentions, shares
+from abhimem.store import erase, facts, mentions, shares
 
 
 def preview(context: Context, ids: Sequence[int]) -> ToErase:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from abhimem.capture import archive
 from abhimem.core import files
 from abhimem.core.context import Context
 from abhimem.home import handoff
 from abhimem.recall import work
 from abhimem.show import handoff as shown
-from abhimem.store import archive
 
 _MOST_OF_THE_BRIEFING = 1 / 3
 

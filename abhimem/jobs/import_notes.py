@@ -19,7 +19,7 @@ from abhimem.jobs import publish, remember
 from abhimem.obsidian import parse, vaults
 from abhimem.projects import lookup
 from abhimem.reconcile import reconcile
-from abhimem.store import cursors, facts
+from abhimem.store import facts
 
 PROCESSED = "processed"
 _BATCH = 32  # in one transaction, so that a long note never locks other writers out
@@ -78,7 +78,7 @@ class _Inbox:
         signature, known = source_file.signature(note), {}
         # An editor follows its open file into processed/, and the typing goes on there.
         if processed := note.relative_to(self._folder).parts[0].lower() == PROCESSED:
-            states = (cursors.get(self._db, name) for name in _names(note, note))
+            states = (source_file.cursor(self._db, name) for name in _names(note, note))
             known = next(filter(None, states), {})
             if known.get("signature", signature) == signature:
                 return True
@@ -142,7 +142,7 @@ class _Inbox:
         names = _names(note, target)
         with self._db.writing():
             for name in names:
-                cursors.put(self._db, name, state)
+                source_file.save_cursor(self._db, name, state)
         if not processed:
             self._db.make_durable()
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from abhimem.capture import ingest
+from abhimem.capture import ingest, queue, sources
 from abhimem.capture.reader import State
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
-from abhimem.home import pauses, queue
-from abhimem.jobs import read
+from abhimem.home import pauses
 from abhimem.privacy import kept_back
 
 NEEDS_A_QUOTE = (
@@ -28,7 +27,7 @@ def conversation(context: Context, session: str | None) -> Conversation:
     """As far as its transcript goes, which is read first: its turn has not ended yet."""
     if not session:
         return Conversation({}, None, False, False)
-    read.open_sessions(context)
+    sources.open_sessions(context)
     own = (one for one in queue.announced(context.profile) if one["session"] == session)
     state = next((ingest.state_of(context.db, Path(one["transcript"])) for one in own), {})
     last, times = kept_back.last_of(state), pauses.times(context.settings, session)

@@ -7,6 +7,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -19,7 +20,7 @@ from abhimem.extract import prose, statements
 from abhimem.extract.judge import Judge
 from abhimem.jobs import situate
 from abhimem.reconcile import doubts, endings, reconcile, said_again
-from abhimem.store import archive, backlog, facts, mentions, unread
+from abhimem.store import backlog, facts, mentions, unread
 
 if TYPE_CHECKING:
     from abhimem.core.ollama import Vectors

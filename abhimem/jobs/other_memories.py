@@ -13,12 +13,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from abhimem.capture import auto_memory
+from abhimem.capture import auto_memory, queue
 from abhimem.core import outside
 from abhimem.core.context import Context
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Clash, believable, digest, now_ms
-from abhimem.home import instructions, queue, statements
+from abhimem.home import instructions, statements
 from abhimem.jobs import situate
 from abhimem.projects import folders, projects, scopes
 from abhimem.projects.checkout import Checkout

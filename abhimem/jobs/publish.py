@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from abhimem.capture import archive
 from abhimem.core import failures, files, logs, paths, processes, vectors
 from abhimem.core.context import Context
 from abhimem.core.database import DAILY_COPY, Database
@@ -18,7 +19,7 @@ from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
 from abhimem.show import render
 from abhimem.show.news import headline
-from abhimem.store import archive, doubts, facts, history, limits, other_memories, shares, transfer
+from abhimem.store import doubts, facts, history, limits, other_memories, shares, transfer
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250

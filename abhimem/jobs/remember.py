@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from abhimem.capture import sources
 from abhimem.core import checks, embedder, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput, ModelError
@@ -22,7 +23,7 @@ from abhimem.core.records import (
 )
 from abhimem.extract import scope, statements
 from abhimem.extract.judge import Judge
-from abhimem.jobs import guards, keep_back, learn, missing_files, publish, quotes, read, situate
+from abhimem.jobs import guards, keep_back, learn, missing_files, publish, quotes, situate
 from abhimem.privacy import off_the_record
 from abhimem.projects import lookup, scopes
 from abhimem.reconcile import reconcile
@@ -83,7 +84,7 @@ def for_claude(
     said = replace(said, confidence=UNSURE) if context.is_scripted else said
     quote = checks.clean(quote, "quote") if quote.strip() else ""
     if quote and not session:
-        read.open_sessions(context)  # the turn that holds it may not have ended yet
+        sources.open_sessions(context)  # the turn that holds it may not have ended yet
     conversation = keep_back.conversation(context, session)
     if not (backed := quotes.backed(context.db, said, quote)) and conversation.has_kept_back:
         raise BadInput(keep_back.NEEDS_A_QUOTE)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from abhimem.capture import auto_memory
+from abhimem.capture import archive, auto_memory
 from abhimem.core import checks, ollama, paths, vectors
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, ModelError
@@ -21,7 +21,7 @@ from abhimem.recall.notes import best as best_notes
 from abhimem.recall.query import MAX_CHARS, Query
 from abhimem.show import render
 from abhimem.show.answer import answer, from_auto_memory
-from abhimem.store import archive, doubts
+from abhimem.store import doubts
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 

@@ -1,10 +1,10 @@
 """The server's round: read what no hook handed over, and wake a worker if one can help."""
 
+from abhimem.capture import queue, sources
 from abhimem.core import vectors
 from abhimem.core.context import Context
 from abhimem.core.errors import ModelError
-from abhimem.home import queue
-from abhimem.jobs import background_review, catch_up, read
+from abhimem.jobs import background_review, catch_up
 from abhimem.jobs.run import Run
 from abhimem.migrations import redact_again, rejudge
 from abhimem.store import backlog
@@ -12,8 +12,8 @@ from abhimem.store import backlog
 
 def sweep(context: Context) -> None:
     run = Run(context, background=True)
-    read.live_sessions(context, run.tally)
-    read.followed_sources(context, run.tally)
+    sources.live_sessions(context, run.tally)
+    sources.followed_sources(context, run.tally)
     catch_up.tidy(context)
     if _needs_worker(run):
         catch_up.wake_worker(context)
@@ -22,7 +22,7 @@ def sweep(context: Context) -> None:
 def _needs_worker(run: Run) -> bool:
     context, db = run.context, run.context.db
     waiting = backlog.waiting(db)
-    if waiting.unread or queue.handed_over(context.profile) or read.backfill_paths(context):
+    if waiting.unread or queue.handed_over(context.profile) or sources.backfill_paths(context):
         return True
     if redact_again.is_owed(db) or rejudge.is_owed(db) or _review_is_due(run):
         return True

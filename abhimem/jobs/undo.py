@@ -2,12 +2,12 @@
 
 import dataclasses
 
+from abhimem.capture import queue
 from abhimem.core import processes, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import PARAPHRASED, PERSON, Record, Result, now_ms
-from abhimem.home import queue
 from abhimem.jobs import publish, share
 from abhimem.projects import lookup, scopes
 from abhimem.reconcile import edits

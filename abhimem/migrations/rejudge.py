@@ -8,7 +8,7 @@ import dataclasses
 from functools import cached_property
 from pathlib import Path
 
-from abhimem.capture import ingest
+from abhimem.capture import archive, ingest, source_file
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
@@ -29,9 +29,9 @@ from abhimem.extract.judge import Judge
 from abhimem.privacy import off_the_record
 from abhimem.reconcile import doubts, endings, evidence, reach, reconcile
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.store import archive, cursors, facts, history, mentions
 from abhimem.store import doubts as stored_doubts
 from abhimem.store import endings as stored_endings
+from abhimem.store import facts, history, mentions
 
 _REPLACED_FROM_ELSEWHERE = """
     kind = 'fact' AND status = 'replaced' AND NOT moved AND EXISTS (
@@ -87,7 +87,7 @@ class Rejudging:
         """The archive didn't say whose words it held, but the transcripts still on disk do."""
         teaches = ("person", "script") if self._settings.learn_from_scripts else ("person",)
         sessions, found = mentions.sessions_not_judged(self._db), set()
-        for path in cursors.sources_of(self._db, sessions):
+        for path in source_file.files_of(self._db, sessions):
             times: dict[str, int] = {}
             with contextlib.suppress(OSError, BadInput):
                 for turn in ingest.read_again(Path(path)):

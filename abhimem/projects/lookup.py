@@ -5,6 +5,7 @@ import difflib
 import os
 import re
 
+from abhimem.capture import archive
 from abhimem.core import clients, outside, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Unwritable
@@ -12,7 +13,7 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import Record
 from abhimem.projects import excluded, folders, projects
 from abhimem.projects.folders import Located
-from abhimem.store import archive, facts
+from abhimem.store import facts
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
 _ALIKE_AS_A_TYPO = 0.93

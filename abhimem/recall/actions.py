@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Filter, Record
 from abhimem.recall.query import Query, idf, ids_with
-from abhimem.store import actions, archive
 from abhimem.text.commands import only_looks
 
 RELEVANT = 0.6  # the share of the query's weight from which an action is more than the nearest
@@ -58,7 +58,7 @@ def answering(db: Database, query: Query, messages: Sequence[Record]) -> list[Re
         return []
     for prompt in (one for one in messages if one.role == "user"):
         done = {
-            one.text: one for one in actions.commands_after(db, prompt) if not only_looks(one.text)
+            one.text: one for one in archive.commands_after(db, prompt) if not only_looks(one.text)
         }
         if 0 < len(done) <= _FEW_COMMANDS:  # among more, which did it can't be told
             return list(done.values())

@@ -2,9 +2,9 @@
 
 import re
 
+from abhimem.capture import archive
 from abhimem.core.database import Database
 from abhimem.core.records import Record
-from abhimem.store import archive
 from abhimem.text import words
 
 _START = re.compile(

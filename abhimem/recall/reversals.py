@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import PARAPHRASED, Record, Reversal
-from abhimem.store import archive, endings, facts, mentions
+from abhimem.store import endings, facts, mentions
 from abhimem.text import words
 
 _ECHO_CHARS = 2000

@@ -3,11 +3,11 @@
 import enum
 import itertools
 
+from abhimem.capture import archive
+from abhimem.capture.archive import Round
 from abhimem.core.database import Database
 from abhimem.core.records import Record, Thread
 from abhimem.recall import pasted, reversals
-from abhimem.store import exchanges
-from abhimem.store.exchanges import Round
 from abhimem.text import words
 from abhimem.text.cues import cue
 
@@ -70,7 +70,7 @@ def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
     """The longest run of rounds that holds the hit, and those that may go on from it."""
     prompts: list[Record] = []
     openings: list[Record] = []
-    for prompt in itertools.islice(exchanges.back_from(db, hit), _MOST_ROUNDS // 2):
+    for prompt in itertools.islice(archive.back_from(db, hit), _MOST_ROUNDS // 2):
         prompts.append(prompt)
         if _sequel(prompt) == _Sequel.UNCLEAR:
             openings.append(prompt)
@@ -85,7 +85,7 @@ def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
 
 def _from(db: Database, opening: Record) -> tuple[list[Round], list[Round]]:
     """The rounds on its matter. One is doubtful until the person says how it turned out."""
-    coming = exchanges.on_from(db, opening)
+    coming = archive.on_from(db, opening)
     rounds = list(itertools.islice(coming, 1))
     certain, has_failed = len(rounds), False
     for one in itertools.islice(coming, _MOST_ROUNDS):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Filter
 from abhimem.recall.query import z_scores
-from abhimem.store import archive
 
 _SHORT, _LONG = 20, 600  # in characters; a longer message holds many words by chance
 _DISCOUNT_POWER = 0.25

@@ -2,10 +2,11 @@
 
 import math
 
+from abhimem.capture import archive
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, Filter, Record, Work, now_ms
 from abhimem.home import handoff
-from abhimem.store import actions, archive, mentions
+from abhimem.store import mentions
 from abhimem.text import words
 from abhimem.text.commands import only_looks
 from abhimem.text.echoes import Echo
@@ -43,9 +44,10 @@ def _of(db: Database, selection: Filter, ended_at: int, typed: int) -> Work:
     )
     answers = archive.at_one_end(db, selection, "assistant", _AT_EACH_END, last=True)
     todos, files = (
-        actions.in_session(db, session, project, role, _MOST_LISTED) for role in ("todo", "file")
+        archive.actions_in_session(db, session, project, role, _MOST_LISTED)
+        for role in ("todo", "file")
     )
-    commands = actions.in_session(db, session, project, "command", _MOST_LISTED)
+    commands = archive.actions_in_session(db, session, project, "command", _MOST_LISTED)
     ran = sum(not only_looks(one.text) for one in commands)
     said = sum(len(one.text) for one in [*last, *answers])
     has_talked = typed >= _ENOUGH_PROMPTS or (typed > 1 and said >= _ENOUGH_CHARS)

@@ -5,6 +5,7 @@ The other saying is looked for in the archive, since it may not even have been s
 
 from functools import partial
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, PARAPHRASED, Exchange, Record, Statement, day_start
@@ -13,7 +14,7 @@ from abhimem.extract import again, classifier, prose, statements
 from abhimem.reconcile import reconcile
 from abhimem.reconcile.pair import Pair
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.store import archive, facts, mentions, tombstones, unread
+from abhimem.store import facts, mentions, tombstones, unread
 
 _WORDS_LOOKED_UP, _PROMPTS_READ, _MOST_SAYINGS = 6, 6, 16
 _AT_ODDS = Relation.UPDATE, Relation.DOUBT

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
-from abhimem.store import endings, exchanges, facts, history, old_copies, other_memories, tombstones
+from abhimem.store import endings, facts, history, old_copies, other_memories, tombstones
 from abhimem.text import echoes, words
 from abhimem.text.redact import GAP
 
@@ -33,10 +34,10 @@ def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
     old_copies.blank(db, [*phrases, *echo.rare])
     # Where the words were cut from the prompt, only its answer is left to look at.
     quoted = rows.select(db, f"key {AMONG}", [message for _, message, quote, *_ in said if quote])
-    prompts = [exchanges.prompt_at(db, at, session) for *_, quote, at, session in said if not quote]
+    prompts = [archive.prompt_at(db, at, session) for *_, quote, at, session in said if not quote]
     prompts += rows.select(db, "key = ?", asked_in)
     answered = [one for one in (*quoted, *doomed, *prompts) if one and one.role == "user"]
-    echoing = [*filter(None, prompts), *(r for one in answered for r in exchanges.answer(db, one))]
+    echoing = [*filter(None, prompts), *(r for one in answered for r in archive.answer_to(db, one))]
     for prompt in answered:
         tombstones.close(db, prompt.key)
     endings.remove_said_in(db, [record.key for record in doomed])
@@ -61,7 +62,7 @@ def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
 def exchange(db: Database, key: str) -> None:
     """Erase a prompt, its answer, and what was learned from them alone."""
     for prompt in rows.select(db, "key = ?", key):
-        answer = exchanges.answer(db, prompt)
+        answer = archive.answer_to(db, prompt)
         end = max(one.said_at for one in (prompt, *answer))
         its = "session = ? AND (message = ? OR (message IS NULL AND said_at BETWEEN ? AND ?))"
         place = prompt.session, key, prompt.said_at, end

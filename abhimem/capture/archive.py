@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from abhimem.core import rows
 from abhimem.core.database import Database
@@ -157,3 +158,106 @@ def position(db: Database, message: Record) -> int:
 def last_author(db: Database, session: str) -> str | None:
     clause = "kind = 'message' AND session = ? AND role = 'user' ORDER BY said_at DESC LIMIT 1"
     return next(iter(db.column(f"SELECT author FROM records WHERE {clause}", session)), None)
+
+
+# --- The prompts and answers around a message.
+
+_REACH = 300  # messages each way, since the assistant says much while it works
+
+
+class Round(NamedTuple):
+    prompt: Record
+    answer: Record | None  # the assistant's last words before the next prompt
+
+
+def back_from(db: Database, message: Record) -> Iterator[Record]:
+    """The prompt that it is or answers, then the ones before that."""
+    for number, role in _turns(db, message, "<=", "DESC"):
+        if role == "user":
+            yield from rows.get(db, [number])
+
+
+def on_from(db: Database, prompt: Record) -> Iterator[Round]:
+    """This prompt's round, then the ones after it."""
+    turns = _turns(db, prompt, ">=", "ASC")
+    starts = [place for place, (_, role) in enumerate(turns) if role == "user"]
+    for start, end in itertools.pairwise([*starts, len(turns)]):
+        if len(found := rows.get(db, [turns[start][0], turns[end - 1][0]])) == 2:
+            yield Round(found[0], found[1] if end - start > 1 else None)
+
+
+def prompt_at(db: Database, time: int, session: str | None) -> Record | None:
+    """The last that a session had by then."""
+    clause = "kind = 'message' AND session = ? AND role = 'user' AND said_at <= ?"
+    last = rows.select(db, f"{clause} ORDER BY said_at DESC, id DESC LIMIT 1", session, time)
+    return last[0] if last else None
+
+
+def answer_to(db: Database, prompt: Record) -> list[Record]:
+    """All that the assistant said and did, up to the next prompt."""
+    following = [
+        row
+        for kind in ("message", "action")
+        for row in db.rows(
+            f"SELECT said_at, id, role FROM records WHERE kind = '{kind}' AND session = ?"
+            f" AND (said_at, id) > (?, ?) ORDER BY said_at, id LIMIT {10 * _REACH}",
+            *(prompt.session, prompt.said_at, prompt.id),
+        )
+    ]
+    its = itertools.takewhile(lambda row: row[2] != "user", sorted(following))
+    return rows.get(db, [number for _, number, _ in its])
+
+
+def _turns(db: Database, message: Record, side: str, order: str) -> list[tuple[int, str]]:
+    found = db.rows(
+        "SELECT id, role, project FROM records WHERE kind = 'message' AND session = ?"
+        f" AND (said_at, id) {side} (?, ?) ORDER BY said_at {order}, id {order} LIMIT {_REACH}",
+        *(message.session, message.said_at, message.id),
+    )
+    # A session may move to another project, and what was said in each stays there.
+    here = itertools.takewhile(lambda turn: turn[2] == message.project, found)
+    return [(number, role) for number, role, _ in here]
+
+
+# --- What Claude did: the commands that it ran, the files that it changed, and its to-dos.
+
+_IN_SESSION = "records INDEXED BY actions_in_session WHERE kind = 'action' AND session = ?"
+
+
+def add_action(db: Database, turn: Turn, project: str | None, source: str) -> None:
+    """Archive an action or settle it, unless it is there already or was forgotten."""
+    if turn.outcome in ("worked", "failed"):
+        sql = "UPDATE records SET failed = ?, slot = ? WHERE key = ?"
+        db.run(sql, turn.outcome == "failed", turn.slot, turn.key)
+        return
+    is_known = db.value("SELECT 1 FROM records WHERE key = ?", turn.key)
+    db.run("DELETE FROM records WHERE slot = ? AND key != ?", turn.slot, turn.key)
+    if turn.outcome == "void":
+        db.run("DELETE FROM records WHERE key = ?", turn.key)
+    place = {"session": turn.session, "project": project}
+    if turn.outcome or is_known or tombstones.is_forgotten(db, turn.said_at, turn.key, **place):
+        return
+    kept = ("key", "role", "text", "slot", "said_at", "branch")
+    rows.add(
+        db, kind="action", source=source, **place, **{name: getattr(turn, name) for name in kept}
+    )
+
+
+def actions_in_session(
+    db: Database, session: str, project: str | None, role: str, most: int
+) -> list[Record]:
+    """The newest first."""
+    sql = (
+        f"SELECT id FROM {_IN_SESSION} AND project IS ? AND role = ? ORDER BY said_at DESC, id DESC"
+    )
+    return rows.get(db, db.column(f"{sql} LIMIT ?", session, project, role, most))
+
+
+def commands_after(db: Database, prompt: Record) -> list[Record]:
+    """Those that did not fail, before the person's next turn."""
+    next_prompt = """SELECT min(said_at) FROM records INDEXED BY timeline
+        WHERE kind = 'message' AND session = ?1 AND said_at > ?2 AND role = 'user'"""
+    sql = f"""SELECT id FROM {_IN_SESSION}1 AND said_at BETWEEN ?2 AND coalesce(({next_prompt}), ?4)
+        AND project IS ?3 AND role = 'command' AND failed IS NOT 1 ORDER BY said_at LIMIT 50"""
+    found = db.column(sql, prompt.session, prompt.said_at, prompt.project, 1 << 62)
+    return rows.get(db, found)
