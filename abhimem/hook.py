@@ -265,7 +265,7 @@ class Call:
             return ""
         if self.client.is_script() and not self.settings.learn_from_scripts:
             return ""
-        from abhimem.home import asks
+        from abhimem.learn import asks
 
         every = (one for found in shortlists for one in found.get("questions", ()))
         questions = [one for one in every if one["said_in"] == project]

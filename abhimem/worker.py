@@ -8,7 +8,7 @@ from abhimem.capture import queue
 from abhimem.core import failures, logs, paths, processes
 from abhimem.core.context import Context
 from abhimem.install import service, upgrade
-from abhimem.jobs import catch_up
+from abhimem.learn import catch_up
 
 
 def main(inherited_lock: int, profile: str) -> None:

@@ -16,9 +16,8 @@ from typing import NamedTuple
 from abhimem import Memory, hook
 from abhimem.capture import sources
 from abhimem.core import clients
-from abhimem.home import asks
-from abhimem.jobs import catch_up
-from abhimem.jobs.run import Run
+from abhimem.learn import asks, catch_up
+from abhimem.learn.catch_up import Run
 from benchmarks import common, prompts, score_prompts
 
 _BYTES_A_TOKEN = 4

@@ -5,7 +5,8 @@ python -m benchmarks.instructions [--show]
 
 from collections import Counter
 
-from abhimem.jobs import browse, catch_up
+from abhimem.jobs import browse
+from abhimem.learn import catch_up
 from benchmarks import common
 
 

@@ -30,8 +30,9 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.records import Learning, Tally
 from abhimem.home import briefing
 from abhimem.install import probe
-from abhimem.jobs import backup, catch_up, status
-from abhimem.jobs.run import Run
+from abhimem.jobs import backup, status
+from abhimem.learn import catch_up
+from abhimem.learn.catch_up import Run
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, seconds

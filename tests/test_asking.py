@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from abhimem.core import paths
-from abhimem.home import asks
 from abhimem.install import claude_code
+from abhimem.learn import asks
 from tests.helpers import PNPM, files_holding, hook, memory_folder, run, run_json, say, suggest
 
 PROMPT = "now have a look at the cart page"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abhimem.capture import ingest, source_file
-from abhimem.jobs import catch_up
+from abhimem.learn import catch_up
 from tests.helpers import (
     DATA,
     PNPM,

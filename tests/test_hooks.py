@@ -17,7 +17,8 @@ from abhimem.core import config, failures, files, paths
 from abhimem.core.failures import DAY
 from abhimem.home import briefing
 from abhimem.install import claude_code, probe
-from abhimem.jobs import backup, change, search, sweep
+from abhimem.jobs import backup, change, search
+from abhimem.learn import catch_up
 from conftest import OUTSIDE
 from tests.helpers import (
     PNPM,
@@ -49,7 +50,7 @@ def test_a_turn_that_reaches_the_disk_late_is_still_read(offline, shop):
     hook("Stop", shop, path, last_assistant_message="words for nobody")
     eventually(lambda: queue.announced(paths.home()))
     say(shop, PNPM, "Noted.", path=path)
-    sweep.sweep(offline._context)
+    catch_up.sweep(offline._context)
     assert eventually(lambda: texts(offline.list())) == [PNPM]
     assert not files_holding(paths.home(), "words for nobody")
 

@@ -15,7 +15,7 @@ import pytest
 from abhimem import Memory
 from abhimem.core import config, files, paths, processes
 from abhimem.install import probe, service, steps
-from abhimem.jobs import catch_up
+from abhimem.learn import catch_up
 from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts
 
 THEIRS = {

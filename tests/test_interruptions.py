@@ -16,9 +16,8 @@ from abhimem import Memory
 from abhimem.capture import queue
 from abhimem.core import database, files, paths, rows
 from abhimem.core.records import Learning
-from abhimem.extract import prose
 from abhimem.jobs import backup, publish
-from abhimem.store import backlog
+from abhimem.learn import backlog, prose
 from tests.helpers import (
     PNPM,
     eventually,

@@ -9,9 +9,9 @@ import pytest
 from abhimem import Memory
 from abhimem.capture import queue, sources
 from abhimem.core import failures, paths
-from abhimem.extract import classifier, machine_lines, weights
-from abhimem.jobs import battery, catch_up, change, remember, status, sweep
-from abhimem.jobs.run import Run
+from abhimem.jobs import change, remember, status
+from abhimem.learn import catch_up, classifier, pastes, weights
+from abhimem.learn.catch_up import Run
 from abhimem.text import examples
 from tests.fake_ollama import FakeOllama
 from tests.helpers import DATA, PNPM, ROOT, eventually, run, run_json, say, texts
@@ -54,7 +54,7 @@ def test_a_fact_has_a_category_a_quote_and_a_vector(memory, ollama, shop):
         "Comment on lines +4 to +9\n\nWe always use yarn in this repo.",
         "kai requested changes 2 days ago\n\nWe always use yarn in this repo.",
         "<pasted_content>\nI saw this:\nWe always use yarn in this repo.\n</pasted_content>",
-        *(shape.example for shape in machine_lines.SHAPES),
+        *(shape.example for shape in pastes.SHAPES),
     ],
 )
 def test_what_is_plainly_no_fact_costs_no_model_call(memory, ollama, shop, text):
@@ -109,7 +109,7 @@ def test_facts_read_on_their_own(memory, shop, turns, expected):
     assert texts(memory.list()) == expected
 
 
-@pytest.mark.parametrize("shape", machine_lines.SHAPES, ids=lambda shape: shape.name)
+@pytest.mark.parametrize("shape", pastes.SHAPES, ids=lambda shape: shape.name)
 def test_each_shape_of_machine_line_matches_its_example(shape):
     assert re.match(shape.pattern, shape.example)
 
@@ -298,7 +298,7 @@ def test_with_ollama_down_rules_stand_in_and_the_model_then_takes_over(shop):
         )
         ollama = FakeOllama(unused.server_port)
         ollama.label = lambda sentence: "project" if sentence == kept else "chat"
-        sweep.sweep(memory._context)
+        catch_up.sweep(memory._context)
         eventually(
             lambda: (
                 not any(status.summary(memory._context)["backlog"].values())
@@ -341,7 +341,7 @@ def test_the_backfill_waits_on_battery_and_live_sessions_go_first(
     queue.announce(paths.home(), live.stem, str(live), str(shop))
     queue.hand_over(paths.home())
     for on_battery, expected in ((True, ["pnpm"]), (False, ["pnpm", "Go", "Perl"])):
-        monkeypatch.setattr(battery, "is_in_use", lambda answer=on_battery: answer)
+        monkeypatch.setattr(catch_up, "is_in_use", lambda answer=on_battery: answer)
         run_once = Run(memory._context, background=True)
         sources.queue_backfill(memory._context)
         catch_up.work_through(run_once)
@@ -354,12 +354,12 @@ def test_the_battery_is_read_from_the_system(tmp_path):
     (tmp_path / "BAT0").mkdir()
     (tmp_path / "BAT0" / "status").write_text("Discharging\n")
     os.environ["PATH"] = str(tmp_path / "bin")
-    assert battery.is_in_use(tmp_path)
+    assert catch_up.is_on_battery(tmp_path)
     (pmset := tmp_path / "bin" / "pmset").write_text(
         "#!/bin/sh\necho \"Now drawing from 'AC Power'\""
     )
     pmset.chmod(0o755)
-    assert not battery.is_in_use(tmp_path)
+    assert not catch_up.is_on_battery(tmp_path)
 
 
 def test_no_sentence_of_a_benchmark_is_among_the_examples():

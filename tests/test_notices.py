@@ -10,7 +10,8 @@ from abhimem.capture import queue
 from abhimem.core import paths, processes
 from abhimem.core.records import Decision
 from abhimem.home import notices
-from abhimem.jobs import change, remember, review
+from abhimem.jobs import change, remember
+from abhimem.learn import review
 from abhimem.store import history
 from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
 

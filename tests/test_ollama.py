@@ -10,8 +10,8 @@ from abhimem import Memory
 from abhimem.core import config, rows, settings, vectors
 from abhimem.core.errors import ModelError
 from abhimem.core.ollama import Ollama
-from abhimem.extract.judge import Judge
-from abhimem.jobs import catch_up
+from abhimem.learn import catch_up
+from abhimem.learn.judge import Judge
 from tests import fake_ollama
 from tests.helpers import PNPM, killed_at, run
 

@@ -6,8 +6,7 @@ import pytest
 
 from abhimem.core import paths
 from abhimem.core.records import Decision
-from abhimem.jobs import catch_up, review
-from abhimem.show import review_text
+from abhimem.learn import catch_up, review, review_text
 from abhimem.text import words
 from tests.helpers import (
     PNPM,

@@ -16,7 +16,8 @@ from abhimem import Memory
 from abhimem.core import paths
 from abhimem.core.errors import ModelUnavailable
 from abhimem.core.ollama import Ollama
-from abhimem.jobs import backup, browse, catch_up, change, import_notes, remember, search
+from abhimem.jobs import backup, browse, change, import_notes, remember, search
+from abhimem.learn import catch_up
 from abhimem.text.redact import MARK
 from tests import fake_ollama
 from tests.helpers import PNPM, files_holding, memory_folder, run, say, texts

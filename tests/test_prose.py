@@ -2,8 +2,8 @@
 
 import pytest
 
-from abhimem.extract import clauses, prose
-from abhimem.extract.machine_lines import is_machine_line
+from abhimem.learn import candidates, prose
+from abhimem.learn.pastes import is_machine_line
 
 
 @pytest.mark.parametrize(
@@ -75,11 +75,11 @@ def test_output_is_told_from_prose_that_starts_alike(line, is_machine):
     ],
 )
 def test_a_sentence_is_split_into_clauses_outside_brackets_and_quotes(sentence, expected):
-    assert [sentence[start:end] for start, end in clauses.spans(sentence)] == expected
+    assert [sentence[start:end] for start, end in candidates.clause_spans(sentence)] == expected
 
 
 @pytest.mark.parametrize(
     "rule", ["we always use uv for installs", "we always use uv for installs, unless it fails"]
 )
 def test_the_request_is_cut_from_a_rule_but_its_condition_is_not(rule):
-    assert clauses.lasting_part(f"ok run it again, also {rule}") == rule
+    assert candidates.lasting_part(f"ok run it again, also {rule}") == rule

@@ -13,7 +13,8 @@ import pytest
 from abhimem.capture import queue
 from abhimem.core import config, failures, outside, paths
 from abhimem.install import probe
-from abhimem.jobs import catch_up, import_notes, listing, search, standing, status
+from abhimem.jobs import import_notes, listing, search, standing, status
+from abhimem.learn import catch_up
 from abhimem.obsidian import note
 from tests.helpers import (
     PNPM,

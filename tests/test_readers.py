@@ -9,8 +9,8 @@ from abhimem import Memory
 from abhimem.capture import queue
 from abhimem.core import paths
 from abhimem.core.records import Decision
-from abhimem.jobs import catch_up, remember, review
-from abhimem.show import review_text
+from abhimem.jobs import remember
+from abhimem.learn import catch_up, review, review_text
 from tests.helpers import DATA, PNPM, hook, run, say, suggest, texts
 
 ASIDE = "ugh, timestamps again. the ledger wants them as plain Zulu strings, fix it"

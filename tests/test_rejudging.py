@@ -10,7 +10,8 @@ import shutil
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import browse, catch_up, sweep
+from abhimem.jobs import browse
+from abhimem.learn import catch_up
 from tests.helpers import DATA, PNPM, eventually, hook, run, run_json, texts
 
 SHOP, BLOG = "/home/dev/shop", "/home/dev/blog"
@@ -49,7 +50,7 @@ def test_junk_becomes_a_suggestion_and_what_was_touched_stays(upgraded):
 
 def test_what_spread_goes_back_to_each_project_that_said_it(upgraded):
     assert PRIVATE in upgraded.briefing("/home/dev/third")
-    sweep.sweep(upgraded._context)  # unasked, as the server does
+    catch_up.sweep(upgraded._context)  # unasked, as the server does
     eventually(lambda: PRIVATE not in upgraded.briefing("/home/dev/third"))
     catch_up.work(upgraded._context)
     assert PRIVATE in upgraded.briefing(SHOP) and PRIVATE not in upgraded.briefing(BLOG)

@@ -3,8 +3,9 @@
 import pytest
 
 from abhimem.core.records import digest, now_ms
+from abhimem.learn import questions
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.store import pending, tombstones
+from abhimem.store import tombstones
 from tests.helpers import say, suggest, texts
 
 REENA, RANI = "सर्वर की चाबी रीना के पास है।", "सर्वर की चाबी रानी के पास है।"
@@ -27,7 +28,7 @@ def test_near_twins_both_stay_and_reach_the_reviewer(memory, ollama, shop, old, 
     for text in (old, new):
         stored = memory.remember(text, project=shop)
     assert texts(memory.list()) == [new, old]
-    (pair,) = pending.pairs(memory._context.db, stored.project)
+    (pair,) = questions.doubtful_pairs(memory._context.db, stored.project)
     assert set(texts(pair)) == {old, new}
 
 

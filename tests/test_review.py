@@ -7,7 +7,8 @@ import pytest
 
 from abhimem import Memory
 from abhimem.core.records import Decision
-from abhimem.jobs import background_review, backup, catch_up, change, remember, review, status
+from abhimem.jobs import backup, change, remember, status
+from abhimem.learn import background_review, catch_up, review
 from tests.helpers import repository, run, run_json, say, suggest, texts
 
 SAID = ["no mocks pls", "Make the button blue.", "its on the heron box"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from abhimem.core.records import Record
-from abhimem.extract import scope
+from abhimem.learn import scope
 
 
 def fact(text, category):

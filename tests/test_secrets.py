@@ -15,7 +15,7 @@ from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Learning, Turn
-from abhimem.jobs import catch_up, sweep
+from abhimem.learn import catch_up
 from abhimem.migrations import redact_again
 from abhimem.obsidian import parse
 from abhimem.store import tombstones
@@ -263,6 +263,6 @@ def test_after_an_upgrade_the_sweep_has_what_is_stored_redacted(vault, offline, 
     assert not redact_again.is_owed(db)
     rows.update(db, offline.list()[0].id, text="Staging takes DBPASS=zanzibar99 for now.")
     db.run("DELETE FROM meta WHERE name = ?", redact_again.PASSED)
-    sweep.sweep(offline._context)
+    catch_up.sweep(offline._context)
     eventually(lambda: not redact_again.is_owed(db) and worker_is_done())
     assert "DBPASS=[redacted]" in offline.list()[0].text and not files_holding(home, "zanzibar")

@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from abhimem import Memory
-from abhimem.jobs import sweep
+from abhimem.learn import catch_up
 from tests.helpers import PNPM, run, texts
 
 TURNS = [{"role": "system", "content": "hidden"}, {"role": "user", "content": PNPM}]
@@ -117,7 +117,7 @@ def test_the_sweep_follows_sources_and_doctor_shows_no_content(offline, home, sh
     (home / "r.jsonl").write_text(rollout(shop, False))
     os.environ["ABHIMEM_SOURCES"] = f"{home / 'r.jsonl'}:{home / 'gone'}"
     with Memory() as memory:
-        sweep.sweep(memory._context)
+        catch_up.sweep(memory._context)
     assert said(offline) == [PNPM, "Noted."]
     report = run("doctor", code=1).stdout
     assert "r.jsonl (codex)" in report and "gone does not exist" in report and "pnpm" not in report

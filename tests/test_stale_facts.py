@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from abhimem.core.records import Decision, Filter
-from abhimem.jobs import listing, remember, review, search
-from abhimem.show import review_text
+from abhimem.jobs import listing, remember, search
+from abhimem.learn import review, review_text
 from tests.helpers import commit, eventually, git, hook, run, run_json, say, texts
 
 DEPLOY = "We always deploy with scripts/deploy.sh."

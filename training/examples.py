@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from abhimem.extract import clauses, encoder, prose
-from abhimem.extract.features import Context, Features
+from abhimem.learn import candidates, classifier, prose
+from abhimem.learn.features import Context, Features
 from abhimem.text import examples
 
 DATA = Path(__file__).with_name("data")
@@ -92,13 +92,17 @@ def requests(made: list[Example]) -> list[Example]:
     for label, text in examples.read(DATA / "asks-to-remember.tsv"):
         if label != "frame":
             request = "bare" if label == "bare" else "none"
-            found.append(Example(text, 0, is_english=encoder.can_read(text), request=request))
+            found.append(
+                Example(text, 0, is_english=classifier.minilm_can_read(text), request=request)
+            )
             continue
-        in_english = text.isascii() and encoder.can_read(text)
+        in_english = text.isascii() and classifier.minilm_can_read(text)
         for number, fact in enumerate(rng.sample(by_language[in_english], _FILLINGS)):
             wording = text if number else _with_a_typo(text, rng)
             filled = wording.replace("{}", fact.text.rstrip(".。"))
-            found.append(Example(filled, 1, is_english=encoder.can_read(filled), request="with"))
+            found.append(
+                Example(filled, 1, is_english=classifier.minilm_can_read(filled), request="with")
+            )
     return found
 
 
@@ -139,7 +143,7 @@ def joined(made: list[Example], count: int) -> Iterator[Example]:
 
 def clause_labels(example: Example) -> Iterator[tuple[list[str], int, bool]]:
     """The sentence's clauses, and for each its index and whether it is part of the fact."""
-    spans = clauses.spans(example.text)
+    spans = candidates.clause_spans(example.text)
     if example.lasting_part and len(spans) > 1:
         texts = [example.text[start:end] for start, end in spans]
         for index, span in enumerate(spans):

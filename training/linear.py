@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from abhimem.extract import features, weights
-from abhimem.extract.classifier import CATEGORIES
-from abhimem.extract.features import Features
+from abhimem.learn import features, weights
+from abhimem.learn.classifier import CATEGORIES
+from abhimem.learn.features import Features
 from abhimem.text import words
 from training import examples
 from training.examples import Example

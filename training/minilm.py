@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from abhimem.extract import encoder, features, weights
+from abhimem.learn import classifier, features, weights
 from training.examples import Example
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
@@ -41,7 +41,8 @@ class Trainer:
     def log_odds(self, texts: list[str]) -> torch.Tensor:
         """For each, that it lasts and that it asks to be remembered."""
         rows = [
-            torch.tensor([self.ids[p] for p in encoder.pieces(text, self.ids)]) for text in texts
+            torch.tensor([self.ids[p] for p in classifier.word_pieces(text, self.ids)])
+            for text in texts
         ]
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
         present = ids > 0
@@ -81,7 +82,7 @@ class Trainer:
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
         inputs, rows = self.model.embeddings, list(self.ids.values())
-        positions = inputs.position_embeddings.weight[: encoder.MAX_PIECES]
+        positions = inputs.position_embeddings.weight[: classifier.MAX_PIECES]
         found = {
             "layers": torch.tensor(len(self.model.encoder.layer)),
             "positions": positions + inputs.token_type_embeddings.weight[0],
@@ -106,7 +107,7 @@ class Trainer:
             # Sentences of one length go together, so that little time is spent on padding.
             chosen.sort(
                 key=lambda one: (
-                    len(encoder.pieces(one.text, self.ids)) + _LENGTH_JITTER * rng.random()
+                    len(classifier.word_pieces(one.text, self.ids)) + _LENGTH_JITTER * rng.random()
                 )
             )
             batches = [chosen[start : start + _BATCH] for start in range(0, len(chosen), _BATCH)]
@@ -122,7 +123,7 @@ def _vocabulary(examples: list[Example]) -> dict[int, int]:
     )
     known = tokenizer.get_vocab()
     letters = [piece for piece in known if piece.isascii() and len(piece.removeprefix("##")) == 1]
-    needed = [encoder.START, encoder.END, encoder.UNKNOWN, *sorted(letters)]
+    needed = [classifier.START, classifier.END, classifier.UNKNOWN, *sorted(letters)]
     by_use = sorted(
         known, key=lambda piece: (-counts[piece], known[piece] < _FIRST_WORD_ID, known[piece])
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import zstandard
 
-from abhimem.extract import encoder, weights
+from abhimem.learn import classifier, weights
 from training import examples, linear
 
 _CHECKED_SENTENCES = 20
@@ -38,7 +38,9 @@ def main() -> None:
     trainer.train()
     save(trainer.arrays() | arrays, options.out)
     texts = [one.text for one in real[:: len(real) // _CHECKED_SENTENCES]]
-    gap = np.abs(trainer.log_odds(texts).detach().numpy() - list(map(encoder.read, texts))).max()
+    gap = np.abs(
+        trainer.log_odds(texts).detach().numpy() - list(map(classifier.read_with_minilm, texts))
+    ).max()
     if gap > _LARGEST_GAP:
         sys.exit(f"The saved MiniLM differs from the trained one, by {gap:.2f} in log-odds.")
 

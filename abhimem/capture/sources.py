@@ -17,8 +17,8 @@ from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Learning, Tally, now_ms
 from abhimem.core.settings import Settings
+from abhimem.learn import review_text
 from abhimem.projects import excluded
-from abhimem.show import review_text
 
 _DRIFTED = (
     "{} has rows that abhimem can't read, so nothing in them is remembered. Claude Code's format"

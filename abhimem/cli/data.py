@@ -29,7 +29,7 @@ def _added(tally: Tally) -> str:
 @as_json
 def ingest(sources: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
     """Read conversations; with no path, all of Claude Code's."""
-    from abhimem.jobs import catch_up
+    from abhimem.learn import catch_up
 
     try:
         with opened() as context, progress() as update:
@@ -44,7 +44,7 @@ def ingest(sources: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
 @as_json
 def work(reembed: bool, as_json: bool) -> None:
     """Finish everything that is pending, now."""
-    from abhimem.jobs import catch_up
+    from abhimem.learn import catch_up
 
     with opened() as context, progress() as update:
         tally = catch_up.work(context, reembed=reembed, progress=update)

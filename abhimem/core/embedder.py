@@ -11,7 +11,7 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadReply, ModelError, ModelUnavailable
 from abhimem.core.ollama import BATCH_SECONDS, EMBED_TOKENS, WAITING_SECONDS, Ollama
 from abhimem.core.records import Result
-from abhimem.store import backlog
+from abhimem.learn import backlog
 from abhimem.text import words
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from abhimem.core.records import Forbidden
-from abhimem.extract import ban_forms, banned_things, features
+from abhimem.extract import ban_forms, banned_things
+from abhimem.learn import features
 from abhimem.text.cues import cue
 
 _LONGEST = 600

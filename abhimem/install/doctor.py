@@ -18,7 +18,7 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.settings import Settings
 from abhimem.install import claude_code, codex, probe, service, skill, upgrade
 from abhimem.jobs import browse, publish, status
-from abhimem.models import claude_client
+from abhimem.learn import background_review
 
 _AGAIN = "Run `abhimem install`."
 _JOBS = {
@@ -268,7 +268,7 @@ def _reviewer(settings: Settings) -> Iterator[Check]:
     """It asks the reviewer nothing: that would cost the user."""
     model, host = settings.review_model, settings.ollama_host
     if model == "claude":
-        yield _try("reviewer", "warn", lambda: claude_client.find(settings.home))
+        yield _try("reviewer", "warn", lambda: background_review.find_claude(settings.home))
         yield Check(
             "privacy",
             "warn",

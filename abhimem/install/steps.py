@@ -19,10 +19,10 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.settings import overrides, read_file
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
-from abhimem.jobs import catch_up, publish
+from abhimem.jobs import publish
+from abhimem.learn import catch_up, review_text
 from abhimem.obsidian import vaults
 from abhimem.projects import excluded, projects
-from abhimem.show import review_text
 from abhimem.show.render import count
 
 _SERVICES = {

@@ -12,7 +12,8 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Tally
-from abhimem.jobs import catch_up, forget, other_home, publish
+from abhimem.jobs import forget, other_home, publish
+from abhimem.learn import catch_up
 from abhimem.projects import lookup, projects
 from abhimem.projects.projects import Seen
 from abhimem.reconcile import reconcile

@@ -7,8 +7,9 @@ from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.records import Filter, Record
 from abhimem.jobs import browse, other_memories, publish, share
+from abhimem.learn import questions
 from abhimem.projects import lookup
-from abhimem.store import doubts, named_files, pending
+from abhimem.store import doubts, named_files
 from abhimem.store import other_memories as stored
 
 Place = tuple[float, int]  # in a list: a record's rank and id
@@ -26,7 +27,7 @@ def to_review(context: Context, where: Filter) -> dict[str, Filter]:
     """Three lists, with no fact in two of them."""
     db = context.db
     doubtful = {fact.id for fact in named_files.missing(db) + share.outdated(db)}
-    doubtful |= {*stored.clashing(db), *pending.in_conflict(db)}
+    doubtful |= {*stored.clashing(db), *questions.in_conflict(db)}
     doubtful |= {fact.id for place in doubts.projects(db) for fact in doubts.raised_in(db, place)}
     return {
         "doubts": replace(where, among=tuple(doubtful), history=True),

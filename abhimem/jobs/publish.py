@@ -14,7 +14,8 @@ from abhimem.core.database import DAILY_COPY, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import News, Record
 from abhimem.home import briefing, statements
-from abhimem.jobs import guards, handoff, questions
+from abhimem.jobs import guards, handoff
+from abhimem.learn import questions
 from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
 from abhimem.show import render

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from abhimem.core.database import Database
 from abhimem.core.records import Statement
-from abhimem.extract import prose, statements
-from abhimem.store import unread
+from abhimem.learn import prose, statements, unread
 from abhimem.text import words
 
 _FEWEST_WORDS, _MOST_CHARS = 2, 1000

@@ -21,9 +21,9 @@ from abhimem.core.records import (
     check_category,
     now_ms,
 )
-from abhimem.extract import scope, statements
-from abhimem.extract.judge import Judge
-from abhimem.jobs import guards, keep_back, learn, missing_files, publish, quotes, situate
+from abhimem.jobs import guards, keep_back, missing_files, publish, quotes, situate
+from abhimem.learn import learn, scope, statements
+from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record
 from abhimem.projects import lookup, scopes
 from abhimem.reconcile import reconcile

@@ -13,9 +13,9 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Filter, iso
 from abhimem.core.settings import Settings
-from abhimem.home import asks
+from abhimem.learn import asks, backlog
 from abhimem.repo import git
-from abhimem.store import backlog, facts
+from abhimem.store import facts
 
 _SECONDS_FOR_OLLAMA = 1.5
 _LEAST_FREE_BYTES = 100_000
@@ -74,7 +74,7 @@ def check_database(context: Context) -> None:
 
 def check_extractor(context: Context) -> None:
     """Raises if the model gives no usable answer, or one that counts for little."""
-    from abhimem.extract.judge import Judge
+    from abhimem.learn.judge import Judge
 
     model = context.settings.extract_model
     if model and (warning := Judge(context.db, context.ollama, model).check()):

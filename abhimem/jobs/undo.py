@@ -9,9 +9,10 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import PARAPHRASED, PERSON, Record, Result, now_ms
 from abhimem.jobs import publish, share
+from abhimem.learn import backlog
 from abhimem.projects import lookup, scopes
 from abhimem.reconcile import edits
-from abhimem.store import backlog, facts, history
+from abhimem.store import facts, history
 
 _JUST_NOW_MS = 600_000
 

@@ -24,8 +24,8 @@ from abhimem.core.records import (
     digest,
 )
 from abhimem.core.settings import Settings
-from abhimem.extract import scope, statements
-from abhimem.extract.judge import Judge
+from abhimem.learn import scope, statements
+from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record
 from abhimem.reconcile import doubts, endings, evidence, reach, reconcile
 from abhimem.reconcile.rules import Relation, relate

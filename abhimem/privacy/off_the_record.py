@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from abhimem.extract import features
+from abhimem.learn import features
 from abhimem.text import words
 from abhimem.text.cues import cue
 

@@ -8,7 +8,8 @@ import numpy as np
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Filter, Record
-from abhimem.recall import pasted, signals, timeline, weights
+from abhimem.learn import pastes
+from abhimem.recall import signals, timeline, weights
 from abhimem.recall.query import Query, ids_with
 from abhimem.recall.signals import Signals
 from abhimem.recall.timeline import Timeline
@@ -37,7 +38,7 @@ def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Re
     score[line.is_narration] += _NARRATION
     likely, _ = _best(score, eligible, line, 2 * limit)
     prompts = rows.get(db, line.ids[likely[line.is_prompt[likely]]].tolist())
-    logs = line.positions(np.array([one.id for one in prompts if pasted.is_log(one)], np.int64))
+    logs = line.positions(np.array([one.id for one in prompts if pastes.is_log(one)], np.int64))
     score[logs] -= (1 - _LOG_SHARE) * abs(score[logs])
     best, final = _best(score, eligible, line, limit)
     scores = dict(zip(line.ids[best].tolist(), final.tolist(), strict=True))

@@ -7,7 +7,8 @@ from abhimem.capture import archive
 from abhimem.capture.archive import Round
 from abhimem.core.database import Database
 from abhimem.core.records import Record, Thread
-from abhimem.recall import pasted, reversals
+from abhimem.learn import pastes
+from abhimem.recall import reversals
 from abhimem.text import words
 from abhimem.text.cues import cue
 
@@ -63,7 +64,7 @@ def of(db: Database, hit: Record) -> Thread:
     every = {one.id: one for one in [*needed, *others] if one}
     marked = [hit, *reversals.marked_with_echoes(db, list(every.values())[1:])]
     count = len({one.id for one in needed if one})
-    return Thread(marked[:count], marked[count:], {one.id for one in marked if pasted.is_log(one)})
+    return Thread(marked[:count], marked[count:], {one.id for one in marked if pastes.is_log(one)})
 
 
 def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
@@ -92,8 +93,8 @@ def _from(db: Database, opening: Record) -> tuple[list[Round], list[Round]]:
         sequel = _sequel(one.prompt)
         if sequel == _Sequel.UNCLEAR and not _may_go_on(rounds, one.prompt, has_failed=has_failed):
             break
-        has_failed = has_failed or sequel == _Sequel.SETBACK or pasted.is_log(one.prompt)
-        is_sure = sequel in (_Sequel.SETBACK, _Sequel.SUCCESS) or pasted.is_log(one.prompt)
+        has_failed = has_failed or sequel == _Sequel.SETBACK or pastes.is_log(one.prompt)
+        is_sure = sequel in (_Sequel.SETBACK, _Sequel.SUCCESS) or pastes.is_log(one.prompt)
         if is_sure or (sequel == _Sequel.GO_AHEAD and certain == len(rounds)):
             certain = len(rounds) + 1
         rounds.append(one)
@@ -127,9 +128,9 @@ def _may_go_on(rounds: list[Round], prompt: Record, *, has_failed: bool) -> bool
     if _NEW_SUBJECT.match(prompt.text):
         return False
     last = rounds[-1].answer
-    if last and last.text.endswith("?") and not pasted.is_log(prompt):
+    if last and last.text.endswith("?") and not pastes.is_log(prompt):
         return True
-    if not has_failed and not pasted.is_log(prompt):
+    if not has_failed and not pastes.is_log(prompt):
         return False
     said = [one for one in (*rounds[0], *rounds[-1]) if one]
     known = set().union(*(words.stems(one.text[:_COMPARED_CHARS]) for one in said))

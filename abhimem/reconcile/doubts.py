@@ -10,13 +10,13 @@ from dataclasses import replace
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import DOUBTED, Ending, Exchange, Record, believable
-from abhimem.extract import again, candidates, classifier
+from abhimem.learn import again, candidates, classifier, unread
 from abhimem.reconcile import reach
 from abhimem.reconcile.alternatives import alternatives_to, role_of, roles_of
 from abhimem.reconcile.claims import parse
 from abhimem.reconcile.pair import Pair
 from abhimem.reconcile.rules import Relation, relate
-from abhimem.store import doubts, facts, mentions, unread
+from abhimem.store import doubts, facts, mentions
 from abhimem.text import words
 
 # Its sound in log-odds, plus a little for the share of the fact's words, must reach the bar.

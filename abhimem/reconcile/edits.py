@@ -5,7 +5,7 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import PARAPHRASED, PERSON, Ending, Record, now_ms
 from abhimem.core.settings import Settings
-from abhimem.extract.statements import expiry
+from abhimem.learn.statements import expiry
 from abhimem.reconcile import neighbours
 from abhimem.reconcile.reconcile import compare_with_known
 from abhimem.reconcile.rules import Relation, relate

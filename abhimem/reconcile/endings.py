@@ -5,7 +5,7 @@ import dataclasses
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import AUTOMATIC, DOUBTED, Ending, Exchange, Record, digest
-from abhimem.extract import candidates
+from abhimem.learn import candidates
 from abhimem.reconcile import reach
 from abhimem.store import endings, facts, history, mentions
 

@@ -5,7 +5,7 @@ import itertools
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import PARAPHRASED, PERSON, SURE, Origin, Record, believable, local_day
-from abhimem.extract import again
+from abhimem.learn import again
 from abhimem.store import facts, history, mentions
 
 

@@ -6,7 +6,7 @@ from abhimem.core import rows, vectors
 from abhimem.core.database import Database
 from abhimem.core.records import Record, believable
 from abhimem.core.settings import Settings
-from abhimem.extract import scope
+from abhimem.learn import scope
 from abhimem.reconcile import reach
 from abhimem.reconcile.alternatives import alternatives_to
 from abhimem.reconcile.claims import parse

@@ -18,7 +18,7 @@ from abhimem.core.records import (
     Statement,
 )
 from abhimem.core.settings import Settings
-from abhimem.extract import again, encoder, features, scope
+from abhimem.learn import again, classifier, features, scope
 from abhimem.reconcile import doubts, endings, evidence, neighbours, same_saying
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
 from abhimem.reconcile.pair import Pair
@@ -240,7 +240,7 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
         return False
     # To an English embedder all Japanese is alike, and so is all that names one long path.
     texts = (one.text.replace("’", "'") for one in (fact, other))
-    return all(encoder.can_read(text) and features.masked(text) == text for text in texts)
+    return all(classifier.minilm_can_read(text) and features.masked(text) == text for text in texts)
 
 
 def _join_wordings(db: Database, settings: Settings, known: Record, new: Record) -> Record:

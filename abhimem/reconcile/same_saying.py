@@ -3,7 +3,7 @@
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, LEARNED, PARAPHRASED, Record, Statement
-from abhimem.extract import prose
+from abhimem.learn import prose
 from abhimem.reconcile.pair import Pair
 from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import facts, mentions

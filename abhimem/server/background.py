@@ -14,7 +14,8 @@ from watchdog.observers.api import BaseObserver
 from abhimem.core import logs, outside, processes
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError
-from abhimem.jobs import import_notes, search, sweep
+from abhimem.jobs import import_notes, search
+from abhimem.learn import catch_up
 from abhimem.obsidian import vaults
 
 _SWEEP_SECONDS, _LONGEST_PAUSE = 10, 60
@@ -50,7 +51,7 @@ class _Rounds(events.FileSystemEventHandler):
             try:
                 with self._opener() as context:
                     changing = self._import_notes(context)
-                    sweep.sweep(context)
+                    catch_up.sweep(context)
             except Exception as error:
                 if (message := logs.describe(error)) != self._last_error:
                     logs.log.error(message)

@@ -1,9 +1,55 @@
-"""What waits for a reader: facts that nobody has confirmed, and pairs that may conflict."""
+"""What the prompt hook may put to a session's Claude. `home/asks.py` decides when."""
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Record, now_ms
+from abhimem.core.records import LEARNED, Record, now_ms
+from abhimem.learn import prose, unread
+from abhimem.show import render
 from abhimem.store import doubts
+from abhimem.text import escape
+
+_MOST_FACTS, _MOST_LEADS, _MOST_PAIRS = 8, 4, 2
+_LINE_CHARS = 300
+
+
+def of(db: Database, scope: str | None) -> list[dict[str, object]]:
+    """The most pressing first: doubts, what is in use, suggestions, then prompts that gave none."""
+    found = []
+    doubted = [fact for fact in doubts.raised_in(db, scope) if not fact.pinned] if scope else []
+    for fact in doubted[:_MOST_PAIRS]:
+        assert fact.doubt
+        line = f"{_line(fact)} Dismiss it if the later words end it, or else keep it."
+        said = next(iter(rows.select(db, "key = ?", fact.doubt.message)), fact)
+        found.append(_question(f"{fact.id} {fact.doubt.said_at}", said, scope, line))
+    for first, second in doubtful_pairs(db, scope)[:_MOST_PAIRS] if scope else ():
+        if first.source == second.source and all(map(_is_overheard, (first, second))):
+            line = f"Dismiss one or keep both: {_line(first)} / later, {_line(second)}"
+            found.append(_question(f"{first.id} {second.id}", second, scope, line))
+    newest = sorted(newest_guesses(db, scope, _MOST_FACTS), key=lambda one: one[0].status != "live")
+    for fact, said_in in (one for one in newest if not one[0].doubt):
+        found.append(_question(f"{fact.id} {fact.status}", fact, said_in, _line(fact)))
+    for message, lead, place in unread.leads(db, scope, _MOST_LEADS) if scope else ():
+        sentence = "".join(prose.sentences(message.text)[lead : lead + 1])
+        line = f"Said in another session: {escape.one_line(sentence, _LINE_CHARS)}"
+        found.append(_question(str(message.id), message, scope, line) | {"place": place})
+    return found
+
+
+def _is_overheard(fact: Record) -> bool:
+    return fact.origin in LEARNED and not fact.is_the_persons
+
+
+def _line(fact: Record) -> str:
+    briefed = " (briefed)" if fact.status == "live" else ""
+    return f"#{fact.id}{briefed} {escape.one_line(fact.text, _LINE_CHARS)}{render.later(fact)}"
+
+
+def _question(key: str, about: Record, said_in: str | None, line: str) -> dict[str, object]:
+    place = {"source": about.source, "session": about.session, "said_in": said_in}
+    return {"key": key, "line": line, **place}
+
+
+# --- What waits for a reader: facts that nobody has confirmed, and pairs that may conflict.
 
 # One that is to hold everywhere is reviewed where it was said, since its neighbours are from there.
 _SAID_IN = (
@@ -23,7 +69,7 @@ def said_here(db: Database, project: str | None, ids: list[int]) -> list[Record]
     return rows.select(db, f"{_HERE} AND id {AMONG.replace('?', '?2')}", project, ids)
 
 
-def newest(db: Database, scope: str | None, count: int) -> list[tuple[Record, str | None]]:
+def newest_guesses(db: Database, scope: str | None, count: int) -> list[tuple[Record, str | None]]:
     """The learned facts that nobody has confirmed, each with the project in which it was said."""
     found = db.rows(
         f"SELECT id, {_SAID_IN} FROM records r INDEXED BY overheard WHERE kind = 'fact'"
@@ -34,7 +80,7 @@ def newest(db: Database, scope: str | None, count: int) -> list[tuple[Record, st
     return [(rows.get(db, [number])[0], said_in) for number, said_in in found]
 
 
-def pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
+def doubtful_pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
     """Those within the project, the earlier fact first. One in doubt is asked about as that."""
     found = db.rows(
         "SELECT DISTINCT min(a.id, b.id), max(a.id, b.id) FROM links"
@@ -56,7 +102,7 @@ def in_conflict(db: Database) -> list[int]:
     )
 
 
-def projects(db: Database) -> list[str | None]:
+def projects_with_suggestions(db: Database) -> list[str | None]:
     """Those where something may wait."""
     return doubts.projects(db) + db.column(
         "SELECT nullif(project, '') FROM tallies WHERE suggested > 0 UNION"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from abhimem.capture import archive
@@ -14,17 +15,29 @@ from abhimem.core.database import Database
 from abhimem.core.embedder import Embedder, embed_if_possible
 from abhimem.core.errors import ModelError
 from abhimem.core.ollama import BATCH_SECONDS
-from abhimem.core.records import UNSURE, Exchange, Origin, Record, Result, Statement, assistant
+from abhimem.core.records import (
+    DAY_MS,
+    PARAPHRASED,
+    UNSURE,
+    Exchange,
+    Origin,
+    Record,
+    Result,
+    Statement,
+    assistant,
+    day_start,
+)
 from abhimem.core.settings import Settings
-from abhimem.extract import prose, statements
-from abhimem.extract.judge import Judge
 from abhimem.jobs import situate
-from abhimem.reconcile import doubts, endings, reconcile, said_again
-from abhimem.store import backlog, facts, mentions, unread
+from abhimem.learn import again, backlog, classifier, prose, statements, unread
+from abhimem.learn.judge import Judge
+from abhimem.reconcile import doubts, endings, reconcile
+from abhimem.reconcile.pair import Pair
+from abhimem.reconcile.rules import Relation, relate
+from abhimem.store import facts, mentions, tombstones
 
 if TYPE_CHECKING:
     from abhimem.core.ollama import Vectors
-
 
 _LEAST_FOR_A_LEAD = 0.07
 
@@ -53,7 +66,7 @@ def from_exchange(
     marks |= {"confidence": UNSURE} if from_claude and context.is_scripted else {}
     found = [dataclasses.replace(said, origin=origin, **marks) for said in found]
     sayings = [] if from_claude else statements.sayings(exchange)
-    repeated = said_again.find(db, exchange, sayings)
+    repeated = _find_earlier_sayings(db, exchange, sayings)
     seconds = None if from_claude else BATCH_SECONDS
     vectors, warnings = embed_if_possible(embedder, [said.text for said in found], seconds)
     if embedder and found and not warnings and not from_claude:
@@ -64,7 +77,7 @@ def from_exchange(
             return Result([], warnings)
         filed = _store(db, settings, exchange, found, vectors)
         for pair in repeated:
-            said_again.join(db, settings, *pair)
+            _join_sayings(db, settings, *pair)
         if settings.keep_corrections:
             doubts.raise_by_words(db, exchange)
         if not from_claude:
@@ -138,3 +151,89 @@ def _judge_again(
         if said:
             known.append(said)
     return known
+
+
+# --- A rule that is said again on another day goes live, in its clearest wording. The other saying
+# is looked for in the archive, since it may not even have been suggested.
+
+_WORDS_LOOKED_UP, _PROMPTS_READ, _MOST_SAYINGS = 6, 6, 16
+_AT_ODDS = Relation.UPDATE, Relation.DOUBT
+
+
+def _find_earlier_sayings(
+    db: Database, exchange: Exchange, own: list[Statement]
+) -> list[tuple[Statement, Statement]]:
+    """For each of a prompt's sayings, the best one of another day that makes it sure."""
+    found, today = [], day_start(exchange.message.day)
+    for said in sorted(own, key=lambda one: -(one.confidence or 0))[:_MOST_SAYINGS]:
+        terms = again.telling_words(said.text)[:_WORDS_LOOKED_UP]
+        is_alike, others = partial(again.are_alike, said.text), []
+        for prompt in unread.nearest(
+            db, said.said_in, terms, (today, today + DAY_MS), _PROMPTS_READ
+        ):
+            if any(map(is_alike, prose.sentences(prompt.text[: prose.CHARS_READ]))):
+                others += statements.sayings(archive.exchange(db, prompt), is_alike)
+        if others := [other for other in others if _are_one_rule(said, other)]:
+            found.append((said, max(others, key=_clarity)))
+    return found
+
+
+def _join_sayings(db: Database, settings: Settings, first: Statement, second: Statement) -> None:
+    """The other wording goes to the history, so that each can be forgotten by itself."""
+    if any(_is_forgotten(db, said) for said in (first, second)):
+        return
+    known = {said: _fact_of(db, said) for said in (first, second)}
+    if any(fact and fact.status in ("replaced", "dismissed") for fact in known.values()):
+        return
+    in_use = [said for said, fact in known.items() if fact and fact.status == "live"]
+    best = in_use[0] if in_use else max(known, key=_clarity)
+    other = second if best is first else first
+    rule = known[best] or _stored(db, best)
+    echo = known[other] or (None if in_use else _stored(db, other))
+    if not rule or not echo:
+        return
+    if echo.id != rule.id and echo.status == "suggested" and not echo.confirmed:
+        facts.replace(db, echo, rule, PARAPHRASED)
+        rows.update(db, rule.id, affirmed_at=max(rule.affirmed_at, echo.affirmed_at))
+    reconcile.reconsider(db, settings, rule.id)
+
+
+def _are_one_rule(first: Statement, second: Statement) -> bool:
+    texts = first.text, second.text
+    pair = Pair(*texts)
+    if not again.are_alike(*texts) or (pair.lost_values and pair.gained_values):
+        return False  # with other values, it is the next step of a plan, or the next ticket
+    # "You used npm again" looks like the opposite of "never use npm", and is not.
+    if not any(map(classifier.is_reminder, texts)) and relate(*texts) in _AT_ODDS:
+        return False
+    return again.convince(*((str(one.quote), one.confidence or 0) for one in (first, second)))
+
+
+def _clarity(said: Statement) -> tuple[bool, float]:
+    return again.clarity(str(said.quote), said.confidence or 0)
+
+
+def _is_forgotten(db: Database, said: Statement) -> bool:
+    is_gone = not rows.select(db, "key = ?", said.message)
+    texts = said.text, said.quote
+    return is_gone or any(tombstones.is_forgotten(db, said.said_at, text=one) for one in texts)
+
+
+def _fact_of(db: Database, said: Statement) -> Record | None:
+    """The one that stands for this saying now."""
+    quoted = [
+        one for one in mentions.learned_from(db, str(said.message)) if one.quote == said.quote
+    ]
+    fact = next(iter(rows.get(db, [one.fact for one in quoted])), None)
+    if fact and fact.status == "replaced" and fact.rule == PARAPHRASED:
+        return next(iter(rows.get(db, [fact.replaced_by or 0])), fact)
+    return fact or facts.twin_of(db, said)
+
+
+def _stored(db: Database, said: Statement) -> Record | None:
+    """As a suggestion, which is compared with nothing until it goes live."""
+    if twin := facts.twin_of(db, said):
+        facts.add_repeat(db, said, twin)
+        return twin
+    number = facts.add(db, said)
+    return rows.get(db, [number])[0] if number else None

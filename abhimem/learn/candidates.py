@@ -1,11 +1,12 @@
 """The parts of a message that could be facts. The likelier ones are its shortlist."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from abhimem.extract import again, classifier, clauses, forbids, hearsay, prose, requests
-from abhimem.extract.features import Context
+from abhimem.extract import forbids
+from abhimem.learn import again, classifier, prose
+from abhimem.learn.features import Context
 from abhimem.text import words
 from abhimem.text.cues import cue
 from abhimem.text.redact import GAP, MARK
@@ -116,7 +117,7 @@ def find(
 ) -> list[Candidate]:
     """`answer` is what the assistant replied. Only the `wanted` sentences are scored."""
     sentences = prose.sentences(message)
-    context, asked = Context(message, sentences, answer), requests.asked_for(sentences)
+    context, asked = Context(message, sentences, answer), asked_for(sentences)
     found: list[Candidate] = []
     previous, retracting = "", False
     for index, sentence in _in_their_own_voice(message):
@@ -159,7 +160,7 @@ def _at_least(candidate: Candidate, log_odds: float) -> Candidate:
 
 def _in_their_own_voice(message: str) -> Iterator[tuple[int, str]]:
     """After "imagine…", all may belong to the story, until the person plainly leaves it."""
-    imagining, pasted = False, hearsay.others(prose.paragraphs(message))
+    imagining, pasted = False, hearsay(prose.paragraphs(message))
     for index, sentence in enumerate(prose.sentences(message)):
         if index in pasted:
             continue
@@ -197,7 +198,7 @@ def _candidate(sentence: str, previous: str, context: Context, index: int) -> Ca
     whole = _LEAD_IN.sub("", sentence)
     if _NOT_LASTING.search(whole):
         return None
-    text = _LEAD_IN.sub("", clauses.lasting_part(whole))
+    text = _LEAD_IN.sub("", lasting_part(whole))
     if refers_back(text):
         text = whole
     if not may_last(text) and not classifier.is_reminder(text):
@@ -260,3 +261,154 @@ def may_last(text: str) -> bool:
     """Neither temporary nor a question, unless the question is a complaint."""
     asks = _QUESTION.search(text) and not _COMPLAINT.search(text)
     return not asks and not _NOT_LASTING.search(text)
+
+
+# --- The lasting clause of a sentence, without the request around it.
+
+_BOUNDARY = cue(r"""
+    (?<=[,;:])\ +(?=\S)
+    | (?<=\w)(?:\.{2,3}|…)\ *(?=\w)  # an ellipsis
+    | (?<=[，；])(?=\S)
+    | \ +(?=[-–—]+\ )  # before a dash
+    | (?<=\w)\ (?=(?:and|but)\ (?:i|we|our|note|also|remember|please|then|can)\b)
+    | (?<=\w)\ (?=(?:because|since|coz)\ )
+""")
+_CONJUNCTIONS = cue(r"(?:[-–—]+\ +)? (?:(?:and|but|so|then|because|since|coz|also|oh)\b,?\ +)*")
+# Cutting one of these off would leave a rule wider than it was said, or its opposite.
+_QUALIFIES = cue(r"""
+    \W* (?:(?:and|but|or)\ )? (?:
+        if | when(?:ever)? | unless | until | except | only | before | after | once | while
+        | not | never | no\ longer | rather | instead | as\ long | in | for | on
+    )\b
+    | but[ ] | or[ ]
+""")
+# The chance of being part of the fact below which a clause at either end is cut off.
+_LEAST_CHANCE = 0.35
+_FEWEST_WORDS = 4
+
+Span = tuple[int, int]
+
+
+def clause_spans(sentence: str) -> list[Span]:
+    """Where each clause starts and ends. Nothing in brackets or quotes is split."""
+    found, start = [], 0
+    for boundary in _BOUNDARY.finditer(sentence):
+        before = sentence[: boundary.start()]
+        in_brackets = before.count("(") > before.count(")")
+        in_quotes = before.count("`") % 2 or before.count('"') % 2
+        if not in_brackets and not in_quotes:
+            found.append((start, boundary.start()))
+            start = boundary.end()
+    found.append((start, len(sentence)))
+    return [(start, end) for start, end in found if start < end]
+
+
+def lasting_part(sentence: str) -> str:
+    """A run of its clauses, just as they stand. In doubt, all of it."""
+    found = clause_spans(sentence)
+    if len(found) < 2:
+        return sentence
+    texts = [sentence[start:end] for start, end in found]
+    chances = classifier.clause_chances(texts)
+    kept = [index for index, chance in enumerate(chances) if chance >= _LEAST_CHANCE]
+    if not kept:
+        return sentence
+    first, last = kept[0], kept[-1]
+    while first > 0 and any(map(_QUALIFIES.match, texts[first - 1 : first + 1])):
+        first -= 1
+    while last + 1 < len(texts) and (
+        _QUALIFIES.match(texts[last + 1]) or texts[last].endswith(":")
+    ):
+        last += 1
+    part = sentence[found[first][0] : found[last][1]].rstrip(",;，； ")
+    if part.endswith(":"):
+        return sentence
+    part = trimmed(part) if first > 0 else part
+    return part if len(words.words(part)) >= _FEWEST_WORDS else sentence
+
+
+def qualifies(clause: str) -> bool:
+    return bool(_QUALIFIES.match(clause))
+
+
+def trimmed(part: str) -> str:
+    """Without the words and marks that tied it to the rest of its sentence."""
+    return _CONJUNCTIONS.sub("", part, count=1).rstrip(",;，； ")
+
+
+# --- What the person asks to be remembered, in any wording. That needs no other evidence.
+
+# The commonest wordings must never fail, so they are not left to a model.
+_PLAIN_REQUEST = cue(r"""
+    (?:(?:and|also|oh|ok|btw|please|pls|just|(?:can|could)\ you),?\ )*
+    (?: (?:remember|don'?t\ forget) (?:\ that\ (?!time\b)|(?:\ this)?:|\ (?:i|we|my|our)\ )
+        | (?:from\ now\ on|for\ future\ reference)\b )
+    | 请?记住
+""")
+
+
+def asked_for(sentences: list[str]) -> dict[int, str]:
+    """The words to keep, by their sentence's index. A bare request means the one beside it."""
+    found = {}
+    for index, sentence in enumerate(sentences):
+        if not _asks(sentence):
+            continue
+        if not _is_bare(sentence):
+            found[index] = _without_request(sentence)
+        elif len(sentences) > 1:
+            leads = not index or (sentence.endswith((":", "：")) and index + 1 < len(sentences))
+            meant = index + 1 if leads else index - 1
+            found.setdefault(meant, sentences[meant])
+    return found
+
+
+def _asks(text: str) -> bool:
+    return bool(_PLAIN_REQUEST.match(text)) or classifier.asks_to_remember(text)
+
+
+def _is_bare(request: str) -> bool:
+    plain = _PLAIN_REQUEST.match(request)
+    has_more = plain and len(request[plain.end() :].split()) > 2 and " for " not in request
+    return not has_more and classifier.is_bare_request(request)
+
+
+def _without_request(sentence: str) -> str:
+    """Less the errand that comes before the request, and any clause that is only the request."""
+    spans = clause_spans(sentence)
+    texts = [sentence[start:end] for start, end in spans]
+    at = next((n for n, text in enumerate(texts) if _asks(text)), None)
+    first, last = 0, len(spans) - 1
+    if at is not None and _is_bare(texts[at]):
+        first, last = (at + 1, last) if not at or texts[at].endswith(":") else (0, at - 1)
+    elif at and not qualifies(sentence):
+        first = at
+    return trimmed(sentence[spans[first][0] : spans[last][1]]) if first <= last else sentence
+
+
+# --- Prose of someone else's that is pasted with no fence, quotes or colon. Nothing shows where it
+# starts or ends. But the person shows somewhere that it is another's, and then only what they
+# plainly say themselves counts. A reader still gets all of it, and can tell.
+
+_ADOPTS = cue(r"""\b(?:
+    remember | from\ now\ on | (?:my|our)\ (?:own\ )?(?:rule|convention|policy|preference)s?
+    | i\ (?:want|prefer|decided|need\ you) | we(?:'ve|\ have)?\ decided
+)\b""")
+_OWN_VOICE = cue(r"^(?:but|also|btw|however|anyway)\b|\b(?:i|my|our|here(?!\ on))\b(?![./])")
+_CHARS_READ, _MOST = 400, 200
+# In log-odds. Words on a line of their own are far likelier to be pasted.
+_BAR_IN_ITS_LINE, _BAR_IN_ANOTHER_LINE = 0.0, -2.0
+
+
+def hearsay(lines: Sequence[Sequence[str]]) -> set[int]:
+    """Of the sentences of these lines, the indexes of those that may be someone else's."""
+    said = [(row, one[:_CHARS_READ]) for row, line in enumerate(lines) for one in line][:_MOST]
+    if len(said) < 2 or any(_ADOPTS.search(one) for _, one in said):
+        return set()
+    odds = [(n, row, classifier.shows_a_paste(one)) for n, (row, one) in enumerate(said)]
+    signs = [sign for sign in odds if sign[2] > _BAR_IN_ANOTHER_LINE]
+    return {
+        n
+        for n, (row, one) in enumerate(said)
+        if any(m != n and (at != row or sure > _BAR_IN_ITS_LINE) for m, at, sure in signs)
+        and not _OWN_VOICE.search(one)
+    }

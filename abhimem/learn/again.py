@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-from abhimem.extract import classifier, features
+from abhimem.learn import classifier, features
 from abhimem.text import words
 from abhimem.text.cues import cue
 

@@ -2,22 +2,25 @@
 
 import dataclasses
 import json
+import os
 import re
+import shutil
+import subprocess
+import tempfile
 from functools import partial
 
 from abhimem.capture import claude
-from abhimem.core import rows
+from abhimem.core import files, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
-from abhimem.core.errors import BadInput, BadReply
+from abhimem.core.errors import BadInput, BadReply, ModelStalled, ModelUnavailable
 from abhimem.core.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
 from abhimem.core.settings import Settings
-from abhimem.jobs import quotes, remember, review
-from abhimem.models import claude_client
+from abhimem.jobs import quotes, remember
+from abhimem.learn import questions, review, review_text, unread
 from abhimem.projects import folders
 from abhimem.reconcile import reconcile
-from abhimem.show import review_text
-from abhimem.store import history, mentions, pending, unread
+from abhimem.store import history, mentions
 
 CALLS_A_DAY = 4
 _BETWEEN_A_PROJECTS_CALLS = DAY_MS // CALLS_A_DAY
@@ -46,7 +49,7 @@ def run(context: Context) -> bool:
         db.set("review_calls", json.dumps([*_calls_today(db), (digest(project), now_ms())]))
         question = review_text.INSTRUCTIONS + review_text.REPLY_AS_JSON, review_text.batch(batch)
         if model == "claude":
-            reply = claude_client.ask(settings.home, settings.claude_model, *question)
+            reply = ask_claude(settings.home, settings.claude_model, *question)
         else:
             reply = context.ollama.json_reply(model, *question, _SCHEMA)
         try:
@@ -66,7 +69,9 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
         return None
     last_call, is_claude = dict(calls), settings.review_model == "claude"
     # Not the chats with no folder: what a reader found there would hold everywhere.
-    waiting = dict.fromkeys([*pending.projects(db), *filter(None, unread.projects(db))])
+    waiting = dict.fromkeys(
+        [*questions.projects_with_suggestions(db), *filter(None, unread.projects(db))]
+    )
     for project in sorted(waiting, key=lambda name: last_call.get(digest(name), 0)):
         is_resting = last_call.get(digest(project), 0) > now_ms() - _BETWEEN_A_PROJECTS_CALLS
         if is_resting or _is_excluded(db, settings, project):
@@ -85,7 +90,7 @@ def next_due(db: Database, settings: Settings) -> tuple[str | None, Batch] | Non
 
 def _apply(context: Context, project: str | None, batch: Batch, reply: str, reader: str) -> None:
     db, (decision, added) = context.db, _parsed(reply)
-    shown = pending.said_here(db, project, [fact.id for fact in batch.known])
+    shown = questions.said_here(db, project, [fact.id for fact in batch.known])
     shown = [fact for fact in batch.known if fact in shown] + batch.undecided
     with db.writing():
         review.apply(db, context.settings, shown, batch.pairs, decision, reader)
@@ -157,3 +162,58 @@ def _parsed(reply: str) -> tuple[Decision, list[tuple[str, str]]]:
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         pass
     raise BadInput("it is not the JSON that was asked for, so nothing was changed.")
+
+
+# --- One question to the user's own Claude Code, for `review_model = "claude"`.
+
+_SECONDS = 180
+# A service's PATH is bare, so these are where the client's installers put it.
+_USUAL_FOLDERS = ("~/.local/bin", "~/.claude/local", "/opt/homebrew/bin", "/usr/local/bin")
+_FLAGS = [
+    *("--print", "--output-format", "json", "--no-session-persistence"),
+    *("--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--settings", json.dumps({"disableAllHooks": True, "autoMemoryEnabled": False})),
+]
+# A worker that a hook started inherits these, which tie a client to that session.
+_OF_THE_SESSION = (
+    *("CLAUDECODE", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_ENTRYPOINT"),
+    *("CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
+)
+
+
+def find_claude(home: str) -> str:
+    """The client: on PATH, where install saw it, or in a usual place."""
+    seen = os.path.dirname(files.read_json(paths.install_record(home)).get("client") or "")
+    folders = [os.environ.get("PATH", ""), seen, *map(os.path.expanduser, _USUAL_FOLDERS)]
+    if not (client := shutil.which("claude", path=os.pathsep.join(filter(None, folders)))):
+        raise ModelUnavailable(
+            '`review_model` is "claude", but that program was not found. Put it on PATH and run'
+            " `abhimem install` again."
+        )
+    return client
+
+
+def ask_claude(home: str, model: str, instructions: str, question: str) -> str:
+    environment = {name: v for name, v in os.environ.items() if name not in _OF_THE_SESSION}
+    environment |= {"ABHIMEM_DISABLE": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
+    try:
+        # In an empty folder, so that no project's files or settings are loaded.
+        with tempfile.TemporaryDirectory(prefix="abhimem-review-") as folder:
+            done = subprocess.run(
+                [find_claude(home), *_FLAGS, "--model", model, "--system-prompt", instructions],
+                input=question.encode(errors="replace"),
+                capture_output=True,
+                cwd=folder,
+                env=environment,
+                timeout=_SECONDS,
+                check=True,
+            )
+        result = json.loads(done.stdout)
+        return str((result[-1] if isinstance(result, list) else result)["result"])
+    except subprocess.TimeoutExpired:
+        raise ModelStalled("`claude` did not finish its review. It is asked again later.") from None
+    except (subprocess.CalledProcessError, OSError, ValueError, LookupError, TypeError):
+        # Its own message stays out of ours: it may quote the input.
+        raise BadReply(
+            '`claude` failed to review. Check that `claude -p "hello"` works and is signed in.'
+        ) from None

@@ -11,25 +11,123 @@ The hook announces the session and starts the worker, which calls `after_hand_ov
 Steps 2 to 4 work through backlogs in the database, so a crash or a missing model loses nothing.
 """
 
+import shutil
+import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from abhimem.capture import archive, queue, sources
 from abhimem.capture.sources import Progress
 from abhimem.core import failures, logs, paths, processes, vectors
 from abhimem.core.context import Context
 from abhimem.core.embedder import Embedder
-from abhimem.core.errors import BadInput, ModelError, StoreError
+from abhimem.core.errors import (
+    BadInput,
+    BadReply,
+    ModelError,
+    ModelStalled,
+    ModelUnavailable,
+    StoreError,
+)
 from abhimem.core.records import Learning, Record, Tally
-from abhimem.extract.judge import Judge
-from abhimem.jobs import ask_repo, background_review, handoff, learn, other_memories, publish
-from abhimem.jobs.run import Run
+from abhimem.jobs import ask_repo, handoff, other_memories, publish
+from abhimem.learn import background_review, backlog, learn
+from abhimem.learn.judge import Judge
 from abhimem.migrations import redact_again, rejudge
 from abhimem.migrations.rejudge import Rejudging
 from abhimem.projects import lookup
 from abhimem.reconcile import reconcile
-from abhimem.store import backlog, clock, erase
+from abhimem.store import clock, erase
+
+# --- Whether the machine runs on its battery, when the backlog can wait.
+
+
+def is_on_battery(supplies: Path = Path("/sys/class/power_supply")) -> bool:
+    try:
+        if pmset := shutil.which("pmset"):
+            asked = subprocess.run([pmset, "-g", "batt"], capture_output=True, timeout=5)
+            return b"Battery Power" in asked.stdout
+        # A mouse has a battery too, but not under this name.
+        return any("Discharging" in path.read_text() for path in supplies.glob("BAT*/status"))
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+# --- One run over the backlog. A model that fails is left alone for the rest of it.
+
+_BAD_REPLIES_IN_A_ROW = 4
+_SECONDS_BETWEEN_BATTERY_CHECKS = 30  # on a Mac, each check starts a program
+_SECONDS_BETWEEN_WHOLE_FILES = 60
+
+
+class Run:
+    """In the `background`, a run also respects the pause after a failure, and the battery."""
+
+    def __init__(self, context: Context, *, background: bool) -> None:
+        self.context, self.background = context, background
+        self.tally = Tally()
+        self.extractor = self._usable("learning", context.settings.extract_model)
+        can_embed = self._usable("embedding", context.settings.embed_model)
+        self.embedder = context.embedder if can_embed else None
+        if not context.settings.review_model:
+            failures.resolve(context.profile, "review")
+        self.passed_over: list[int] = []  # the messages that the model failed on
+        self._bad_replies = 0
+        self._on_battery, self._next_battery_check = False, 0.0
+        self._next_whole_files = time.monotonic() + _SECONDS_BETWEEN_WHOLE_FILES
+
+    def _usable(self, job: str, model: str | None) -> str | None:
+        if model is None:
+            failures.resolve(self.context.profile, job)
+        is_pausing = self.background and not failures.may_try(self.context.profile, job)
+        return None if is_pausing else model
+
+    def judge(self) -> Judge | None:
+        model = self.extractor
+        return Judge(self.context.db, self.context.ollama, model) if model else None
+
+    def saves_power(self) -> bool:
+        if self.background and time.monotonic() >= self._next_battery_check:
+            self._on_battery = is_on_battery()
+            self._next_battery_check = time.monotonic() + _SECONDS_BETWEEN_BATTERY_CHECKS
+        return self._on_battery
+
+    def publish(self) -> None:
+        """The briefing at once. The files that hold every fact only now and then."""
+        publish.briefing_files(self.context)
+        if time.monotonic() > self._next_whole_files:
+            publish.whole_files(self.context)
+            self._next_whole_files = time.monotonic() + _SECONDS_BETWEEN_WHOLE_FILES
+
+    def extractor_answered(self) -> None:
+        self._bad_replies = 0
+        if not self.passed_over:
+            failures.resolve(self.context.profile, "learning")
+
+    def extractor_failed(self, message: Record, error: Exception) -> None:
+        self.passed_over.append(message.id)
+        self._bad_replies += 1
+        is_outage = isinstance(error, ModelError) and not isinstance(error, BadReply)
+        if not is_outage:
+            backlog.count_attempt(self.context.db, message.id)
+        # One status 500 may be this message's doing, so the next one still gets its turn.
+        is_down = isinstance(error, ModelUnavailable | ModelStalled)
+        if is_down or self._bad_replies >= _BAD_REPLIES_IN_A_ROW:
+            self.extractor = None
+        self.failed("learning", error)
+
+    def failed(self, job: str, error: Exception) -> None:
+        message = logs.describe(error)
+        logs.log.warning("%s: %s", job, message)
+        back_off = not isinstance(error, ModelUnavailable)
+        failures.report(self.context.profile, job, message, back_off=back_off)
+        if message not in self.tally.warnings:
+            self.tally.warnings.append(message)
+
+
+# --- A prompt's way from the Stop hook to the briefing.
 
 _QUIET_SECONDS, _MOST_WAITS = 2.0, 8
 _CLASSIFIED_AT_ONCE = 100
@@ -227,3 +325,43 @@ def in_the_workers_place(context: Context) -> Iterator[None]:
         yield
     if queue.handed_over(context.profile):  # a hook came while we held the lock
         wake_worker(context)
+
+
+# --- The server's round: read what no hook handed over, and wake a worker if one can help.
+
+
+def sweep(context: Context) -> None:
+    run = Run(context, background=True)
+    sources.live_sessions(context, run.tally)
+    sources.followed_sources(context, run.tally)
+    tidy(context)
+    if _needs_worker(run):
+        wake_worker(context)
+
+
+def _needs_worker(run: Run) -> bool:
+    context, db = run.context, run.context.db
+    waiting = backlog.waiting(db)
+    if waiting.unread or queue.handed_over(context.profile) or sources.backfill_paths(context):
+        return True
+    if redact_again.is_owed(db) or rejudge.is_owed(db) or _review_is_due(run):
+        return True
+    if run.embedder and not run.embedder.is_stale and vectors.needs_centring(db):
+        return True
+    wanted = set()
+    can_learn = waiting.to_learn > waiting.given_up
+    if can_learn and run.extractor and (waiting.live or not run.saves_power()):
+        wanted.add(run.extractor)
+    if run.embedder and (backlog.to_embed(db, 1) or run.embedder.is_stale):
+        wanted.add(run.embedder.model)
+    try:
+        return bool(wanted and wanted & context.ollama.installed())
+    except ModelError:
+        return False
+
+
+def _review_is_due(run: Run) -> bool:
+    db, settings = run.context.db, run.context.settings
+    if not settings.review_model or not background_review.next_due(db, settings):
+        return False
+    return not run.saves_power()

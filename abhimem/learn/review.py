@@ -12,23 +12,14 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
 from abhimem.core.settings import Settings
-from abhimem.extract import prose
-from abhimem.extract.candidates import MAX_CHARS
 from abhimem.jobs import publish
 from abhimem.jobs.other_memories import compare_projects
+from abhimem.learn import prose, questions, unread
+from abhimem.learn.candidates import MAX_CHARS
 from abhimem.projects import lookup
 from abhimem.reconcile import edits
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.store import (
-    doubts,
-    facts,
-    history,
-    mentions,
-    named_files,
-    other_memories,
-    pending,
-    unread,
-)
+from abhimem.store import doubts, facts, history, mentions, named_files, other_memories
 from abhimem.text import dates, escape, words
 from abhimem.text.fit import fit
 from abhimem.text.redact import MARK, redact
@@ -62,12 +53,14 @@ def apply_claudes_verdict(
         raise BadInput("A script's session can only suggest, so nothing was changed.")
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
-        named = pending.said_here(db, project, decision.ids) + doubts.raised_in(db, project)
-        changed = apply(db, context.settings, named, pending.pairs(db, project), decision, name)
+        named = questions.said_here(db, project, decision.ids) + doubts.raised_in(db, project)
+        changed = apply(
+            db, context.settings, named, questions.doubtful_pairs(db, project), decision, name
+        )
         is_tidying = unread.finish_round(db, project, session)
     left = Batch(
         unread_sizes=list(unread.sizes(db, project).values()),
-        suggestions_left=len(pending.suggestions(db, project)),
+        suggestions_left=len(questions.suggestions(db, project)),
     )
     return Result((changed, left if is_tidying else None), publish.changes(context))
 
@@ -81,7 +74,9 @@ def next_batch(
     is_new: Callable[[Record], bool] = lambda _: True,
 ) -> Batch:
     """`source`: only the prompts that were typed into that client."""
-    suggestions = [one for one in pending.suggestions(db, project) if may_see(one) and is_new(one)]
+    suggestions = [
+        one for one in questions.suggestions(db, project) if may_see(one) and is_new(one)
+    ]
     live = facts.most_important(db, project, _KNOWN_HERE)
     live += facts.most_important(db, None, _KNOWN_EVERYWHERE) if project else []
     live = list(filter(may_see, live))
@@ -97,7 +92,7 @@ def next_batch(
     loose = [] if later else rest[:SUGGESTIONS_AT_ONCE]
     pairs = [
         pair
-        for pair in pending.pairs(db, project)
+        for pair in questions.doubtful_pairs(db, project)
         if all(map(may_see, pair)) and any(is_new(one) and not one.is_the_persons for one in pair)
     ]
     return Batch(

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from abhimem.extract import pastes
-from abhimem.extract.pastes import CUT
+from abhimem.learn import pastes
+from abhimem.learn.pastes import CUT
 from abhimem.text.cues import cue
 
 CHARS_READ = 500_000  # a longer message is a paste

@@ -1,13 +1,16 @@
 """From one message to its facts. Each is in the person's own words, so none is invented."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from abhimem.core.records import CHATS, DAY_MS, Exchange, Statement, assistant, day_start, local_day
-from abhimem.extract import again, answers, candidates, classifier, forbids, prose, scope
-from abhimem.extract.candidates import Candidate
-from abhimem.extract.judge import Judge
+from abhimem.extract import forbids
+from abhimem.learn import again, candidates, classifier, prose, scope
+from abhimem.learn.candidates import SHORTLISTED, UNSURE, Candidate, is_storable
+from abhimem.learn.features import Context
+from abhimem.learn.judge import Judge
 from abhimem.text import dates
 from abhimem.text.cues import cue, is_recurring, is_standing_rule
 
@@ -47,7 +50,7 @@ def extract(exchange: Exchange, judge: Judge | None, *, only: str = "") -> list[
     """
     least = candidates.FAINT if only else candidates.SHORTLISTED
     found = candidates.find(exchange.message.text[: prose.CHARS_READ], exchange.answer, least)
-    found = answers.with_question(exchange, found)
+    found = with_question(exchange, found)
     found = [one for one in found if _overlap(one.quote, only)]
     likeliest = sorted(found, key=lambda one: -one.log_odds)[:_MOST_PER_MESSAGE]
     return [_statement(one, exchange, judge) for one in found if one in likeliest]
@@ -124,3 +127,43 @@ def expiry(text: str, category: str, said_at: int) -> int | None:
     if due and dates.has_timestamp(due):
         return day_start(due + timedelta(_DAYS_AFTER_DUE + 1))  # the end of the last day
     return said_at + _DAYS_IF_UNDATED * DAY_MS
+
+
+# --- A short answer says nothing by itself, so it is suggested together with Claude's question.
+
+_AGREES = cue(r"(?:ok(?:ay)?|yes|yeah|yep|sure|sounds|let'?s|s[íi]|ja|oui|да)\b | 好的 | はい")
+_OPEN_QUESTION = re.compile(r"\b(?:which|what|where|who|how|when|or)\b", re.IGNORECASE)
+_LONGEST_FRAGMENT, _LONGEST_QUESTION = 5, 30  # in words
+_RECOMMENDED = re.compile(r" *\(recommended\)", re.IGNORECASE)
+
+
+def with_question(exchange: Exchange, found: list[Candidate]) -> list[Candidate]:
+    """The message's own candidates, unless it is only an answer."""
+    reply, is_picked = exchange.message.text, _is_picked(exchange)
+    is_fragment = len(reply.split()) <= _LONGEST_FRAGMENT or (is_picked and not found)
+    both = exchange.before and is_fragment and _answered(exchange.before.text, reply, is_picked)
+    return [both] if both else found
+
+
+def _is_picked(exchange: Exchange) -> bool:
+    """Whether it answers a question that came with options: the two then share a row's key."""
+    row, _, place = exchange.message.key.partition("/")
+    return bool(place and exchange.before and exchange.before.key.startswith(f"{row}/"))
+
+
+def _answered(asking: str, reply: str, is_picked: bool) -> Candidate | None:
+    """The question that the assistant ended with, joined to its answer."""
+    question = "".join(prose.split(asking.rsplit("\n", 1)[-1].replace("**", ""))[-1:])
+    answer = _RECOMMENDED.sub("", reply)
+    if len(question.split()) > _LONGEST_QUESTION:
+        return None
+    if not is_picked:
+        is_open = question.endswith("?") and _OPEN_QUESTION.search(question)
+        if not is_open or _AGREES.match(answer) or re.search(r"[?\n]|^\W*\d", answer):
+            return None
+    text = f"{question} {answer}"
+    log_odds = classifier.log_odds(text, text, Context(text, [text], "").features(0), text)
+    # The real prompts hold no picked options, so those are judged by the made-up ones.
+    log_odds = min(classifier.plain_log_odds(text) if is_picked else log_odds, UNSURE)
+    is_worth_it = log_odds >= SHORTLISTED and is_storable(text)
+    return Candidate(text, reply, log_odds, has_claudes_words=True) if is_worth_it else None
