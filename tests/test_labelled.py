@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from abhimem.reconcile.rules import Relation, relate
+from abhimem.compare.rules import Relation, relate
 from benchmarks.score_facts import score
 from tests.helpers import ROOT, say, texts
 

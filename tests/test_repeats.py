@@ -2,9 +2,9 @@
 
 import pytest
 
+from abhimem.compare.rules import Relation, relate
 from abhimem.core.records import digest, now_ms
 from abhimem.learn import questions
-from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import tombstones
 from tests.helpers import say, suggest, texts
 

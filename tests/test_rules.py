@@ -2,7 +2,7 @@
 
 import pytest
 
-from abhimem.reconcile.rules import RULES, deciding_rule
+from abhimem.compare.rules import RULES, deciding_rule
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)

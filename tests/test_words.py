@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from abhimem.reconcile.claims import is_value, parse
-from abhimem.reconcile.rules import Relation, relate
+from abhimem.compare.claims import is_value, parse
+from abhimem.compare.rules import Relation, relate
 from abhimem.text import words
 from abhimem.text.fit import fit
 

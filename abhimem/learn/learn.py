@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from abhimem.capture import archive
+from abhimem.compare.rules import Pair, Relation, relate
 from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -32,8 +33,6 @@ from abhimem.jobs import situate
 from abhimem.learn import again, backlog, classifier, prose, statements, unread
 from abhimem.learn.judge import Judge
 from abhimem.reconcile import doubts, endings, reconcile
-from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import facts, mentions, tombstones
 
 if TYPE_CHECKING:

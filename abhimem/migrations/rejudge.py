@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from abhimem.capture import archive, ingest, source_file
+from abhimem.compare.rules import Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
@@ -28,7 +29,6 @@ from abhimem.learn import scope, statements
 from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record
 from abhimem.reconcile import doubts, endings, evidence, reach, reconcile
-from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import doubts as stored_doubts
 from abhimem.store import endings as stored_endings
 from abhimem.store import facts, history, mentions

@@ -7,15 +7,13 @@ the fact's subject. The rules find the others, among the sentences that became f
 from collections.abc import Iterable
 from dataclasses import replace
 
+from abhimem.compare.claims import alternatives_to, parse, role_of, roles_of
+from abhimem.compare.rules import Pair, Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import DOUBTED, Ending, Exchange, Record, believable
 from abhimem.learn import again, candidates, classifier, unread
 from abhimem.reconcile import reach
-from abhimem.reconcile.alternatives import alternatives_to, role_of, roles_of
-from abhimem.reconcile.claims import parse
-from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import doubts, facts, mentions
 from abhimem.text import words
 

@@ -1,5 +1,6 @@
 """Changes by hand."""
 
+from abhimem.compare.rules import Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
@@ -8,7 +9,6 @@ from abhimem.core.settings import Settings
 from abhimem.learn.statements import expiry
 from abhimem.reconcile import neighbours
 from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import endings, facts, history, mentions, named_files, other_memories
 
 

@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
+from abhimem.compare.claims import alternatives_to, parse
+from abhimem.compare.rules import Relation, deciding_rule
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
 from abhimem.core.records import Record, believable
 from abhimem.core.settings import Settings
 from abhimem.learn import scope
 from abhimem.reconcile import reach
-from abhimem.reconcile.alternatives import alternatives_to
-from abhimem.reconcile.claims import parse
-from abhimem.reconcile.rules import Relation, deciding_rule
 from abhimem.store import facts
 from abhimem.text import words
 

@@ -4,10 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from abhimem.reconcile.alternatives import alternatives_to, roles_of
-from abhimem.reconcile.claims import parse
-from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import Relation, relate
+from abhimem.compare.claims import alternatives_to, parse, roles_of
+from abhimem.compare.rules import Pair, Relation, relate
 from abhimem.text import words
 
 _LONGEST = 400  # a longer text says more than any one line, and two such hardly compare

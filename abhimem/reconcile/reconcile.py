@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from abhimem.compare.rules import UNSURE_REWORDING, Pair, Relation
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
 from abhimem.core.records import (
@@ -21,8 +22,6 @@ from abhimem.core.settings import Settings
 from abhimem.learn import again, classifier, features, scope
 from abhimem.reconcile import doubts, endings, evidence, neighbours, same_saying
 from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
-from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import UNSURE_REWORDING, Relation
 from abhimem.store import facts, history, tombstones
 
 if TYPE_CHECKING:

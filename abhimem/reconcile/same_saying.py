@@ -1,11 +1,10 @@
 """What Claude stored and what the worker learned are one fact, if they rest on the same words."""
 
+from abhimem.compare.rules import Pair, Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, LEARNED, PARAPHRASED, Record, Statement
 from abhimem.learn import prose
-from abhimem.reconcile.pair import Pair
-from abhimem.reconcile.rules import Relation, relate
 from abhimem.store import facts, mentions
 from abhimem.text import words
 

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from abhimem.reconcile import forms, wording
-from abhimem.reconcile.alternatives import role_of, usual_spelling
-from abhimem.reconcile.claims import is_value, parse
-from abhimem.reconcile.wording import BE, PAUSE, Word
+from abhimem.compare import wording
+from abhimem.compare.claims import is_value, parse, role_of, usual_spelling
+from abhimem.compare.wording import BE, PAUSE, Word
 from abhimem.text import dates
 
 
@@ -165,7 +164,7 @@ def _say_the_same(earlier: str, later: str, *, reworded: bool) -> bool:
         return False
     verbs = (lost | gained) & {_LIGHTEST_VERBS, _LIGHT_VERBS}
     is_same_frame = not has_moved and all(a.link == b.link for a, b in pairs)
-    said = {root for term in (*old.terms, *new.terms) for root in forms.roots(term.word.text)}
+    said = {root for term in (*old.terms, *new.terms) for root in wording.roots(term.word.text)}
     # "Reads" for "writes" is another fact, however light the two are. "Comes from" says nothing.
     is_vague = said & (_EMPTY_VERBS | _LIGHTEST_VERBS) and not (old.is_order or new.is_order)
     if is_same_frame and lost & verbs and gained & verbs and not is_vague:
@@ -187,9 +186,9 @@ def _side(text: str, reworded: bool) -> _Side:
     for index, word in enumerate(said):
         following = said[index + 1].text if index + 1 < len(said) else PAUSE
         is_passive = not BE.isdisjoint(one.text for one in said[max(0, index - 3) : index])
-        pasts += word.text in ("was", "were") or (forms.is_past(word.text) and not is_passive)
+        pasts += word.text in ("was", "were") or (wording.is_past(word.text) and not is_passive)
         # "Get" is a verb of its own, but for in "gets cached".
-        if _is_among(word, grammar) and (word.text[:3] != "get" or forms.is_past(following)):
+        if _is_among(word, grammar) and (word.text[:3] != "get" or wording.is_past(following)):
             between.append(word.text)
         elif _is_link(word, following) and not link:
             link = word.text
@@ -218,15 +217,17 @@ def _is_same_word(first: Word, second: Word) -> bool:
     if first.text == second.text:
         return True
     if role_of(first.text) and usual_spelling(first.text) == usual_spelling(second.text):
-        return not forms.is_past(first.text) and not forms.is_past(second.text)
+        return not wording.is_past(first.text) and not wording.is_past(second.text)
     is_name = first.is_name or second.is_name
-    return not is_name and bool(forms.singulars(first.text) & forms.singulars(second.text))
+    return not is_name and bool(wording.singulars(first.text) & wording.singulars(second.text))
 
 
 def _is_other_form(first: Word, second: Word) -> bool:
     is_name = first.is_name or second.is_name
     is_a_slip = len(first.text) > 7 and _undoubled(first.text) == _undoubled(second.text)
-    return not is_name and (is_a_slip or bool(forms.roots(first.text) & forms.roots(second.text)))
+    return not is_name and (
+        is_a_slip or bool(wording.roots(first.text) & wording.roots(second.text))
+    )
 
 
 def _undoubled(word: str) -> str:
@@ -235,7 +236,7 @@ def _undoubled(word: str) -> str:
 
 def _is_synonym(first: Word, second: Word) -> bool:
     is_name = any(one.is_name and len(one.text) != 2 for one in (first, second))  # but for "DB"
-    return not is_name and forms.are_synonyms(first.text, second.text)
+    return not is_name and wording.are_synonyms(first.text, second.text)
 
 
 def _match(old: list[_Term], new: list[_Term], reworded: bool) -> dict[int, int]:
@@ -266,7 +267,7 @@ def _spare_kinds(
 
 
 def _kind_of(word: Word, kinds: list[frozenset[str]]) -> frozenset[str] | None:
-    return None if word.is_name else next((k for k in kinds if k & forms.roots(word.text)), None)
+    return None if word.is_name else next((k for k in kinds if k & wording.roots(word.text)), None)
 
 
 def _adds_nothing(side: _Side, place: int, other: _Side, has_moved: bool) -> bool:
@@ -302,7 +303,7 @@ def _is_same_in_place(old: _Term, new: _Term, others_differ: bool) -> bool:
     """With nothing moved, an ending may change the voice or make another word: "accounting"."""
     if _is_same_word(old.word, new.word) or not _is_other_form(old.word, new.word):
         return True
-    is_same_voice = forms.is_past(old.word.text) == forms.is_past(new.word.text)
+    is_same_voice = wording.is_past(old.word.text) == wording.is_past(new.word.text)
     return is_same_voice and (others_differ or old.after != new.after)
 
 
