@@ -7,7 +7,8 @@ from typing import Self
 
 from abhimem.core import paths
 from abhimem.core.records import Erased, Record, Tally
-from abhimem.jobs import browse, forget, publish, remember, search
+from abhimem.facts import browse, remember
+from abhimem.jobs import forget, publish, search
 from abhimem.learn import catch_up
 
 

@@ -7,9 +7,9 @@ import sys
 from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
-from abhimem.jobs import browse
+from abhimem.facts import browse, render
 from abhimem.projects import lookup, scopes
-from abhimem.show import news, render, told
+from abhimem.show import news, told
 
 _SECONDS_TO_WAIT = 2.5
 _FOR_THE_MODEL = "abhimem has done this, and has shown the user the result: {}"
@@ -43,11 +43,12 @@ def answer(folder: str, session: str, typed: str) -> dict[str, str]:
 
 
 def _change(context: Context, folder: str, command: str, arguments: str) -> list[str]:
-    from abhimem.jobs import change, forget, undo
+    from abhimem.facts import change
+    from abhimem.jobs import forget
 
     if command == "undo":
         id = _ids(arguments, "undo")[0] if arguments else None
-        fact, warnings = undo.undo(context, folder, id, only_here=True)
+        fact, warnings = change.undo(context, folder, id, only_here=True)
         return [news.undone(fact), *warnings]
     named, *text = arguments.split(maxsplit=1) if command == "edit" and arguments else [arguments]
     ids = _ids(named, command)

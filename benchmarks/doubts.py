@@ -17,8 +17,7 @@ from typing import Any
 from abhimem import Memory
 from abhimem.core import rows
 from abhimem.core.records import DOUBTED, PARAPHRASED, Record
-from abhimem.jobs import quotes, remember
-from abhimem.reconcile import reconcile
+from abhimem.facts import reconcile, remember
 from benchmarks import common, score_prompts
 
 _SMOKE_CASES = 4
@@ -87,7 +86,9 @@ def _store(memory: Memory, labels: list[Any]) -> None:
     context, project = memory._context, memory.list(kind="message")[0].project
     for label in labels:
         said = remember.statement(label["fact"], "general", "labels", project)
-        if label["level"] == "must" and (said := quotes.backed(context.db, said, label["quote"])):
+        if label["level"] == "must" and (
+            said := remember.with_quote(context.db, said, label["quote"])
+        ):
             reconcile.file(context.db, context.settings, said)
 
 

@@ -18,7 +18,7 @@ import ollama
 
 from abhimem.core import config
 from abhimem.core.ollama import Ollama
-from abhimem.jobs import remember
+from abhimem.facts import remember
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # so that it also runs as a script
 from benchmarks import common

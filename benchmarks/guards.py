@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import Memory, hook
+from abhimem.facts import browse, render
 from abhimem.guards import first_test
-from abhimem.jobs import browse
-from abhimem.show import render
 from benchmarks import common, score_prompts
 
 PROJECT = common.SCRATCH / "shop"

@@ -5,7 +5,7 @@ python -m benchmarks.instructions [--show]
 
 from collections import Counter
 
-from abhimem.jobs import browse
+from abhimem.facts import browse
 from abhimem.learn import catch_up
 from benchmarks import common
 

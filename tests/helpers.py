@@ -20,8 +20,8 @@ from abhimem.capture import queue
 from abhimem.cli import cli
 from abhimem.core import config, paths, processes
 from abhimem.core.records import Statement
+from abhimem.facts import reconcile
 from abhimem.install import claude_code, probe
-from abhimem.reconcile import reconcile
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import browse, change, remember
+from abhimem.facts import browse, change, remember
 from tests.helpers import PNPM, run, run_json, say, texts
 
 POSTGRES, MYSQL = "We use Postgres.", "We moved to MySQL."

@@ -8,7 +8,7 @@ import pytest
 from abhimem import Memory
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Decision, Forbidden
-from abhimem.jobs import remember
+from abhimem.facts import remember
 from abhimem.learn import review, review_text
 from tests.helpers import (
     PNPM,

@@ -10,10 +10,9 @@ import pytest
 from abhimem.core import rows
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Decision, Forbidden
-from abhimem.jobs import remember, tend
-from abhimem.jobs.undo import undo
+from abhimem.facts import history, remember, tend
+from abhimem.facts.change import undo
 from abhimem.learn import review
-from abhimem.store import history
 from tests.helpers import PNPM, hook, memory_folder, run, run_json, say, suggest, texts
 
 SAYINGS = [

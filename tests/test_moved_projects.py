@@ -8,8 +8,8 @@ import pytest
 
 from abhimem.core import vectors
 from abhimem.core.records import Ending
+from abhimem.facts import endings
 from abhimem.projects import folders, projects
-from abhimem.store import endings
 from tests.helpers import (
     PNPM,
     git,

@@ -9,10 +9,9 @@ import pytest
 from abhimem.capture import queue
 from abhimem.core import paths, processes
 from abhimem.core.records import Decision
+from abhimem.facts import change, history, remember
 from abhimem.home import notices
-from abhimem.jobs import change, remember
 from abhimem.learn import review
-from abhimem.store import history
 from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
 
 YARN, SWITCHED = "In this repo we always use yarn.", "We switched from yarn to pnpm."

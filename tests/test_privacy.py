@@ -16,7 +16,8 @@ from abhimem import Memory
 from abhimem.core import paths
 from abhimem.core.errors import ModelUnavailable
 from abhimem.core.ollama import Ollama
-from abhimem.jobs import backup, browse, change, import_notes, remember, search
+from abhimem.facts import browse, change, remember
+from abhimem.jobs import backup, import_notes, search
 from abhimem.learn import catch_up
 from abhimem.text.redact import MARK
 from tests import fake_ollama

@@ -12,8 +12,9 @@ import pytest
 
 from abhimem.capture import queue
 from abhimem.core import config, failures, outside, paths
+from abhimem.facts import listing
 from abhimem.install import probe
-from abhimem.jobs import import_notes, listing, search, standing, status
+from abhimem.jobs import import_notes, search, status
 from abhimem.learn import catch_up
 from abhimem.obsidian import note
 from tests.helpers import (
@@ -81,7 +82,7 @@ def test_the_service_goes_by_what_the_hook_saw_and_never_looks(offline, home, bl
     catch_up.work_through(catch_up.Run(context, background=True))
     assert [(fact.text, fact.project) for fact in offline.list()] == [(PNPM, SHOP)]
     listing.look_for_clashes(context, None)
-    assert list(standing.briefed(context, offline.list(), None).values()) == ["briefed"]
+    assert list(listing.briefing_standing(context, offline.list(), None).values()) == ["briefed"]
     assert "cached" in search.notes(context, "pnpm", shop)[0].text and not calls
 
 

@@ -9,7 +9,7 @@ from abhimem import Memory
 from abhimem.capture import queue
 from abhimem.core import paths
 from abhimem.core.records import Decision
-from abhimem.jobs import remember
+from abhimem.facts import remember
 from abhimem.learn import catch_up, review, review_text
 from tests.helpers import DATA, PNPM, hook, run, say, suggest, texts
 

@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import browse
+from abhimem.facts import browse
 from abhimem.learn import catch_up
 from tests.helpers import DATA, PNPM, eventually, hook, run, run_json, texts
 

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from abhimem.core.records import Decision, Filter
-from abhimem.jobs import listing, remember, search
+from abhimem.facts import listing, remember
+from abhimem.jobs import search
 from abhimem.learn import review, review_text
 from tests.helpers import commit, eventually, git, hook, run, run_json, say, texts
 

@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import backup, change, status
+from abhimem.facts import change
+from abhimem.jobs import backup, status
 from abhimem.migrations import schema
 from tests.helpers import DATA, PNPM, memory_folder, run, run_json, say, texts
 

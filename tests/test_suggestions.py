@@ -7,7 +7,8 @@ import pytest
 
 from abhimem import Memory
 from abhimem.core.embedder import folded
-from abhimem.jobs import backup, change, forget, remember, search, status
+from abhimem.facts import change, remember
+from abhimem.jobs import backup, forget, search, status
 from abhimem.learn import catch_up
 from tests.helpers import (
     ERRANDS,

@@ -3,7 +3,8 @@
 import pytest
 
 from abhimem.core.errors import BadInput
-from abhimem.jobs import forget, tend
+from abhimem.facts import tend
+from abhimem.jobs import forget
 from tests.helpers import PNPM, run, texts
 
 POSTGRES, MYSQL = "We use Postgres.", "We moved from Postgres to MySQL."

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import change, remember
+from abhimem.facts import change, remember
 from tests.helpers import DATA, PNPM, row, say, texts
 
 FORMS = DATA / "transcripts" / "forms"

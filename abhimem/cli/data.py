@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def _added(tally: Tally) -> str:
-    from abhimem.show.render import count
+    from abhimem.facts.render import count
 
     return f"Added {count(tally.messages, 'message')} and {count(tally.facts, 'fact')}."
 
@@ -105,8 +105,8 @@ def obsidian() -> None:
 @as_json
 def sync(as_json: bool) -> None:
     """Write Claude Memory.md in the vault."""
+    from abhimem.facts import render
     from abhimem.jobs import publish
-    from abhimem.show import render
 
     with opened() as context:
         note, facts = publish.vault_note(context)
@@ -117,9 +117,9 @@ def sync(as_json: bool) -> None:
 @as_json
 def take_in(as_json: bool) -> None:
     """Take in the notes in the vault's Memory Inbox."""
+    from abhimem.facts import render
     from abhimem.jobs import import_notes
     from abhimem.obsidian import vaults
-    from abhimem.show import render
 
     with opened() as context:
         tally, _ = import_notes.from_inbox(context)

@@ -18,7 +18,7 @@ def _changed(as_json: bool, verb: str, fact: Record) -> None:
 
 
 def _change(verb: str, fact: Record) -> str:
-    from abhimem.show import render
+    from abhimem.facts import render
 
     retired = "".join(f"\nIt replaced {render.line(old)}" for old in fact.others)
     return f"{verb} {render.line(fact)}{retired}"
@@ -32,8 +32,7 @@ def _change(verb: str, fact: Record) -> str:
 @as_json
 def remember(text: str, category: str, source: str, project: str | None, as_json: bool) -> None:
     """Store a fact. Without --project, it holds everywhere, unless it says "this repo"."""
-    from abhimem.jobs import remember
-    from abhimem.show import render
+    from abhimem.facts import remember, render
 
     with opened() as context:
         project = project or remember.meant_by(context, text, base.here())
@@ -46,8 +45,8 @@ def remember(text: str, category: str, source: str, project: str | None, as_json
 @as_json
 def why(id: int, as_json: bool) -> None:
     """Show where a fact came from, and what it replaced."""
-    from abhimem.jobs import browse
-    from abhimem.show.why import provenance
+    from abhimem.facts import browse
+    from abhimem.facts.render import provenance
 
     with opened() as context:
         found = browse.why(context, id)
@@ -61,7 +60,7 @@ def why(id: int, as_json: bool) -> None:
 @as_json
 def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
     """Reword a fact. The old wording stays in its history."""
-    from abhimem.jobs import change
+    from abhimem.facts import change
 
     with opened() as context:
         _changed(as_json, "Edited", after_warning(change.edit(context, id, text, category)))
@@ -73,7 +72,7 @@ def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
 @as_json
 def pin(id: int, undo: bool, as_json: bool) -> None:
     """Put a fact first in the briefing."""
-    from abhimem.jobs import change
+    from abhimem.facts import change
 
     with opened() as context:
         _changed(
@@ -89,7 +88,7 @@ def pin(id: int, undo: bool, as_json: bool) -> None:
 @as_json
 def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     """Make suggestions live."""
-    from abhimem.jobs import change
+    from abhimem.facts import change
 
     with opened() as context:
         facts = after_warning(change.undo_keep(context, ids) if undo else change.keep(context, ids))
@@ -102,8 +101,7 @@ def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
 @as_json
 def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
     """Take facts or suggestions out of use. `restore` brings them back."""
-    from abhimem.jobs import change
-    from abhimem.show import render
+    from abhimem.facts import change, render
 
     with opened() as context:
         facts, lines = after_warning(change.dismiss(context, ids)), []
@@ -119,7 +117,7 @@ def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
 @as_json
 def restore(id: int, keep_both: bool, as_json: bool) -> None:
     """Bring a replaced or dismissed fact back."""
-    from abhimem.jobs import change
+    from abhimem.facts import change
 
     with opened() as context:
         _changed(
@@ -132,7 +130,7 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
 @as_json
 def undo(id: int | None, as_json: bool) -> None:
     """Take back the last thing learned here, or the one that a notice names."""
-    from abhimem.jobs.undo import undo
+    from abhimem.facts.change import undo
     from abhimem.show.news import undone
 
     with opened() as context:
@@ -147,8 +145,8 @@ def undo(id: int | None, as_json: bool) -> None:
 @as_json
 def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_json: bool) -> None:
     """Erase facts or messages for good."""
+    from abhimem.facts import render
     from abhimem.jobs import forget
-    from abhimem.show import render
 
     if len([given for given in (ids, session, project) if given]) != 1:
         raise click.UsageError("Give ids, or --session ID, or --project DIR.")
@@ -170,8 +168,8 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
 @as_json
 def share(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     """Put project facts into .claude/rules/abhimem.md, for you to commit."""
+    from abhimem.facts import render
     from abhimem.jobs import share
-    from abhimem.show import render
 
     with opened() as context:
         edits = after_warning((share.unshare if undo else share.share)(context, ids, base.here()))

@@ -11,8 +11,7 @@ from abhimem.cli.base import ID, after_warning, as_json, opened, show, warn
 @as_json
 def guards(project: str | None, as_json: bool) -> None:
     """List the rules here that stop a tool call."""
-    from abhimem.jobs import browse
-    from abhimem.show import render
+    from abhimem.facts import browse, render
 
     with opened() as context:
         found = browse.guards_in(context, project or base.here())
@@ -44,8 +43,7 @@ def guard(
     as_json: bool,
 ) -> None:
     """Set what a fact's guard stops."""
-    from abhimem.jobs import change
-    from abhimem.show import render
+    from abhimem.facts import change, render
 
     if off == bool(commands or paths or on or strict):
         raise click.UsageError(

@@ -35,8 +35,7 @@ def move(
 
 
 def _move_fact(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
-    from abhimem.jobs import change
-    from abhimem.show import render
+    from abhimem.facts import change, render
 
     if bool(project) == everywhere:
         raise click.UsageError("Give either --project DIR or --everywhere.")

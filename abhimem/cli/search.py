@@ -73,8 +73,7 @@ def list_(
     as_json: bool,
 ) -> None:
     """List facts, newest first."""
-    from abhimem.jobs import browse
-    from abhimem.show import render
+    from abhimem.facts import browse, render
 
     with opened() as context:
         found = browse.records(
@@ -99,7 +98,7 @@ def list_(
 @as_json
 def briefing(project: str | None, as_json: bool) -> None:
     """Print what a new session here is given."""
-    from abhimem.jobs import browse
+    from abhimem.facts import browse
 
     with opened() as context:
         text = browse.session_briefing(context, project or base.here())
@@ -120,8 +119,7 @@ def sessions(
     id: str | None, limit: int | None, offset: int, project: str | None, as_json: bool
 ) -> None:
     """List past conversations, or print one."""
-    from abhimem.jobs import browse
-    from abhimem.show import render
+    from abhimem.facts import browse, render
 
     with opened() as context:
         if id:

@@ -66,9 +66,9 @@ def doctor(as_json: bool) -> None:
 @as_json
 def status(as_json: bool) -> None:
     """Show counts, the backlog and what is failing."""
+    from abhimem.facts import render
     from abhimem.install import upgrade
     from abhimem.jobs.status import summary
-    from abhimem.show import render
 
     with opened() as context:
         found = summary(context)

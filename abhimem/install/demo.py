@@ -9,9 +9,9 @@ from abhimem.core import config, files
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import Ollama
+from abhimem.facts import browse, render
 from abhimem.install import claude_code, probe, service
-from abhimem.jobs import browse, search
-from abhimem.show import render
+from abhimem.jobs import search
 
 CONVERSATION = [
     ("user", "Add a retry to the upload job. In this repo we use pnpm, never npm."),

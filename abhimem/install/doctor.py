@@ -16,8 +16,9 @@ from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.ollama import Ollama
 from abhimem.core.settings import Settings
+from abhimem.facts import browse
 from abhimem.install import claude_code, codex, probe, service, skill, upgrade
-from abhimem.jobs import browse, publish, status
+from abhimem.jobs import publish, status
 from abhimem.learn import background_review
 
 _AGAIN = "Run `abhimem install`."

@@ -17,13 +17,13 @@ from abhimem.core.context import Context
 from abhimem.core.errors import BadInput, ModelError
 from abhimem.core.ollama import Ollama
 from abhimem.core.settings import overrides, read_file
+from abhimem.facts.render import count
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
 from abhimem.jobs import publish
 from abhimem.learn import catch_up, review_text
 from abhimem.obsidian import vaults
 from abhimem.projects import excluded, projects
-from abhimem.show.render import count
 
 _SERVICES = {
     "launchd": "as a LaunchAgent",

@@ -9,13 +9,12 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, Ending, believable, now_ms
+from abhimem.facts import endings, retire
 from abhimem.jobs import missing_files, situate
 from abhimem.projects import checkout, folders
 from abhimem.projects.checkout import Checkout
 from abhimem.projects.projects import Place
-from abhimem.reconcile import endings
 from abhimem.repo import branches
-from abhimem.store import endings as stored_endings
 from abhimem.store import named_files
 
 _DAYS_TO_PULL_A_MERGE = 7  # after its branch was deleted, or if that never gets a commit
@@ -38,7 +37,7 @@ def _ask(context: Context, candidates: list[str]) -> None:
     db, known = context.db, folders.known(context.db)
     new_facts = missing_files.to_look_up(db)
     unasked = {*new_facts, *named_files.projects(db)}
-    unasked |= {str(ending.project) for ending in stored_endings.waiting(db)}
+    unasked |= {str(ending.project) for ending in endings.waiting(db)}
     for folder in dict.fromkeys(candidates):
         if not unasked or (folder in known and known[folder][0] not in unasked):
             continue
@@ -52,7 +51,7 @@ def _ask(context: Context, candidates: list[str]) -> None:
             continue
         at, main = checkouts
         unasked.remove(found.project)
-        for ending in stored_endings.waiting(db, found.project):
+        for ending in endings.waiting(db, found.project):
             _follow_branch(db, at.top, ending)
         missing_files.look_up(db, new_facts.get(found.project, ()), at.top)
         missing_files.check(db, found.project, main)
@@ -70,17 +69,15 @@ def _follow_branch(db: Database, top: str, ending: Ending, tried: tuple[str, ...
     since = (ending.said_at - CLOCK_SLACK_MS) // 1000
     fate = situate.ask_git(top, partial(branches.fate, top, str(ending.branch), ending.tip, since))
     with db.writing():
-        if not fate or ending not in stored_endings.waiting(
-            db, ending.project
-        ):  # the person was quicker
+        if not fate or ending not in endings.waiting(db, ending.project):  # the person was quicker
             return
         if fate.is_merged:
-            endings.carry_out(db, ending)
+            retire.carry_out(db, ending)
         elif fate.new_name:
-            stored_endings.rename_branch(db, ending, fate.new_name)
+            endings.rename_branch(db, ending, fate.new_name)
         elif fate.tip:
-            stored_endings.note_branch(db, ending, fate.tip)
+            endings.note_branch(db, ending, fate.tip)
         elif now_ms() - (ending.seen_at or ending.said_at) > _DAYS_TO_PULL_A_MERGE * DAY_MS:
-            endings.give_up(db, ending)
+            retire.give_up(db, ending)
     if fate.new_name and fate.new_name not in tried:
         _follow_branch(db, top, replace(ending, branch=fate.new_name), (*tried, fate.new_name))

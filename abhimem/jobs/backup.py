@@ -12,11 +12,11 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Tally
+from abhimem.facts import reconcile
 from abhimem.jobs import forget, other_home, publish
 from abhimem.learn import catch_up
 from abhimem.projects import lookup, projects
 from abhimem.projects.projects import Seen
-from abhimem.reconcile import reconcile
 from abhimem.store import erase, old_copies, transfer
 from abhimem.store.merge import Entry, Merge
 

@@ -13,11 +13,11 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
+from abhimem.facts import facts, mentions, reconcile
 from abhimem.jobs import keep_back, publish
 from abhimem.obsidian import note, vaults
 from abhimem.projects import lookup, scopes
-from abhimem.reconcile import reconcile
-from abhimem.store import erase, facts, mentions, shares
+from abhimem.store import erase, shares
 
 
 def preview(context: Context, ids: Sequence[int]) -> ToErase:

@@ -12,11 +12,10 @@ from abhimem.core import files, paths, rows
 from abhimem.core.database import Database
 from abhimem.core.records import Forbidden, Guard, Record
 from abhimem.extract.forbids import forbidden_by
+from abhimem.facts import facts, render
 from abhimem.guards import first_test, patterns
 from abhimem.home import firings
 from abhimem.projects import projects
-from abhimem.show import render
-from abhimem.store import facts
 from abhimem.text import escape
 
 if TYPE_CHECKING:

@@ -15,11 +15,10 @@ from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Record, Tally, check_category, digest, now_ms
-from abhimem.jobs import publish, remember
+from abhimem.facts import facts, reconcile, remember
+from abhimem.jobs import publish
 from abhimem.obsidian import parse, vaults
 from abhimem.projects import lookup
-from abhimem.reconcile import reconcile
-from abhimem.store import facts
 
 PROCESSED = "processed"
 _BATCH = 32  # in one transaction, so that a long note never locks other writers out

@@ -18,12 +18,13 @@ from abhimem.core import outside
 from abhimem.core.context import Context
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Clash, believable, digest, now_ms
+from abhimem.facts import facts
 from abhimem.home import instructions, statements
 from abhimem.jobs import situate
 from abhimem.projects import folders, projects, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.reconcile.other_memories import Lines
-from abhimem.store import facts, other_memories
+from abhimem.store import other_memories
 from abhimem.text.redact import redact
 
 _SECONDS_WHILE_SOMEONE_WAITS = 1

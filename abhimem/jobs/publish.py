@@ -13,14 +13,14 @@ from abhimem.core.context import Context
 from abhimem.core.database import DAILY_COPY, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import News, Record
+from abhimem.facts import endings, facts, history, render
 from abhimem.home import briefing, statements
 from abhimem.jobs import guards, handoff
 from abhimem.learn import questions
 from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
-from abhimem.show import render
 from abhimem.show.news import headline
-from abhimem.store import doubts, facts, history, limits, other_memories, shares, transfer
+from abhimem.store import limits, other_memories, shares, transfer
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250
@@ -124,8 +124,8 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
         # Those that a fact's own line can't show: on what holds everywhere, or on one branch.
         "doubts": [
             {"id": fact.id, "branch": branch, "later": render.later(fact)}
-            for branch in ([None, *doubts.branches(db, project)] if project else ())
-            for fact in doubts.raised_in(db, project, branch)
+            for branch in ([None, *endings.branches_with_doubts(db, project)] if project else ())
+            for fact in endings.doubts_raised_in(db, project, branch)
             if branch or not fact.project
         ],
         "facts": [_entry(fact, lines[fact.id]) for fact in best],

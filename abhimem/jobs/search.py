@@ -11,7 +11,8 @@ from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
 from abhimem.core.records import Filter, Note, Record, Result, Session
-from abhimem.jobs import browse, situate
+from abhimem.facts import browse, endings, render
+from abhimem.jobs import situate
 from abhimem.projects import lookup, scopes
 from abhimem.recall import errors, reversals, threads
 from abhimem.recall import search as ranking
@@ -19,9 +20,7 @@ from abhimem.recall.facts import for_prompt as needed_by
 from abhimem.recall.facts import is_worth_a_search
 from abhimem.recall.notes import best as best_notes
 from abhimem.recall.query import MAX_CHARS, Query
-from abhimem.show import render
 from abhimem.show.answer import answer, from_auto_memory
-from abhimem.store import doubts
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 
@@ -60,7 +59,7 @@ def within(
     checks.at_least(1, limit=limit)
     asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
     hits = ranking.search(context.db, asked, kind, selection, limit, with_actions=with_actions)
-    hits = doubts.marked(context.db, hits, selection.project)
+    hits = endings.with_doubts(context.db, hits, selection.project)
     return Result(reversals.marked_with_echoes(context.db, hits), warnings)
 
 
@@ -134,7 +133,7 @@ def for_prompt(
     found = needed_by(context.db, asked, scopes.selection(here))
     unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
     fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
-    fresh = doubts.marked(context.db, fresh[:_PROMPT_FACTS], here[0][0])
+    fresh = endings.with_doubts(context.db, fresh[:_PROMPT_FACTS], here[0][0])
     earlier = errors.seen_before(context.db, prompt, here[0][0], session)
     if not earlier or earlier.id in given:
         return render.prompt_notes(fresh), [fact.id for fact in fresh]

@@ -10,13 +10,14 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result
+from abhimem.facts import history
 from abhimem.home import statements
 from abhimem.jobs import publish, situate
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.repo import team_rules
 from abhimem.repo.team_rules import TeamRules, mark_of
-from abhimem.store import history, other_memories, shares
+from abhimem.store import other_memories, shares
 from abhimem.store.shares import Share
 from abhimem.text import escape
 from abhimem.text.redact import redact

@@ -13,9 +13,9 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Filter, iso
 from abhimem.core.settings import Settings
+from abhimem.facts import facts
 from abhimem.learn import asks, backlog
 from abhimem.repo import git
-from abhimem.store import facts
 
 _SECONDS_FOR_OLLAMA = 1.5
 _LEAST_FREE_BYTES = 100_000

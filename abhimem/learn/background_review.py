@@ -16,11 +16,9 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, BadReply, ModelStalled, ModelUnavailable
 from abhimem.core.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
 from abhimem.core.settings import Settings
-from abhimem.jobs import quotes, remember
+from abhimem.facts import history, mentions, reconcile, remember
 from abhimem.learn import questions, review, review_text, unread
 from abhimem.projects import folders
-from abhimem.reconcile import reconcile
-from abhimem.store import history, mentions
 
 CALLS_A_DAY = 4
 _BETWEEN_A_PROJECTS_CALLS = DAY_MS // CALLS_A_DAY
@@ -100,7 +98,7 @@ def _apply(context: Context, project: str | None, batch: Batch, reply: str, read
             said = remember.statement(review.wording(text), "general", "review", project)
             said = dataclasses.replace(said, origin="claude", worded_by=reader)
             # Nobody is watching, so what has no words of the person's behind it is dropped.
-            if (backed := quotes.backed(db, said, quote)) and (
+            if (backed := remember.with_quote(db, said, quote)) and (
                 stored := reconcile.file(db, context.settings, backed)
             ):
                 remember.confirmed(context, backed, stored)

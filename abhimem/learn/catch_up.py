@@ -32,13 +32,13 @@ from abhimem.core.errors import (
     StoreError,
 )
 from abhimem.core.records import Learning, Record, Tally
+from abhimem.facts import reconcile
 from abhimem.jobs import ask_repo, handoff, other_memories, publish
 from abhimem.learn import background_review, backlog, learn
 from abhimem.learn.judge import Judge
 from abhimem.migrations import redact_again, rejudge
 from abhimem.migrations.rejudge import Rejudging
 from abhimem.projects import lookup
-from abhimem.reconcile import reconcile
 from abhimem.store import clock, erase
 
 # --- Whether the machine runs on its battery, when the backlog can wait.

@@ -29,11 +29,11 @@ from abhimem.core.records import (
     day_start,
 )
 from abhimem.core.settings import Settings
+from abhimem.facts import doubts, facts, mentions, reconcile, retire
 from abhimem.jobs import situate
 from abhimem.learn import again, backlog, classifier, prose, statements, unread
 from abhimem.learn.judge import Judge
-from abhimem.reconcile import doubts, endings, reconcile
-from abhimem.store import facts, mentions, tombstones
+from abhimem.store import tombstones
 
 if TYPE_CHECKING:
     from abhimem.core.ollama import Vectors
@@ -128,7 +128,7 @@ def _store(
     """File what a message says, and take back what the one before got wrong."""
     known = _judge_again(db, settings, exchange, found)
     if settings.keep_corrections:
-        endings.withdraw(db, exchange)
+        retire.withdraw(db, exchange)
     new = [pair for pair in zip(found, vectors, strict=True) if pair[0] not in known]
     return [fact for said, pieces in new if (fact := reconcile.file(db, settings, said, pieces))]
 

@@ -3,9 +3,8 @@
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import LEARNED, Record, now_ms
+from abhimem.facts import endings, render
 from abhimem.learn import prose, unread
-from abhimem.show import render
-from abhimem.store import doubts
 from abhimem.text import escape
 
 _MOST_FACTS, _MOST_LEADS, _MOST_PAIRS = 8, 4, 2
@@ -15,7 +14,9 @@ _LINE_CHARS = 300
 def of(db: Database, scope: str | None) -> list[dict[str, object]]:
     """The most pressing first: doubts, what is in use, suggestions, then prompts that gave none."""
     found = []
-    doubted = [fact for fact in doubts.raised_in(db, scope) if not fact.pinned] if scope else []
+    doubted = (
+        [fact for fact in endings.doubts_raised_in(db, scope) if not fact.pinned] if scope else []
+    )
     for fact in doubted[:_MOST_PAIRS]:
         assert fact.doubt
         line = f"{_line(fact)} Dismiss it if the later words end it, or else keep it."
@@ -104,7 +105,7 @@ def in_conflict(db: Database) -> list[int]:
 
 def projects_with_suggestions(db: Database) -> list[str | None]:
     """Those where something may wait."""
-    return doubts.projects(db) + db.column(
+    return endings.projects_with_doubts(db) + db.column(
         "SELECT nullif(project, '') FROM tallies WHERE suggested > 0 UNION"
         f" SELECT {_SAID_IN} FROM records r"
         " WHERE kind = 'fact' AND project IS NULL AND status = 'suggested' UNION"

@@ -12,14 +12,14 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
 from abhimem.core.settings import Settings
+from abhimem.facts import edits, endings, facts, history, mentions
+from abhimem.facts.reconcile import compare_with_known
 from abhimem.jobs import publish
 from abhimem.jobs.other_memories import compare_projects
 from abhimem.learn import prose, questions, unread
 from abhimem.learn.candidates import MAX_CHARS
 from abhimem.projects import lookup
-from abhimem.reconcile import edits
-from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.store import doubts, facts, history, mentions, named_files, other_memories
+from abhimem.store import named_files, other_memories
 from abhimem.text import dates, escape, words
 from abhimem.text.fit import fit
 from abhimem.text.redact import MARK, redact
@@ -53,7 +53,9 @@ def apply_claudes_verdict(
         raise BadInput("A script's session can only suggest, so nothing was changed.")
     db, project = context.db, lookup.project(context, folder)
     with db.writing():
-        named = questions.said_here(db, project, decision.ids) + doubts.raised_in(db, project)
+        named = questions.said_here(db, project, decision.ids) + endings.doubts_raised_in(
+            db, project
+        )
         changed = apply(
             db, context.settings, named, questions.doubtful_pairs(db, project), decision, name
         )
@@ -80,7 +82,7 @@ def next_batch(
     live = facts.most_important(db, project, _KNOWN_HERE)
     live += facts.most_important(db, None, _KNOWN_EVERYWHERE) if project else []
     live = list(filter(may_see, live))
-    doubted = [one for one in doubts.raised_in(db, project) if may_see(one) and is_new(one)]
+    doubted = [one for one in endings.doubts_raised_in(db, project) if may_see(one) and is_new(one)]
     live = [fact for fact in live if fact.id not in {one.id for one in doubted}]
     undecided = {fact.id: fact for fact in [*suggestions, *live] if not fact.confirmed}
     prompts = _prompts(db, unread.in_order(db, project, source), undecided)

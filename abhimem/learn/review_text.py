@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from abhimem.core.records import Batch, Prompt, Record
-from abhimem.show import render
-from abhimem.show.render import count
+from abhimem.facts import render
+from abhimem.facts.render import count
 from abhimem.text import escape
 
 INSTRUCTIONS = """\

@@ -9,9 +9,9 @@ from abhimem.core import files, outside, rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import CATEGORIES, Filter, Record
+from abhimem.facts import render
 from abhimem.obsidian import vaults
 from abhimem.projects import projects
-from abhimem.show import render
 from abhimem.store import tombstones
 from abhimem.text import escape
 

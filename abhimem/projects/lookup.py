@@ -11,9 +11,9 @@ from abhimem.core.context import Context
 from abhimem.core.database import Unwritable
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Record
+from abhimem.facts import facts
 from abhimem.projects import excluded, folders, projects
 from abhimem.projects.folders import Located
-from abhimem.store import facts
 
 _REMOTE = re.compile(r"[\w-]+(\.[\w-]+)+/.")
 _ALIKE_AS_A_TYPO = 0.93

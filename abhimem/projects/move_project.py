@@ -8,11 +8,10 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Record, Result
+from abhimem.facts import facts, reconcile
 from abhimem.jobs import publish
 from abhimem.learn import catch_up
 from abhimem.projects import folders, lookup, projects
-from abhimem.reconcile import reconcile
-from abhimem.store import facts
 
 
 class Moved(NamedTuple):

@@ -11,8 +11,8 @@ import numpy as np
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
 from abhimem.core.records import Filter, Record
+from abhimem.facts import facts
 from abhimem.recall.query import Query, idf, ids_with
-from abhimem.store import facts
 from abhimem.text import examples, words
 
 _POOL = 60  # about so many facts are scored for their words, and twice as many for their vectors

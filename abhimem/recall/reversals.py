@@ -7,7 +7,7 @@ from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import PARAPHRASED, Record, Reversal
-from abhimem.store import endings, facts, mentions
+from abhimem.facts import endings, facts, mentions
 from abhimem.text import words
 
 _ECHO_CHARS = 2000

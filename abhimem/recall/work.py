@@ -5,8 +5,8 @@ import math
 from abhimem.capture import archive
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, Filter, Record, Work, now_ms
+from abhimem.facts import mentions
 from abhimem.home import handoff
-from abhimem.store import mentions
 from abhimem.text import words
 from abhimem.text.commands import only_looks
 from abhimem.text.echoes import Echo

@@ -16,15 +16,15 @@ from starlette.staticfiles import StaticFiles
 from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
+from abhimem.facts import browse, listing, render
 from abhimem.home import briefing
 from abhimem.install import doctor
-from abhimem.jobs import browse, listing, status
+from abhimem.jobs import status
 from abhimem.projects import lookup
 from abhimem.server import page_lists
 from abhimem.server.page_base import Asked, Templates, number
 from abhimem.server.page_changes import Changes
 from abhimem.server.page_lists import OTHERS_ON_A_PAGE
-from abhimem.show import render
 from abhimem.text import escape
 
 _DAYS_CHARTED = 30

@@ -19,9 +19,8 @@ from abhimem.core.records import (
     day_start,
     local_day,
 )
-from abhimem.jobs import browse, standing
+from abhimem.facts import browse, listing, render
 from abhimem.projects import lookup, projects
-from abhimem.show import render
 from abhimem.text import escape
 from abhimem.text.fit import fit
 
@@ -87,8 +86,8 @@ def cards(context: Context, found: Sequence[Record], project: str | None = None)
     facts = [record for record in found if record.kind == "fact"]
     about = {
         "provenance": {fact.id: browse.why(context, fact.id, project) for fact in facts},
-        "briefed": standing.briefed(context, facts, project),
-        "shared": standing.shared(context, facts),
+        "briefed": listing.briefing_standing(context, facts, project),
+        "shared": listing.share_standing(context, facts),
     }
     return {"about": about, "projects": lookup.all_projects(context)}
 

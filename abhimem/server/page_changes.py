@@ -8,7 +8,8 @@ from starlette.responses import JSONResponse, Response
 
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
-from abhimem.jobs import forget, tend
+from abhimem.facts import tend
+from abhimem.jobs import forget
 from abhimem.server import page_base as base
 from abhimem.server.page_base import Asked, Templates
 from abhimem.show import actions

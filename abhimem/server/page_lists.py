@@ -14,8 +14,9 @@ from abhimem.core import checks
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Filter, Record, Result
-from abhimem.jobs import browse, listing, search
-from abhimem.jobs.listing import Listing, Place
+from abhimem.facts import browse, listing
+from abhimem.facts.listing import Listing, Place
+from abhimem.jobs import search
 from abhimem.projects import lookup
 from abhimem.server import page_base as base
 from abhimem.server.page_base import EVERYWHERE, FACTS_ON_A_PAGE, Asked, Templates

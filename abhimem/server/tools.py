@@ -13,15 +13,15 @@ from abhimem.core import checks, clients, logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import Decision, assistant
-from abhimem.jobs import browse, import_notes, keep_back, publish, search
+from abhimem.facts import browse, render
+from abhimem.facts.remember import for_claude, from_conversation, meant_by, to_replace
+from abhimem.jobs import import_notes, keep_back, publish, search
 from abhimem.jobs.forget import in_session as forget_in_session
-from abhimem.jobs.remember import for_claude, from_conversation, meant_by, to_replace
 from abhimem.learn import asks, review_text
 from abhimem.learn.review import apply_claudes_verdict
 from abhimem.learn.review import for_claude as round_for_claude
 from abhimem.obsidian import vaults
 from abhimem.projects import lookup
-from abhimem.show import render
 from abhimem.text import escape
 
 _INSTRUCTIONS = (

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from abhimem.core.records import Erased, FileEdit, Record
+from abhimem.facts import render
 from abhimem.projects import projects
-from abhimem.show import render
 from abhimem.show.news import quoted
 
 _CHARS, _MOST_NAMED = 60, 5

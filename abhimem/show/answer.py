@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from abhimem.core.records import Note, Record, Thread
-from abhimem.show.render import DATA, SMALLEST_PASSAGE, below, heading_of, label, under_headings
+from abhimem.facts.render import DATA, SMALLEST_PASSAGE, below, heading_of, label, under_headings
 from abhimem.text import escape, words
 from abhimem.text.fit import fit
 

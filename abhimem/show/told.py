@@ -1,7 +1,7 @@
 """What a session was told, for the person who asks with `/abhimem`."""
 
 from abhimem.core.records import Record, Told
-from abhimem.show import render
+from abhimem.facts import render
 from abhimem.text import escape
 
 _CHARS_OF_A_FACT, _CHARS_OF_A_LIST = 160, 3000  # Claude Code shows at most 10,000 in all

@@ -7,7 +7,8 @@ from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
-from abhimem.store import endings, facts, history, old_copies, other_memories, tombstones
+from abhimem.facts import endings, facts, history
+from abhimem.store import old_copies, other_memories, tombstones
 from abhimem.text import echoes, words
 from abhimem.text.redact import GAP
 

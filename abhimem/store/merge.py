@@ -6,8 +6,9 @@ from typing import Any
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import Ending, Tally
+from abhimem.facts import endings, facts
 from abhimem.projects import folders
-from abhimem.store import endings, erase, facts, tombstones
+from abhimem.store import erase, tombstones
 from abhimem.store.transfer import REFERENCES
 
 Entry = tuple[str, dict[str, Any]]

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from typing import TYPE_CHECKING
 
-from abhimem.compare.rules import UNSURE_REWORDING, Pair, Relation
+from abhimem.compare.rules import UNSURE_REWORDING, Pair, Relation, relate
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
 from abhimem.core.records import (
     AUTOMATIC,
     CLAUDE,
+    DAY_MS,
     LEARNED,
     PARAPHRASED,
     PERSON,
+    SURE,
     Origin,
     Record,
     Statement,
+    believable,
+    local_day,
 )
 from abhimem.core.settings import Settings
-from abhimem.learn import again, classifier, features, scope
-from abhimem.reconcile import doubts, endings, evidence, neighbours, same_saying
-from abhimem.reconcile.neighbours import Neighbour, can_meet, is_later
-from abhimem.store import facts, history, tombstones
+from abhimem.facts import doubts, facts, history, mentions, neighbours, retire
+from abhimem.facts.neighbours import Neighbour, can_meet, is_later
+from abhimem.learn import again, classifier, features, prose, scope
+from abhimem.store import tombstones
+from abhimem.text import words
 
 if TYPE_CHECKING:
     from abhimem.core.ollama import Vectors
@@ -54,17 +60,17 @@ def file(
             return None
         if facts.is_stored(db, said):
             return None
-        if settled := same_saying.settled(db, said):
+        if settled := _settled_by_same_saying(db, said):
             return dataclasses.replace(settled, outcome="duplicate")
         if twin := facts.twin_of(db, said):  # word for word: there is nothing to weigh
             facts.add_repeat(db, said, twin)
-            endings.said_again(db, twin.id, said.branch, said.package)
+            retire.said_again(db, twin.id, said.branch, said.package)
             return _said_again(db, settings, twin, said.origin, said.said_at, said.is_sure)
         if (number := facts.add(db, said)) is None:
             return None
         if pieces is not None and vectors.space(db) == (settings.embed_model, pieces.shape[1]):
             vectors.put(db, number, said.text, pieces)
-        if claudes := same_saying.join(db, number):
+        if claudes := _join_same_saying(db, number):
             return dataclasses.replace(claudes, outcome="duplicate")
         just_said = not said.message  # a quote has a time of its own
         return compare_with_known(db, settings, number, just_said=just_said, besides=besides)
@@ -165,9 +171,9 @@ def compare_waiting(db: Database, settings: Settings, *, embedded: bool = True) 
 def reconsider(db: Database, settings: Settings, number: int) -> None:
     """After a fact's mentions were judged anew: it is live if they convince, else suggested."""
     for fact in rows.get(db, [number]):
-        if fact.origin not in LEARNED or not evidence.is_undecided(db, fact):
+        if fact.origin not in LEARNED or not is_undecided(db, fact):
             continue
-        convincing = evidence.is_convincing(db, fact)
+        convincing = is_convincing(db, fact)
         if fact.status == "suggested" and convincing:
             history.change(db, fact, "promoted", on=fact, status="live")
             compare_with_known(db, settings, number)
@@ -264,7 +270,7 @@ def _merge(
 ) -> Record:
     hidden = facts.hidden_in(db, fact.project)
     facts.merge(db, fact, twin)
-    endings.said_again(db, twin.id, fact.branch, fact.package)
+    retire.said_again(db, twin.id, fact.branch, fact.package)
     is_sure = fact.status == "live"
     if is_sure and twin.id in hidden:  # the project has come round to what holds everywhere
         for other, relation, _, rule in near:
@@ -278,7 +284,7 @@ def _said_again(
 ) -> Record:
     if origin == "user" and known.origin != "user":
         rows.update(db, known.id, reviewed=True)  # it is the person's own from here on
-    if not evidence.comes_into_use(db, known, origin, said_at, is_sure):
+    if not comes_into_use(db, known, origin, said_at, is_sure):
         return dataclasses.replace(rows.get(db, [known.id])[0], outcome="duplicate")
     by = AUTOMATIC if origin in LEARNED else PERSON if origin == "user" else CLAUDE
     history.change(db, known, "promoted" if by == AUTOMATIC else "kept", by, known, status="live")
@@ -310,7 +316,7 @@ def _correct(
         own, general = (fact, other) if fact.project else (other, fact)
         facts.link(db, own.id, general.id, "hides")
     elif old.status == "live" and new.replaced_by != old.id:
-        return endings.replace(db, old, new, rule) and later
+        return retire.replace(db, old, new, rule) and later
     return False
 
 
@@ -320,3 +326,118 @@ def _would_override_the_person(db: Database, old: Record, new: Record) -> bool:
     if new.is_the_persons or rows.confidence(db, new) >= _ASKED_FOR:
         return False
     return old.pinned or (old.is_the_persons and history.has_reviewers(db, new.id))
+
+
+# --- What Claude stored and what the worker learned are one fact, if they rest on the same words.
+
+_FEWEST_SHARED_WORDS, _LEAST_SHARE = 2, 0.5
+_ENDS = " .,!?。"
+
+
+def _settled_by_same_saying(db: Database, said: Statement) -> Record | None:
+    """The fact from the words that Claude quotes, if the person or later words have settled it."""
+    if said.origin != "claude" or not said.message:
+        return None
+    for fact in mentions.facts_in(db, said.message):
+        is_outdated = fact.status == "replaced" and fact.rule != PARAPHRASED
+        is_settled = fact.is_the_persons or is_outdated
+        if is_settled and _is_within(str(fact.quote), str(said.quote), fact):
+            return fact
+    return None
+
+
+def _join_same_saying(db: Database, number: int) -> Record | None:
+    """For a fact that was just stored. Returns Claude's, if the new one has become part of that."""
+    (new,) = rows.get(db, [number])
+    if new.origin == "user":
+        return None
+    for other in mentions.said_around(db, new, DAY_MS // 2):
+        claudes, learned = (new, other) if new.origin == "claude" else (other, new)
+        if claudes.origin != "claude" or learned.origin not in LEARNED or learned.confirmed:
+            continue
+        if claudes.status != "suggested" and _are_one(db, claudes, learned):
+            # The person's wording stays in its history, as after any rewording.
+            mentions.move(db, learned.id, claudes.id)
+            facts.replace(db, learned, claudes, PARAPHRASED)
+            if learned is new:
+                return rows.get(db, [claudes.id])[0]
+            (new,) = rows.get(db, [number])
+    return None
+
+
+def _are_one(db: Database, claudes: Record, learned: Record) -> bool:
+    theirs = [one for one in mentions.of(db, claudes.id) if one.quote]
+    for said in (one for one in mentions.of(db, learned.id) if one.quote and one.message_id):
+        quotes = [str(one.quote) for one in theirs if one.message_id == said.message_id]
+        if any(_is_within(str(said.quote), quote, learned) for quote in quotes):
+            return True
+        is_there = claudes.project in (None, said.project)
+        is_there = is_there and claudes.session in (None, said.session)
+        if quotes or (is_there and not theirs):
+            (message,) = rows.get(db, [int(said.message_id or 0)])
+            if _restates(claudes.text, learned, message.text):
+                return True
+    return False
+
+
+def _is_within(sentence: str, quote: str, fact: Record) -> bool:
+    """A quote of less than half of a fact in use may leave out a second rule."""
+    sentence, quote = sentence.strip(_ENDS), quote.strip(_ENDS)
+    is_most = fact.status != "live" or 2 * len(quote) >= min(len(fact.text), len(sentence))
+    return sentence in quote or fact.text.strip(_ENDS) in quote or (quote in sentence and is_most)
+
+
+def _restates(text: str, learned: Record, message: str) -> bool:
+    """Where no quote tells: it is near these words, and nearer than to the prompt's others."""
+    pair = Pair(learned.text, text)
+    if len(pair.shared) < _FEWEST_SHARED_WORDS or (pair.lost_values and pair.gained_values):
+        return False
+    # A plain repeat is merged as any other is.
+    if relate(learned.text, text) in (Relation.REPEAT, Relation.UPDATE):
+        return False
+    stems = words.stems(text)
+    nearest = max(
+        prose.sentences(message), key=lambda one: len(stems & words.stems(one)), default=""
+    )
+    is_nearest = nearest in str(learned.quote) or str(learned.quote) in nearest
+    return is_nearest and len(pair.shared) >= _LEAST_SHARE * len(pair.old.content)
+
+
+# --- Whether what is known of a fact is enough to tell it to a session.
+
+
+def is_convincing(db: Database, fact: Record) -> bool:
+    """It was sure, or handed in, or is a rule that was said on two days."""
+    said = [one for one in mentions.of(db, fact.id) if one.confidence != 0]
+    if any(one.confidence is None or one.confidence >= SURE for one in said):
+        return True
+    replaced = rows.get(db, facts.replaced_by(db, fact.id)) if said else []
+    said += [m for old in replaced if old.rule == PARAPHRASED for m in mentions.of(db, old.id)]
+    best_of_day = {
+        local_day(one.said_at): (one.quote, one.confidence)
+        for one in sorted(said, key=lambda one: one.confidence or 0)
+        if one.quote and one.confidence and one.origin != "claude"
+    }
+    pairs = itertools.combinations(best_of_day.values(), 2)
+    return not fact.worded_by and any(again.convince(*two) for two in pairs)
+
+
+def is_undecided(db: Database, fact: Record) -> bool:
+    """Neither the person nor a reviewer has had their say on it."""
+    return not fact.is_the_persons and not history.has_reviewers(db, fact.id)
+
+
+def comes_into_use(db: Database, known: Record, origin: Origin, said_at: int, sure: bool) -> bool:
+    """Whether a suggested or dismissed fact goes live, now that it was said again."""
+    if known.status not in ("suggested", "dismissed"):
+        return False
+    if origin == "user":
+        return True
+    decided = history.verdicts(db, known.id)
+    if decided and said_at <= believable(decided[-1].at):
+        return False  # older words, read late
+    if decided and (decided[-1].decider, decided[-1].action) == (PERSON, "dismissed"):
+        return False  # what they type every day must not come back every day
+    if origin == "claude":
+        return sure and not known.changed_by_hand
+    return is_convincing(db, known)

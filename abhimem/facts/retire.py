@@ -5,9 +5,8 @@ import dataclasses
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import AUTOMATIC, DOUBTED, Ending, Exchange, Record, digest
+from abhimem.facts import endings, facts, history, mentions, neighbours
 from abhimem.learn import candidates
-from abhimem.reconcile import reach
-from abhimem.store import endings, facts, history, mentions
 
 WITHDRAWN, CHANGED_BACK = "taken back in the next message", "changed back on its branch"
 
@@ -29,11 +28,11 @@ def withdraw(db: Database, exchange: Exchange) -> None:
 
 def replace(db: Database, old: Record, new: Record, rule: str) -> bool:
     """Have a fact replace one that it corrects. False if that stays, for now or for good."""
-    is_kept_apart = reach.kept_to_packages(db, old, new)
+    is_kept_apart = neighbours.kept_to_packages(db, old, new)
     if is_kept_apart and not _is_exception(db, new.id, old.id):
         return False
     tells_of_code = (new.origin, new.category) == ("claude", "project")
-    if reach.waits_for_merge(old, new.text, new.branch, tells_of_code=tells_of_code):
+    if neighbours.waits_for_merge(old, new.text, new.branch, tells_of_code=tells_of_code):
         key, place = digest("ending", old.key, new.key), (new.session, new.project, new.said_at)
         endings.add(db, Ending(key, old.id, new.id, rule, None, *place, None, new.branch))
         return False

@@ -10,9 +10,9 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import FileEdit, Record, Result, now_ms
-from abhimem.jobs import change, publish, share
-from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.store import facts, history
+from abhimem.facts import change, facts, history
+from abhimem.facts.reconcile import compare_with_known
+from abhimem.jobs import publish, share
 
 _AT_ONCE = 100  # in one transaction
 # Of several facts, those that an action is for. The others are passed over.

@@ -20,14 +20,13 @@ from abhimem.core.records import (
     check_category,
     day_start,
 )
+from abhimem.facts import endings, facts, render
 from abhimem.home import briefing
 from abhimem.home import handoff as home_handoff
 from abhimem.jobs import guards, handoff, other_memories, publish
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.recall import reversals
-from abhimem.show import render
-from abhimem.store import doubts, facts
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
@@ -67,7 +66,7 @@ def page(context: Context, kind: str, selection: Filter, limit: int, offset: int
     checks.kind(kind)
     checks.at_least(0, limit=limit, offset=offset)
     found = rows.newest(context.db, kind, selection, limit, offset)
-    return reversals.marked(context.db, doubts.marked(context.db, found, selection.project))
+    return reversals.marked(context.db, endings.with_doubts(context.db, found, selection.project))
 
 
 def count(context: Context, selection: Filter) -> int:
@@ -86,7 +85,7 @@ def learned_per_day(context: Context, days: int) -> dict[date, int]:
 def why(context: Context, id: int, project: str | None = None) -> Provenance:
     """With the name of a `project`, it holds nothing that was said in another."""
     fact = lookup.record(context, id, "fact")
-    found = facts.provenance(context.db, doubts.marked(context.db, [fact], project)[0])
+    found = facts.provenance(context.db, endings.with_doubts(context.db, [fact], project)[0])
     found = dataclasses.replace(found, guard=guards.of(found.fact, context.profile))
     return found.within(project) if project else found
 

@@ -12,9 +12,8 @@ from abhimem.compare.rules import Pair, Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import DOUBTED, Ending, Exchange, Record, believable
+from abhimem.facts import endings, facts, mentions, neighbours
 from abhimem.learn import again, candidates, classifier, unread
-from abhimem.reconcile import reach
-from abhimem.store import doubts, facts, mentions
 from abhimem.text import words
 
 # Its sound in log-odds, plus a little for the share of the fact's words, must reach the bar.
@@ -77,7 +76,7 @@ def is_worth_raising(old: Record, new: Record) -> bool:
 def raise_by_fact(db: Database, old: Record, new: Record) -> None:
     """The doubt is in the project of whichever has one."""
     reaches_it = old.project in (None, new.project, *facts.said_in(db, new.id))
-    if old.status != "live" or not reaches_it or reach.is_of_another_package(old, new):
+    if old.status != "live" or not reaches_it or neighbours.is_of_another_package(old, new):
         return
     for said in mentions.of(db, new.id)[-1:]:
         key = next((one.key for one in rows.get(db, [said.message_id or 0])), None)
@@ -96,8 +95,8 @@ def later_prompts(db: Database, fact: Record) -> list[Record]:
 
 
 def _add(db: Database, fact: Record, said: Ending, branch: str | None) -> None:
-    waits = reach.waits_for_merge(fact, str(said.quote), branch)
-    doubts.add(db, fact, replace(said, branch=branch if waits else None))
+    waits = neighbours.waits_for_merge(fact, str(said.quote), branch)
+    endings.add_doubt(db, fact, replace(said, branch=branch if waits else None))
 
 
 def _statements(text: str) -> Iterable[str]:
@@ -125,7 +124,7 @@ def _most_about(db: Database, message: Record, text: str) -> tuple[list[Record],
         if fact.status == "live"
         and fact.project in (None, message.project)
         and believable(fact.affirmed_at) < message.said_at
-        and not reach.is_of_another_package(fact, message)
+        and not neighbours.is_of_another_package(fact, message)
     ]
     best = max([_LEAST_SHARE, *(share for _, share in shares)])
     return [fact for fact, share in shares if share == best], best

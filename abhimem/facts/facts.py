@@ -23,7 +23,8 @@ from abhimem.core.records import (
     digest,
     now_ms,
 )
-from abhimem.store import endings, history, other_memories
+from abhimem.facts import endings, history
+from abhimem.store import other_memories
 from abhimem.text import words
 
 _SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"

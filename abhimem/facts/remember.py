@@ -9,6 +9,7 @@ from dataclasses import replace
 from abhimem.capture import sources
 from abhimem.core import checks, embedder, paths, rows
 from abhimem.core.context import Context
+from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, ModelError
 from abhimem.core.records import (
     UNSURE,
@@ -21,15 +22,13 @@ from abhimem.core.records import (
     check_category,
     now_ms,
 )
-from abhimem.jobs import guards, keep_back, missing_files, publish, quotes, situate
-from abhimem.learn import learn, scope, statements
+from abhimem.facts import endings, facts, history, reconcile, render
+from abhimem.jobs import guards, keep_back, missing_files, publish, situate
+from abhimem.learn import learn, prose, scope, statements, unread
 from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record
 from abhimem.projects import lookup, scopes
-from abhimem.reconcile import reconcile
-from abhimem.show import render
-from abhimem.store import endings, facts, history
-from abhimem.text import escape
+from abhimem.text import escape, words
 from abhimem.text.cues import names_in
 
 _SPEAKER = re.compile(
@@ -86,7 +85,7 @@ def for_claude(
     if quote and not session:
         sources.open_sessions(context)  # the turn that holds it may not have ended yet
     conversation = keep_back.conversation(context, session)
-    if not (backed := quotes.backed(context.db, said, quote)) and conversation.has_kept_back:
+    if not (backed := with_quote(context.db, said, quote)) and conversation.has_kept_back:
         raise BadInput(keep_back.NEEDS_A_QUOTE)
     fact, warnings = _store(context, backed or said, folder, replaces, forbidden)
     return Result(fact, warnings + ([_NOT_THEIR_WORDS] if quote and not backed else []))
@@ -230,3 +229,30 @@ def _exchanges(conversation: str, source: str, project: str | None) -> Iterator[
                 turn, before if before and before.role == "assistant" else None, answer, earlier
             )
             earlier = turn
+
+
+# --- Finding a reader's quote among the person's own words.
+
+_FEWEST_WORDS, _MOST_CHARS = 2, 1000
+
+
+def with_quote(db: Database, said: Statement, quote: str) -> Statement | None:
+    """The statement, dated and placed by the prompt that holds the quote. None if none does.
+
+    Case, spacing and punctuation may differ. What is stored is the prompt's own spelling.
+    """
+    quote = quote[:_MOST_CHARS].rsplit(" ", 1)[0] if len(quote) > _MOST_CHARS else quote.strip()
+    if len(words.words(quote)) < _FEWEST_WORDS:
+        return None
+    loosely = re.compile(r"\W*".join(map(re.escape, re.findall(r"\w+", quote))), re.IGNORECASE)
+    for message in unread.holding(db, said.said_in, quote):
+        if loosely.search(prose.own_words(message.text)) and (at := loosely.search(message.text)):
+            return replace(
+                said,
+                quote=quote if quote in message.text else at[0],
+                message=message.key,
+                session=message.session,
+                said_at=message.said_at,
+                expires_at=statements.expiry(said.text, said.category, message.said_at),
+            )
+    return None

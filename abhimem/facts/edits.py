@@ -6,10 +6,10 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import PARAPHRASED, PERSON, Ending, Record, now_ms
 from abhimem.core.settings import Settings
+from abhimem.facts import endings, facts, history, mentions, neighbours
+from abhimem.facts.reconcile import compare_with_known
 from abhimem.learn.statements import expiry
-from abhimem.reconcile import neighbours
-from abhimem.reconcile.reconcile import compare_with_known
-from abhimem.store import endings, facts, history, mentions, named_files, other_memories
+from abhimem.store import named_files, other_memories
 
 
 def edit(db: Database, settings: Settings, fact: Record, text: str, category: str) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import Mention, Record, Statement
-from abhimem.store import endings, facts
+from abhimem.facts import endings, facts
 
 _LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
 _QUOTE = "key, fact, message, quote, coalesce(confidence, 1)"

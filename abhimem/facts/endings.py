@@ -1,10 +1,12 @@
 """The words that ended facts, and the changes that wait for a branch to be merged."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
+from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import DOUBTED, Ending, now_ms
+from abhimem.core.records import DOUBTED, Doubt, Ending, Record, digest, now_ms
 
 _COLUMNS = ", ".join(field.name for field in dataclasses.fields(Ending))
 
@@ -72,3 +74,41 @@ def _republish(db: Database, ending: Ending) -> None:
     whose = db.column("SELECT project FROM records WHERE id = ?", ending.fact)
     for project in {ending.project, *whose}:
         db.insert("unpublished", {"project": project or ""})
+
+
+# --- Later words that may have ended a fact. They are endings that were not carried out.
+
+_OPEN = f"endings e CROSS JOIN records r ON r.id = e.fact WHERE {rows.IS_OPEN_DOUBT}"
+
+
+def add_doubt(db: Database, fact: Record, said: Ending) -> None:
+    key = digest("doubt", fact.key, said.key)
+    doubt = dataclasses.replace(said, key=key, fact=fact.id, rule=DOUBTED, seen_at=now_ms())
+    add(db, doubt)
+
+
+def doubts_raised_in(db: Database, project: str | None, branch: str | None = None) -> list[Record]:
+    """The facts that words said there put in doubt, each with the latest such words."""
+    place = "e.project IS ? AND e.branch IS ? ORDER BY e.said_at"
+    sql = f"SELECT fact, e.said_at, quote, message FROM {_OPEN} AND {place}"
+    latest = {fact: Doubt(*doubt) for fact, *doubt in db.each(sql, project, branch)}
+    return [dataclasses.replace(one, doubt=latest[one.id]) for one in rows.get(db, latest)][::-1]
+
+
+def with_doubts(db: Database, found: Sequence[Record], project: str | None) -> list[Record]:
+    """A fact that holds everywhere is in doubt only where that was raised. None: in any project."""
+    if all(one.project or one.kind != "fact" for one in found):
+        return list(found)
+    places = [project] if project else projects_with_doubts(db)
+    here = {one.id: one.doubt for place in places for one in doubts_raised_in(db, place)}
+    return [dataclasses.replace(one, doubt=here.get(one.id, one.doubt)) for one in found]
+
+
+def branches_with_doubts(db: Database, project: str | None) -> list[str]:
+    """The unmerged ones on which a doubt was raised. It holds only there until they are merged."""
+    sql = f"SELECT DISTINCT e.branch FROM {_OPEN} AND e.project = ? AND e.branch NOT NULL"
+    return db.column(sql, project)
+
+
+def projects_with_doubts(db: Database) -> list[str | None]:
+    return db.column(f"SELECT DISTINCT e.project FROM {_OPEN}")
