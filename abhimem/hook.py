@@ -10,10 +10,11 @@ import os
 import re
 import sys
 
+from abhimem.briefing import briefing, handoff, notices
 from abhimem.capture import queue
 from abhimem.core import clients, failures, files, paths, processes, settings
 from abhimem.core.settings import BadSetting
-from abhimem.home import briefing, handoff, notices, pauses
+from abhimem.home import pauses
 from abhimem.projects import checkout, excluded, moves, projects
 from abhimem.projects.checkout import Checkout
 

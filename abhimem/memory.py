@@ -5,10 +5,11 @@ from __future__ import annotations
 import builtins
 from typing import Self
 
+from abhimem.briefing import publish
 from abhimem.core import paths
 from abhimem.core.records import Erased, Record, Tally
 from abhimem.facts import browse, remember
-from abhimem.jobs import forget, publish, search
+from abhimem.jobs import forget, search
 from abhimem.learn import catch_up
 
 

@@ -4,12 +4,12 @@ import json
 import os
 import sys
 
+from abhimem.briefing import news
 from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.facts import browse, render
 from abhimem.projects import lookup, scopes
-from abhimem.show import news, told
 
 _SECONDS_TO_WAIT = 2.5
 _FOR_THE_MODEL = "abhimem has done this, and has shown the user the result: {}"
@@ -34,7 +34,7 @@ def answer(folder: str, session: str, typed: str) -> dict[str, str]:
     try:
         with Context() as context:
             if command == "show":
-                shown = told.text(browse.told(context, session))
+                shown = news.told(browse.told(context, session))
                 return {"person": shown, "model": _FOR_THE_MODEL.format("what you were told.")}
             result = " ".join(_change(context, folder, command, "".join(rest)))
     except (AbhimemError, OSError) as error:

@@ -24,11 +24,11 @@ from unittest import mock
 import numpy as np
 
 from abhimem import Memory
+from abhimem.briefing import briefing
 from abhimem.capture import queue, sources
 from abhimem.core.database import Database
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import Learning, Tally
-from abhimem.home import briefing
 from abhimem.install import probe
 from abhimem.jobs import backup, status
 from abhimem.learn import catch_up

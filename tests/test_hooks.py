@@ -12,11 +12,11 @@ import time
 
 import pytest
 
+from abhimem.briefing import briefing
 from abhimem.capture import queue
 from abhimem.core import config, failures, files, paths
 from abhimem.core.failures import DAY
 from abhimem.facts import change
-from abhimem.home import briefing
 from abhimem.install import claude_code, probe
 from abhimem.jobs import backup, search
 from abhimem.learn import catch_up

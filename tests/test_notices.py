@@ -6,11 +6,11 @@ import time
 
 import pytest
 
+from abhimem.briefing import notices
 from abhimem.capture import queue
 from abhimem.core import paths, processes
 from abhimem.core.records import Decision
 from abhimem.facts import change, history, remember
-from abhimem.home import notices
 from abhimem.learn import review
 from tests.helpers import PNPM, files_holding, hook, run, run_json, say, suggest, texts
 

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from abhimem.briefing import briefing
 from abhimem.core import files
-from abhimem.home import briefing
 from tests.helpers import (
     PNPM,
     git,

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from abhimem.briefing import notices
 from abhimem.capture import archive, claude, codex, plain, source_file, unsloth
 from abhimem.capture.reader import Reader, State
 from abhimem.core import outside, rows
@@ -19,7 +20,6 @@ from abhimem.core.outside import Unreadable
 from abhimem.core.records import CLOCK_SLACK_MS, Learning, Tally, Turn, now_ms
 from abhimem.core.settings import Settings
 from abhimem.facts import mentions
-from abhimem.home import notices
 from abhimem.learn import backlog
 from abhimem.privacy.kept_back import Exchange, Exchanges
 from abhimem.privacy.known_secrets import KnownSecrets

@@ -62,7 +62,7 @@ def cli() -> None:
 
 @contextlib.contextmanager
 def opened() -> Iterator[Context]:
-    from abhimem.jobs import publish
+    from abhimem.briefing import publish
 
     with publish.opened() as context:
         yield context

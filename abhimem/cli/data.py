@@ -105,8 +105,8 @@ def obsidian() -> None:
 @as_json
 def sync(as_json: bool) -> None:
     """Write Claude Memory.md in the vault."""
+    from abhimem.briefing import publish
     from abhimem.facts import render
-    from abhimem.jobs import publish
 
     with opened() as context:
         note, facts = publish.vault_note(context)

@@ -130,8 +130,8 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
 @as_json
 def undo(id: int | None, as_json: bool) -> None:
     """Take back the last thing learned here, or the one that a notice names."""
+    from abhimem.briefing.news import undone
     from abhimem.facts.change import undo
-    from abhimem.show.news import undone
 
     with opened() as context:
         fact = after_warning(undo(context, base.here(), id))

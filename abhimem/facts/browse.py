@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection
 from datetime import date, timedelta
 
+from abhimem.briefing import briefing, handoff, publish, recent_work
 from abhimem.capture import archive, queue
 from abhimem.core import checks, failures, paths, rows
 from abhimem.core.context import Context
@@ -21,9 +22,7 @@ from abhimem.core.records import (
     day_start,
 )
 from abhimem.facts import endings, facts, render
-from abhimem.home import briefing
-from abhimem.home import handoff as home_handoff
-from abhimem.jobs import guards, handoff, other_memories, publish
+from abhimem.jobs import guards, other_memories
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.recall import reversals
@@ -109,13 +108,13 @@ def briefed(context: Context, project: "paths.AnyPath | None") -> Briefing:
         return Briefing("", [], [], is_off=True)
     with db.reading():
         everywhere = publish.shortlist(db, None)
-        work = handoff.entries(context, here[0][0]) if here and context.settings.handoff else []
+        work = recent_work.entries(context, here[0][0]) if here and context.settings.handoff else []
         own = [(publish.shortlist(db, name), at) for name, at in here]
     # A project's name stands for its checkout, wherever that is.
     at = here and (here[0][1] if here[0][1].top else scopes.on_disk(context, here[0][0]))
     lists = [everywhere, *(found for found, _ in own)]
     stated = other_memories.facts_stated(lists, at or Checkout(os.sep))
-    told = home_handoff.section(work, here[0][1].branch)[0] if work else ""
+    told = handoff.section(work, here[0][1].branch)[0] if work else ""
     limit, failing = context.settings.briefing_limit, failures.to_tell(context.profile)
     text, ids = briefing.compose(everywhere, own, limit, failing, stated=stated, handoff=told)
     return Briefing(text, ids, stated)
@@ -188,10 +187,10 @@ def previous_session(
     tokens, summary = checks.budget(context.settings, budget), ""
     for name, at in scopes.of(context, project)[:1]:
         entries = [
-            one for one in handoff.entries(context, name) if not one["session"].startswith(own)
+            one for one in recent_work.entries(context, name) if not one["session"].startswith(own)
         ]
-        if work := home_handoff.last_work(entries, at.branch):
-            earlier, summary = [work["session"]], f"\n{home_handoff.HEADING}{work['text']}"
+        if work := handoff.last_work(entries, at.branch):
+            earlier, summary = [work["session"]], f"\n{handoff.HEADING}{work['text']}"
     if not earlier:
         return "There is no earlier session here."
     summary = summary if 2 * words.tokens(summary) < tokens else ""

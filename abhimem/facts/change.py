@@ -4,6 +4,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from abhimem.briefing import publish
 from abhimem.capture import queue
 from abhimem.core import checks, paths, processes, rows
 from abhimem.core.context import Context
@@ -20,7 +21,7 @@ from abhimem.core.records import (
     now_ms,
 )
 from abhimem.facts import edits, facts, history
-from abhimem.jobs import guards, publish, share, situate
+from abhimem.jobs import guards, share, situate
 from abhimem.learn import backlog
 from abhimem.projects import lookup, scopes
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+from abhimem.briefing import briefing, handoff, publish
 from abhimem.core import failures, files, rows
 from abhimem.core.context import Context
 from abhimem.core.records import Filter, Record
 from abhimem.facts import browse, endings
-from abhimem.home import briefing, handoff
-from abhimem.jobs import other_memories, publish, share
+from abhimem.jobs import other_memories, share
 from abhimem.learn import questions
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from abhimem.briefing import publish
 from abhimem.capture import sources
 from abhimem.core import checks, embedder, paths, rows
 from abhimem.core.context import Context
@@ -23,7 +24,7 @@ from abhimem.core.records import (
     now_ms,
 )
 from abhimem.facts import endings, facts, history, reconcile, render
-from abhimem.jobs import guards, keep_back, missing_files, publish, situate
+from abhimem.jobs import guards, keep_back, missing_files, situate
 from abhimem.learn import learn, prose, scope, statements, unread
 from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record

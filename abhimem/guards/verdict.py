@@ -6,8 +6,9 @@ import os
 import re
 import time
 
+from abhimem.briefing import briefing
 from abhimem.guards import patterns, shell
-from abhimem.home import briefing, firings, limits
+from abhimem.home import firings
 from abhimem.projects import checkout, projects
 
 TYPE_CHECKING = False
@@ -119,7 +120,7 @@ def _holding_in(
         if at := _in_project(folder, session):
             hidden |= {
                 *shortlist.get("hides", ()),
-                *limits.left_out(shortlist.get("limits", ()), at),
+                *briefing.left_out(shortlist.get("limits", ()), at),
             }
             for guard in shortlist.get("guards", ()):
                 if guard["id"] not in hidden and projects.inside(

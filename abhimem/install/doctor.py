@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from abhimem.briefing import publish
 from abhimem.capture import sources
 from abhimem.core import clients, config, files, logs, paths
 from abhimem.core.context import Context
@@ -18,7 +19,7 @@ from abhimem.core.ollama import Ollama
 from abhimem.core.settings import Settings
 from abhimem.facts import browse
 from abhimem.install import claude_code, codex, probe, service, skill, upgrade
-from abhimem.jobs import publish, status
+from abhimem.jobs import status
 from abhimem.learn import background_review
 
 _AGAIN = "Run `abhimem install`."

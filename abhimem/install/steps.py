@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from abhimem.briefing import publish
 from abhimem.capture import sources
 from abhimem.core import config, files, paths
 from abhimem.core.context import Context
@@ -20,7 +21,6 @@ from abhimem.core.settings import overrides, read_file
 from abhimem.facts.render import count
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
-from abhimem.jobs import publish
 from abhimem.learn import catch_up, review_text
 from abhimem.obsidian import vaults
 from abhimem.projects import excluded, projects

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from abhimem.briefing import publish
 from abhimem.core import config, database, paths
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Tally
 from abhimem.facts import reconcile
-from abhimem.jobs import forget, other_home, publish
+from abhimem.jobs import forget, other_home
 from abhimem.learn import catch_up
 from abhimem.projects import lookup, projects
 from abhimem.projects.projects import Seen

@@ -7,6 +7,7 @@ short, the same request finishes it, though what it names has gone from the data
 from collections.abc import Sequence
 from functools import partial
 
+from abhimem.briefing import publish
 from abhimem.capture import archive
 from abhimem.core import logs, outside, paths, rows
 from abhimem.core.context import Context
@@ -14,7 +15,7 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
 from abhimem.facts import facts, mentions, reconcile
-from abhimem.jobs import keep_back, publish
+from abhimem.jobs import keep_back
 from abhimem.obsidian import note, vaults
 from abhimem.projects import lookup, scopes
 from abhimem.store import erase, shares

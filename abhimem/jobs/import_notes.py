@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from abhimem.briefing import publish
 from abhimem.capture import source_file
 from abhimem.core import embedder, failures, logs, outside, processes
 from abhimem.core.context import Context
@@ -16,7 +17,6 @@ from abhimem.core.errors import BadInput
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Record, Tally, check_category, digest, now_ms
 from abhimem.facts import facts, reconcile, remember
-from abhimem.jobs import publish
 from abhimem.obsidian import parse, vaults
 from abhimem.projects import lookup
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from abhimem.briefing import publish
 from abhimem.core import outside, processes, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -12,7 +13,7 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result
 from abhimem.facts import history
 from abhimem.home import statements
-from abhimem.jobs import publish, situate
+from abhimem.jobs import situate
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.repo import team_rules

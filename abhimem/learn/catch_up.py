@@ -18,6 +18,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from abhimem.briefing import publish, recent_work
 from abhimem.capture import archive, queue, sources
 from abhimem.capture.sources import Progress
 from abhimem.core import failures, logs, paths, processes, vectors
@@ -33,7 +34,7 @@ from abhimem.core.errors import (
 )
 from abhimem.core.records import Learning, Record, Tally
 from abhimem.facts import reconcile
-from abhimem.jobs import ask_repo, handoff, other_memories, publish
+from abhimem.jobs import ask_repo, other_memories
 from abhimem.learn import background_review, backlog, learn
 from abhimem.learn.judge import Judge
 from abhimem.migrations import redact_again, rejudge
@@ -141,7 +142,7 @@ def after_hand_over(context: Context) -> None:
     """The detached worker's run, under the lock that it holds."""
     run = Run(context, background=True)
     sources.live_sessions(context, run.tally)
-    handoff.write_files(context)  # after a compaction, the session is about to ask for its own
+    recent_work.write_files(context)  # after a compaction, the session is about to ask for its own
     # Archive at once, but learn in a batch. Reading again also catches a late last line.
     for _ in range(_MOST_WAITS):
         time.sleep(_QUIET_SECONDS)

@@ -6,6 +6,7 @@ Claude reads through the `review` tool, and `review_model` in the background.
 import dataclasses
 from collections.abc import Callable, Iterable
 
+from abhimem.briefing import publish
 from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -14,7 +15,6 @@ from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
 from abhimem.core.settings import Settings
 from abhimem.facts import edits, endings, facts, history, mentions
 from abhimem.facts.reconcile import compare_with_known
-from abhimem.jobs import publish
 from abhimem.jobs.other_memories import compare_projects
 from abhimem.learn import prose, questions, unread
 from abhimem.learn.candidates import MAX_CHARS

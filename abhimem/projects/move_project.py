@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from abhimem.briefing import publish
 from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Record, Result
 from abhimem.facts import facts, reconcile
-from abhimem.jobs import publish
 from abhimem.learn import catch_up
 from abhimem.projects import folders, lookup, projects
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from abhimem.briefing import briefing
 from abhimem.core import outside, paths
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Filter
-from abhimem.home import limits
 from abhimem.jobs import situate
 from abhimem.projects import checkout, lookup
 from abhimem.projects.checkout import Checkout
@@ -59,5 +59,5 @@ def selection(scopes: Scopes) -> Filter:
 
 def left_out(context: Context, scopes: Scopes) -> set[int]:
     """Their facts that hold only in other folders, or on other branches."""
-    each = (limits.left_out(stored_limits.of(context.db, project), at) for project, at in scopes)
+    each = (briefing.left_out(stored_limits.of(context.db, project), at) for project, at in scopes)
     return set().union(*each)

@@ -16,12 +16,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
+from abhimem.briefing import publish
 from abhimem.core import config, logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import MAX_REQUEST_BYTES
 from abhimem.core.settings import Settings
-from abhimem.jobs import publish, search, status
+from abhimem.jobs import search, status
 from abhimem.server import background, page, tools
 from abhimem.server.guard import Guard, SignIn
 

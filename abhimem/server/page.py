@@ -13,11 +13,11 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from abhimem.briefing import briefing
 from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.facts import browse, listing, render
-from abhimem.home import briefing
 from abhimem.install import doctor
 from abhimem.jobs import status
 from abhimem.projects import lookup

@@ -9,13 +9,14 @@ from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
 from fastmcp.server.dependencies import get_http_headers
 
+from abhimem.briefing import publish
 from abhimem.core import checks, clients, logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import Decision, assistant
 from abhimem.facts import browse, render
 from abhimem.facts.remember import for_claude, from_conversation, meant_by, to_replace
-from abhimem.jobs import import_notes, keep_back, publish, search
+from abhimem.jobs import import_notes, keep_back, search
 from abhimem.jobs.forget import in_session as forget_in_session
 from abhimem.learn import asks, review_text
 from abhimem.learn.review import apply_claudes_verdict

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from abhimem.briefing.news import quoted
 from abhimem.core.records import Erased, FileEdit, Record
 from abhimem.facts import render
 from abhimem.projects import projects
-from abhimem.show.news import quoted
 
 _CHARS, _MOST_NAMED = 60, 5
 _VERBS = {

@@ -8,7 +8,7 @@ from abhimem.core.database import Database
 from abhimem.core.records import DOUBTED
 
 if TYPE_CHECKING:
-    from abhimem.home.limits import Limit
+    from abhimem.briefing.briefing import Limit
 
 _CHANGES = f"(SELECT * FROM endings WHERE branch NOT NULL AND rule != '{DOUBTED}')"
 _WAITING = f"""{_CHANGES} e CROSS JOIN records old ON old.id = e.fact

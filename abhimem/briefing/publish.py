@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from abhimem.briefing import briefing, recent_work
+from abhimem.briefing.news import headline
 from abhimem.capture import archive
 from abhimem.core import failures, files, logs, paths, processes, vectors
 from abhimem.core.context import Context
@@ -14,12 +16,11 @@ from abhimem.core.database import DAILY_COPY, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import News, Record
 from abhimem.facts import endings, facts, history, render
-from abhimem.home import briefing, statements
-from abhimem.jobs import guards, handoff
+from abhimem.home import statements
+from abhimem.jobs import guards
 from abhimem.learn import questions
 from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
-from abhimem.show.news import headline
 from abhimem.store import limits, other_memories, shares, transfer
 from abhimem.text import cues
 
@@ -94,7 +95,7 @@ def briefing_files(context: Context) -> None:
         with db.writing():
             _write_everywhere(context)
     db.in_turns(partial(_write_project, context), filter(None, facts.unpublished(db)))
-    handoff.write_files(context)
+    recent_work.write_files(context)
     if db.get("folders_behind"):
         with db.writing():
             files.write_json(paths.known_folders(profile), folders.known(db))
@@ -107,7 +108,7 @@ def briefing_files(context: Context) -> None:
 
 def withdraw_stale_files(context: Context) -> None:
     """When they can't be rewritten, as on a full disk, no briefing is better than a wrong one."""
-    handoff.withdraw_stale_files(context)
+    recent_work.withdraw_stale_files(context)
     for project in facts.unpublished(context.db):
         for name in ("MEMORY.md", briefing.SHORTLIST):
             files.remove(Path(briefing.folder_of(context.profile, project), name))

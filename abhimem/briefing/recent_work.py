@@ -1,13 +1,18 @@
 """What each of a project's recent sessions did, cut from the archive with no model."""
 
 import math
+from datetime import datetime
+from typing import Any
 
+from abhimem.briefing import handoff
+from abhimem.briefing.briefing import size
 from abhimem.capture import archive
+from abhimem.core import files
+from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, Filter, Record, Work, now_ms
 from abhimem.facts import mentions
-from abhimem.home import handoff
-from abhimem.text import words
+from abhimem.text import escape, words
 from abhimem.text.commands import only_looks
 from abhimem.text.echoes import Echo
 
@@ -93,3 +98,78 @@ def _request(db: Database, prompts: list[Record]) -> str:
         if _asks_something(text):
             return text
     return ""
+
+
+# --- Where a session stopped, in a few hundred characters.
+
+_CHARS_SHOWN_FROM = 4000
+
+
+def _as_text(work: Work, room: int) -> str:
+    """Each part gets an equal share of the room, and what a short one leaves goes to the rest."""
+    when = datetime.fromtimestamp(work.ended_at / 1000).strftime("%Y-%m-%d %H:%M")
+    branch = f", branch {escape.one_line(work.branch, 50)}" if work.branch else ""
+    head = f"{when}{branch}, session {escape.one_line(work.session, 40)}\n"
+    parts = {
+        **dict(zip(("Asked", "Then"), work.asked, strict=False)),
+        "Last answer": work.last_word,
+        "Still to do": "; ".join(work.todos),
+        "Changed": ", ".join(work.files),
+    }
+    lines = {
+        name: escape.one_line(f"{name}: {_ends(part)}") for name, part in parts.items() if part
+    }
+    room -= size(head) + len(lines)
+    for left, name in enumerate(sorted(lines, key=lambda name: size(lines[name]))):
+        share = room // (len(lines) - left)
+        lines[name] = _cut(lines[name], share, keeps_end=name == "Last answer")
+        room -= size(lines[name])
+    return head + "".join(f"{line}\n" for line in lines.values())
+
+
+def _ends(text: str) -> str:
+    return (
+        text
+        if len(text) <= 2 * _CHARS_SHOWN_FROM
+        else text[:_CHARS_SHOWN_FROM] + text[-_CHARS_SHOWN_FROM:]
+    )
+
+
+def _cut(line: str, most: int, *, keeps_end: bool) -> str:
+    """An answer starts with what was done, and ends with what is left."""
+    cut, kept = line, most
+    while size(cut) > most and (kept := kept - 1) > 0:
+        end = kept // 2 if keeps_end else 0
+        cut = f"{line[: kept - end]}…{line[len(line) - end :]}"
+    return cut if size(cut) <= most else ""
+
+
+# --- Keeping each project's recent work in a file, from which the hook takes the handoff.
+
+_MOST_OF_THE_BRIEFING = 1 / 3
+
+
+def entries(context: Context, project: str) -> list[dict[str, Any]]:
+    most = min(handoff.MOST_CHARS, int(context.settings.briefing_limit * _MOST_OF_THE_BRIEFING))
+    return [
+        {"session": one.session, "at": one.ended_at / 1000, "branch": one.branch}
+        | {"is_real": one.is_real, "text": _as_text(one, most - len(handoff.HEADING))}
+        for one in recent(context.db, project)
+    ]
+
+
+def write_files(context: Context) -> None:
+    def write(project: str) -> None:
+        file = handoff.file(context.profile, project)
+        if found := entries(context, project):
+            files.write_json(file, {"project": project, "entries": found})
+        else:
+            files.remove(file)
+        archive.mark_handoff(context.db, project, is_stale=False)
+
+    context.db.in_turns(write, archive.stale_handoffs(context.db))
+
+
+def withdraw_stale_files(context: Context) -> None:
+    for project in archive.stale_handoffs(context.db):
+        files.remove(handoff.file(context.profile, project))

@@ -9,14 +9,25 @@ import os
 import time
 
 from abhimem.core import files, paths
-from abhimem.home import limits
 from abhimem.projects import projects
 from abhimem.projects.checkout import Checkout
+from abhimem.projects.projects import inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-    from typing import Any
+    from collections.abc import Collection, Iterable, Sequence
+    from typing import Any, TypedDict
+
+    from abhimem.projects.checkout import Checkout
+
+    class Limit(TypedDict):
+        """A fact holds `only` in this folder and on these branches, or else anywhere but there."""
+
+        id: int
+        only: bool
+        folder: str | None
+        branches: list[str]
+
 
 SHORTLIST = ".shortlist.json"
 OPENING = (
@@ -59,7 +70,7 @@ def compose(
     hidden = set(stated)
     sections = [("Everywhere", everywhere)]
     for found, at in scopes:
-        hidden |= {*found.get("hides", ()), *limits.left_out(found.get("limits", ()), at)}
+        hidden |= {*found.get("hides", ()), *left_out(found.get("limits", ()), at)}
         title = _ABOVE if len(sections) > 1 else "This project"
         sections.append((f"In {found['folder']!r}" if "folder" in found else title, found))
     doubts = doubts_at(*scopes[0]) if scopes else {}
@@ -89,7 +100,7 @@ def everywhere_file(shortlist: dict[str, Any], limit: int) -> tuple[str, int]:
 
 def project_file(shortlist: dict[str, Any], room: int) -> str:
     """As at the top of the main line."""
-    here = _without(shortlist, limits.left_out(shortlist["limits"], Checkout("")), {})
+    here = _without(shortlist, left_out(shortlist["limits"], Checkout("")), {})
     return FILE_NOTICE + _section("This project", here, room)[0]
 
 
@@ -144,3 +155,21 @@ def _section(
     fresh.sort(key=lambda fact: [fact.get(name) for name in _ORDER], reverse=True)
     lines = "".join(fact["line"] + "\n" for fact in fresh)
     return heading + lines + rest, [fact["id"] for fact in fresh]
+
+
+# --- Facts that hold in only a part of their project: in some folders, or on some branches.
+
+
+def left_out(limits: Iterable[Limit], at: Checkout) -> set[int]:
+    """The facts that don't hold for a session there."""
+    return {limit["id"] for limit in limits if _is_there(limit, at) != limit["only"]}
+
+
+def _is_there(limit: Limit, at: Checkout) -> bool:
+    folder, branches = limit["folder"], limit["branches"]
+    if branches and at.branch not in branches:
+        return False
+    if not folder or inside(at.part, folder):
+        return True
+    # A session above the folder may work in it too.
+    return limit["only"] and (not at.part or inside(folder, at.part))
