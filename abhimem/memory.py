@@ -9,8 +9,9 @@ from abhimem.briefing import publish
 from abhimem.core import paths
 from abhimem.core.records import Erased, Record, Tally
 from abhimem.facts import browse, remember
-from abhimem.jobs import forget, search
+from abhimem.jobs import forget
 from abhimem.learn import catch_up
+from abhimem.recall import search
 
 
 class Memory:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from abhimem import Memory
-from abhimem.jobs import search
+from abhimem.recall import search
 from benchmarks import common, conversations, kept_vectors
 
 

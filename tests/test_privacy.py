@@ -17,8 +17,9 @@ from abhimem.core import paths
 from abhimem.core.errors import ModelUnavailable
 from abhimem.core.ollama import Ollama
 from abhimem.facts import browse, change, remember
-from abhimem.jobs import backup, import_notes, search
+from abhimem.jobs import backup, import_notes
 from abhimem.learn import catch_up
+from abhimem.recall import search
 from abhimem.text.redact import MARK
 from tests import fake_ollama
 from tests.helpers import PNPM, files_holding, memory_folder, run, say, texts

@@ -14,9 +14,10 @@ from abhimem.capture import queue
 from abhimem.core import config, failures, outside, paths
 from abhimem.facts import listing
 from abhimem.install import probe
-from abhimem.jobs import import_notes, search, status
+from abhimem.jobs import import_notes, status
 from abhimem.learn import catch_up
 from abhimem.obsidian import note
+from abhimem.recall import search
 from tests.helpers import (
     PNPM,
     auto_note,

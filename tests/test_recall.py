@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abhimem import Memory
-from abhimem.jobs import search
 from abhimem.learn import catch_up
+from abhimem.recall import search
 from abhimem.text import dates, words
 from abhimem.text.fit import fit
 from tests import fake_ollama

@@ -6,8 +6,8 @@ import pytest
 
 from abhimem.core.records import Decision, Filter
 from abhimem.facts import listing, remember
-from abhimem.jobs import search
 from abhimem.learn import review, review_text
+from abhimem.recall import search
 from tests.helpers import commit, eventually, git, hook, run, run_json, say, texts
 
 DEPLOY = "We always deploy with scripts/deploy.sh."

@@ -12,7 +12,7 @@ from abhimem import Memory
 from abhimem.briefing import briefing
 from abhimem.core import paths
 from abhimem.facts import browse
-from abhimem.jobs import search
+from abhimem.recall import search
 from abhimem.text.commands import without_contents
 from tests.helpers import eventually, files_holding, git, hook, row, run, run_json, say, texts
 

@@ -14,7 +14,7 @@ import numpy as np
 from abhimem import Memory
 from abhimem.core import rows
 from abhimem.core.records import Filter
-from abhimem.recall import messages, timeline
+from abhimem.recall import message_ranking
 from abhimem.recall.query import Query
 from benchmarks import common, conversations, kept_vectors
 from benchmarks.conversations import Question
@@ -42,12 +42,12 @@ def gather(
     for group, opening in enumerate(memories):
         with opening as (memory, questions):
             db, embedder = memory._context.db, memory._context.embedder
-            line = timeline.load(db, Filter())
+            line = message_ranking.load_timeline(db, Filter())
             keys = np.array([one.key for one in rows.get(db, line.ids.tolist())])
             for text, evidence in questions:
                 wanted = np.isin(keys, list(evidence))
                 for cases, vector in zip(both, (embedder.query(text, 60), None), strict=True):
-                    found, at, _ = messages.evidence(
+                    found, at, _ = message_ranking.evidence(
                         db, Query.parse(text, vector), Filter(), line, 10
                     )
                     names = names or list(found)

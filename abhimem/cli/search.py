@@ -31,7 +31,7 @@ def recall(
     as_json: bool,
 ) -> None:
     """Search this folder's project and what holds everywhere."""
-    from abhimem.jobs import search
+    from abhimem.recall import search
 
     if project and all_projects:
         raise click.UsageError("Give --project or --all-projects, not both.")
@@ -147,7 +147,7 @@ def fit(file: BinaryIO, budget: int, query: str, as_json: bool) -> None:
     from abhimem.core import outside
     from abhimem.core.errors import BadInput
     from abhimem.core.records import MAX_TEXT_CHARS
-    from abhimem.jobs import search
+    from abhimem.recall import search
 
     data = file.read(4 * MAX_TEXT_CHARS + 1)
     if len(data) > 4 * MAX_TEXT_CHARS:

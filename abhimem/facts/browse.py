@@ -25,7 +25,7 @@ from abhimem.facts import endings, facts, render
 from abhimem.jobs import guards, other_memories
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
-from abhimem.recall import reversals
+from abhimem.recall import threads
 from abhimem.text import words
 
 _FEWEST_TOKENS_OF_A_MESSAGE = 8
@@ -65,7 +65,9 @@ def page(context: Context, kind: str, selection: Filter, limit: int, offset: int
     checks.kind(kind)
     checks.at_least(0, limit=limit, offset=offset)
     found = rows.newest(context.db, kind, selection, limit, offset)
-    return reversals.marked(context.db, endings.with_doubts(context.db, found, selection.project))
+    return threads.with_reversals(
+        context.db, endings.with_doubts(context.db, found, selection.project)
+    )
 
 
 def count(context: Context, selection: Filter) -> int:
@@ -148,7 +150,7 @@ def session(
     if not found:
         raise BadInput(f"The messages of session {name} have expired or were forgotten.")
     messages = archive.messages(context.db, selection, limit or -1, offset)
-    return found[0], reversals.marked(context.db, messages)
+    return found[0], threads.with_reversals(context.db, messages)
 
 
 def actions_after(context: Context, messages: list[Record]) -> dict[int, list[Record]]:

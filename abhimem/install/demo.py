@@ -11,7 +11,7 @@ from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import Ollama
 from abhimem.facts import browse, render
 from abhimem.install import claude_code, probe, service
-from abhimem.jobs import search
+from abhimem.recall import search
 
 CONVERSATION = [
     ("user", "Add a retry to the upload job. In this repo we use pnpm, never npm."),

@@ -1,92 +1,259 @@
-"""One ranking over all kinds of record."""
+"""Finding facts and messages: for a question, or unasked for a prompt."""
 
-import dataclasses
-import math
+import contextlib
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 
-from abhimem.core import vectors
+from abhimem.capture import archive, auto_memory
+from abhimem.core import checks, ollama, paths, vectors
+from abhimem.core.context import Context
 from abhimem.core.database import Database
-from abhimem.core.records import Filter, Record
-from abhimem.recall import actions, facts, messages
-from abhimem.recall.query import Query
-from abhimem.text import words
+from abhimem.core.errors import AbhimemError, ModelError
+from abhimem.core.ollama import WAITING_SECONDS
+from abhimem.core.records import Filter, Note, Record, Result, Session
+from abhimem.facts import browse, endings, render
+from abhimem.jobs import situate
+from abhimem.projects import lookup, scopes
+from abhimem.recall import ranking, threads
+from abhimem.recall.answer import answer, from_auto_memory
+from abhimem.recall.fact_ranking import for_prompt as needed_by
+from abhimem.recall.fact_ranking import is_worth_a_search
+from abhimem.recall.query import MAX_CHARS, Query, idf
+from abhimem.text import examples, words
+from abhimem.text import fit as fitting
 
-_SHARE_OF_ACTIONS, _BEST_MESSAGES = 0.3, 2
-_CLOSE = 0.35  # with all-minilm, no nonsense came this close to anything
-_CHARS_COMPARED = 200_000
-_SQUASH_WIDTH = 4  # this far above `facts.RELEVANT`, a score is squashed to 0.75
+_PROMPT_FACTS = 5
+_PARTS_OF_THE_BUDGET = 3  # auto memory's notes get one of them
+_PROMPT_SECONDS = 0.12  # for the embedder; if it is cold, keywords have to do
+_HITS_FOR_EACH_SESSION, _MOST_HITS = 20, 1000
 
 
-def search(
-    db: Database,
-    query: Query,
+def recall(
+    context: Context,
+    query: str,
+    limit: int = 10,
+    kind: str = "all",
+    *,
+    project: "paths.AnyPath | None" = None,
+    session: str | None = None,
+    with_actions: bool = False,
+) -> Result[list[Record]]:
+    """Best first. In `project` and what holds everywhere, or in all projects."""
+    name = archive.find_session(context.db, session) if session else None
+    selection = replace(browse.select(context, project), session=name)
+    return within(context, query, kind, selection, limit, with_actions=with_actions)
+
+
+def within(
+    context: Context,
+    query: str,
     kind: str,
     selection: Filter,
     limit: int,
     *,
     with_actions: bool = False,
-) -> list[Record]:
-    """Best first, with scores from 0 to 1.
+) -> Result[list[Record]]:
+    checks.kind(kind)
+    checks.at_least(1, limit=limit)
+    asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
+    hits = ranking.search(context.db, asked, kind, selection, limit, with_actions=with_actions)
+    hits = endings.with_doubts(context.db, hits, selection.project)
+    return Result(threads.with_reversals_and_echoes(context.db, hits), warnings)
 
-    Relevant facts come before messages but take at most half of the places from them, and the
-    facts that are merely the nearest come after. A few relevant actions go in between.
-    """
-    known: list[Record] = []
-    done: list[Record] = []
-    said: list[Record] = []
-    with db.reading():
-        if kind == "action":
-            return actions.search(db, query, selection, limit)
-        if kind != "message":
-            known = facts.search(db, query, selection, limit)
-        if kind != "fact" and not selection.category:
-            said = messages.search(db, query, selection, limit)
-            done, said = _with_work(
-                db, query, selection, said, math.ceil(limit * _SHARE_OF_ACTIONS)
-            )
-    relevant = [fact for fact in known if (fact.score or 0) >= facts.RELEVANT]
-    lead = min(len(relevant), math.ceil(limit / 2))
-    tiers = [known[:lead], said, known[lead:]] if said else [known]
-    if done and with_actions:
-        tiers = [known[:lead], done, said, known[lead:]]
-    # Each tier has an equal part of the range of scores, so that they fall in the order given.
-    hits = [
-        dataclasses.replace(
-            hit,
-            score=round((len(tiers) - place + _squashed(hit.score or 0)) / len(tiers), 4),
-            similarity=hit.similarity and round(hit.similarity, 4),
-        )
-        for place, tier in enumerate(tiers, 1)
-        for hit in tier
+
+def relevant(
+    context: Context, query: str, kind: str, selection: Filter, limit: int
+) -> Result[list[Record]]:
+    """For a person to read: without the hits that are merely the nearest."""
+    hits, warnings = within(context, query, kind, selection, limit)
+    if context.embedder and hits and not warnings:
+        with contextlib.suppress(AbhimemError):
+            context.embedder.measure_usual_cosine(WAITING_SECONDS)
+    asked, usual = Query.parse(query, None), vectors.usual_cosine(context.db)
+    return Result([hit for hit in hits if ranking.is_relevant(hit, asked, usual)], warnings)
+
+
+def as_text(
+    context: Context,
+    hits: Result[list[Record]],
+    query: str,
+    budget: int | None,
+    notes: Sequence[Note] = (),
+) -> str:
+    remark = " By keywords alone." if hits.warnings or not context.embedder else ""
+    tokens, query = checks.budget(context.settings, budget), query[:MAX_CHARS]
+    ending = from_auto_memory(
+        notes, query, tokens // _PARTS_OF_THE_BUDGET if hits.value else tokens
+    )
+    if ending and not hits.value:
+        return ending
+    tokens -= words.tokens(ending) + bool(ending)
+    found = answer(hits.value, partial(threads.of, context.db), query, tokens, remark)
+    return f"{found}\n{ending}".rstrip()
+
+
+def notes(context: Context, query: str, project: "paths.AnyPath | None") -> list[Note]:
+    """What Claude Code's auto memory has on it: for that project, or for any."""
+    if folder := situate.folder_named(project):
+        places = [lookup.place(context, folder)]
+    else:
+        names = [str(lookup.project(context, project))] if project else lookup.all_projects(context)
+        places = [one for name in names for one in lookup.places_of(context, name)]
+    usable = {one.place.root: one.place for one in places if not one.is_excluded}
+    each = (situate.look(root, partial(auto_memory.notes, usable[root])) for root in usable)
+    found = list(dict.fromkeys(note for one in each for note in one or ()))
+    return [found[n] for n in best_notes([f"{one.title} {one.text}" for one in found], query)]
+
+
+def sessions(
+    context: Context, query: str, limit: int, project: str | None
+) -> list[tuple[Session, Record]]:
+    """The best sessions, each with its best message."""
+    checks.at_least(1, limit=limit)
+    count = min(limit * _HITS_FOR_EACH_SESSION, _MOST_HITS)
+    best: dict[str, Record] = {}
+    for hit in recall(context, query, count, "message", project=project).value:
+        best.setdefault(str(hit.session), hit)
+    return [
+        (browse.session(context, name, 1, 0, project)[0], best[name]) for name in list(best)[:limit]
     ]
-    return hits[:limit]
 
 
-def is_relevant(hit: Record, query: Query, usual_cosine: float | None) -> bool:
-    """It has a word of the query, is from a time that it names, or is well above chance."""
-    if hit.similarity is None or any(start <= hit.said_at < end for start, end in query.spans):
-        return True
-    wanted = [word for term in query.terms for word in (term, *query.other_words(term))]
-    held = set(map(words.stem, words.words(hit.text[:_CHARS_COMPARED])))
-    if held.intersection(map(words.stem, wanted)) or len(hit.text) > _CHARS_COMPARED:
-        return True
-    return usual_cosine is not None and vectors.closeness(hit.similarity, usual_cosine) >= _CLOSE
+def for_prompt(
+    context: Context, prompt: str, folder: str, given: Collection[int], session: str = ""
+) -> tuple[str, list[int]]:
+    """What to add to a prompt, and the ids of the records that it tells of."""
+    if not is_worth_a_search(prompt) or lookup.is_off(context, folder):
+        return "", []
+    prompt = checks.clean(prompt, "prompt")
+    asked = _query(context, prompt, _PROMPT_SECONDS).value
+    here = scopes.of(context, folder)
+    found = needed_by(context.db, asked, scopes.selection(here))
+    unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
+    fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
+    fresh = endings.with_doubts(context.db, fresh[:_PROMPT_FACTS], here[0][0])
+    earlier = error_seen_before(context.db, prompt, here[0][0], session)
+    if not earlier or earlier.id in given:
+        return render.prompt_notes(fresh), [fact.id for fact in fresh]
+    pointer = render.seen_before(earlier, archive.position(context.db, earlier))
+    return render.prompt_notes(fresh, pointer), [one.id for one in (*fresh, earlier)]
 
 
-def _with_work(
-    db: Database, query: Query, selection: Filter, said: list[Record], most: int
-) -> tuple[list[Record], list[Record]]:
-    """The relevant actions, and the messages with those first that led to a file's change."""
-    found = actions.search(db, query, selection, most)
-    done = [one for one in found if (one.score or 0) >= actions.RELEVANT]
-    top = max((one.score or 0 for one in said), default=0)
-    behind = {
-        one.id: dataclasses.replace(one, score=top)
-        for one in actions.prompts_behind(db, query, done)
+def warm_up() -> None:
+    """Load what a search needs, so that the first prompt doesn't wait for it."""
+    ollama.load_client()
+    examples.everyday_stems()
+
+
+def warm_embedder(context: Context) -> None:
+    if context.embedder:
+        context.embedder.warm()
+
+
+def fit(text: str, budget: int, query: str = "") -> str:
+    """Cut a text to a budget. It needs no model, and stores nothing."""
+    checks.at_least(checks.MIN_BUDGET, budget=budget)
+    return fitting.fit(checks.clean(text, "text"), budget, query[:MAX_CHARS])
+
+
+def _query(context: Context, text: str, seconds: float) -> Result[Query]:
+    try:
+        vector = context.embedder.query(text, seconds) if context.embedder else None
+    except ModelError as error:
+        return Result(Query.parse(text, None), [f"Searched by keywords alone. {error}"])
+    return Result(Query.parse(text, vector), [])
+
+
+# --- An earlier conversation that held the same error as a prompt does.
+
+_START = re.compile(
+    r"""\b(?:
+        [A-Z]\w*(?:Error|Exception)\b(?=[:\[]|\ \[) | (?:ERR_[A-Z_]+|E[A-Z]{4,})(?=:|\ [\d/])
+        | (?i:error|fatal|panic)(?=(?:\[\w+\]|\ [A-Z]+\d+)?:\ ) | panicked\ at | npm\ (?:ERR!|error)
+        | (?:errors|exceptions|exc)\.\w+(?=:\ ) | [\w.-]{1,40}(?=:\ command\ not\ found)
+        | command\ not\ found:
+    )""",
+    re.VERBOSE,
+)
+_END = re.compile(
+    r"""\n | [.?!](?:\s|$) | \s[-–—]\s | ,\s(?:can|could|any|please|what|why|how|i)\b
+    | \s(?:again|when\ (?:i|we|running))\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# What differs from one time to the next: folders, addresses, ids, counts and times.
+_INCIDENTAL = re.compile(
+    r"""(?<![\w@.])(?:~|\.\.?)?/\S*/ | (?:(?<=:)|(?<=line\ ))\d+\b | \b\d+m?s\b
+    | \b(?:0x)?(?=[a-f-]*\d)[\da-f-]{4,}\b""",
+    re.VERBOSE,
+)
+_FEWEST_WORDS, _MOST_WORDS, _SEARCHED_WORDS = 4, 24, 5
+_MOST_ERRORS, _CANDIDATES, _CHARS_READ, _LONGEST_LINE = 3, 12, 20_000, 300
+# They say that something failed, and not what.
+_VAGUE = words.stems(
+    "error err fatal panic npm command failed exit exited code status process completed with"
+    " build test tests something went wrong unknown request script lifecycle complete log run found"
+)
+
+
+def error_seen_before(db: Database, prompt: str, project: str, session: str) -> Record | None:
+    """The message in which the newest other session first had it."""
+    for error in errors_in(prompt)[:_MOST_ERRORS]:
+        candidates = archive.holding(db, error[:_SEARCHED_WORDS], project, session, _CANDIDATES)
+        same = [
+            one for one in candidates if any(_is_same(error, old) for old in errors_in(one.text))
+        ]
+        if same:
+            newest = max(same, key=lambda one: one.said_at)
+            return min(
+                (one for one in same if one.session == newest.session), key=lambda one: one.said_at
+            )
+    return None
+
+
+def errors_in(text: str) -> list[list[str]]:
+    """The words of each, the longest first.
+
+    >>> errors_in("got `KeyError: 'id' in /tmp/a1/load.py line 7` again. No error handling, pls")
+    [['keyerror', 'id', 'in', 'load', 'py', 'line']]
+    """
+    text, found = text[:_CHARS_READ], []
+    for start in _START.finditer(text):
+        line = text[start.start() : start.start() + _LONGEST_LINE]
+        if (quote := text[start.start() - 1 : start.start()]) in ("`", '"'):
+            line = line.partition(quote)[0]
+        spoken = re.findall(r"\w+", _INCIDENTAL.sub(" ", _END.split(line)[0]).lower())[:_MOST_WORDS]
+        is_long_enough = len(spoken) >= _FEWEST_WORDS or (len(spoken) > 1 and "'" in line[:40])
+        if (
+            is_long_enough
+            and words.stems(" ".join(w for w in spoken if len(w) > 2)) - _VAGUE
+            and spoken not in found
+        ):
+            found.append(spoken)
+    return sorted(found, key=len, reverse=True)
+
+
+def _is_same(first: list[str], second: list[str]) -> bool:
+    """One may go on with the person's own words."""
+    return first[: len(second)] == second[: len(first)]
+
+
+# --- Finding notes of auto memory, by keywords. They are few, and are read afresh each time.
+
+_MOST = 3
+
+
+def best_notes(texts: Sequence[str], question: str) -> list[int]:
+    """The places of those that hold a third of the question's words, or more. Best first."""
+    query = Query.parse(question, None)
+    terms = [term for term in query.subject if " " not in term]
+    wanted = [{*map(words.stem, [term, *query.other_words(term)])} for term in terms]
+    stems = [words.stems(text) for text in texts]
+    holders = [[n for n, held in enumerate(stems) if held & one] for one in wanted]
+    weights = {
+        place: [idf(len(holding), len(texts)) for holding in holders if place in holding]
+        for place in set().union(*holders)
     }
-    said = [*behind.values(), *(one for one in said if one.id not in behind)]
-    return done or actions.answering(db, query, said[:_BEST_MESSAGES]), said
-
-
-def _squashed(score: float) -> float:
-    """Between 0 and 1, and a half where a fact starts to be relevant."""
-    return 0.5 + math.atan((score - facts.RELEVANT) / _SQUASH_WIDTH) / math.pi
+    enough = [place for place, found in weights.items() if 3 * len(found) >= len(terms)]
+    return sorted(enough, key=lambda place: (-sum(weights[place]), place))[:_MOST]

@@ -1,14 +1,17 @@
 """The rest of a hit's exchange: a question with its answer, and a problem with how it ended."""
 
+import dataclasses
 import enum
 import itertools
+from collections.abc import Iterator, Sequence
 
 from abhimem.capture import archive
 from abhimem.capture.archive import Round
+from abhimem.core import rows
 from abhimem.core.database import Database
-from abhimem.core.records import Record, Thread
+from abhimem.core.records import PARAPHRASED, Record, Reversal, Thread
+from abhimem.facts import endings, facts, mentions
 from abhimem.learn import pastes
-from abhimem.recall import reversals
 from abhimem.text import words
 from abhimem.text.cues import cue
 
@@ -62,7 +65,7 @@ def of(db: Database, hit: Record) -> Thread:
     needed = [hit, *_ending(rounds), rounds[0].prompt, verdict if hit.role != "user" else None]
     others = [one for each in [*doubtful, *reversed(rounds)] for one in each]
     every = {one.id: one for one in [*needed, *others] if one}
-    marked = [hit, *reversals.marked_with_echoes(db, list(every.values())[1:])]
+    marked = [hit, *with_reversals_and_echoes(db, list(every.values())[1:])]
     count = len({one.id for one in needed if one})
     return Thread(marked[:count], marked[count:], {one.id for one in marked if pastes.is_log(one)})
 
@@ -139,3 +142,54 @@ def _may_go_on(rounds: list[Round], prompt: Record, *, has_failed: bool) -> bool
 
 def _is_before(one: Record, other: Record) -> bool:
     return (one.said_at, one.id) < (other.said_at, other.id)
+
+
+# --- What has been said since a message, if a fact that it gave is no longer true.
+
+_ECHO_CHARS = 2000
+
+
+def with_reversals(db: Database, records: Sequence[Record]) -> list[Record]:
+    giving = mentions.messages_with_facts(db, [one.key for one in records])
+    return [
+        dataclasses.replace(one, reversals=list(_of(db, one))) if one.key in giving else one
+        for one in records
+    ]
+
+
+def with_reversals_and_echoes(db: Database, hits: Sequence[Record]) -> list[Record]:
+    """A hit stands alone, so an answer that repeats the fact's words is marked too."""
+    found = with_reversals(db, hits)
+    for hit in found:
+        if hit.role == "assistant" and (asked := archive.before(db, hit, "user")):
+            for reversal in _of(db, asked):
+                if words.stems(reversal.was) & words.stems(hit.text[:_ECHO_CHARS]):
+                    hit.reversals = [*hit.reversals, reversal]
+    return found
+
+
+def _of(db: Database, message: Record) -> Iterator[Reversal]:
+    for fact in mentions.facts_in(db, message.key):
+        line = _line_of(db, fact)
+        last, here = line[-1], (None, message.project)
+        exceptions = [new for new in facts.hiding(db, last.id) if new.project == message.project]
+        if new := next((new for new in exceptions if not new.folder), None):
+            yield Reversal(fact.text, new.id, new.text, new.said_at)
+        elif all(one.rule == PARAPHRASED for one in line if one.status == "replaced"):
+            continue
+        elif last.status == "live" and last.project in here:
+            if last.text != fact.text:  # else it has been changed back
+                yield Reversal(fact.text, last.id, last.text, last.said_at)
+        elif said := [one for one in endings.of(db, last.id) if one.quote and one.project in here]:
+            yield Reversal(fact.text, None, said[-1].quote, said[-1].said_at)
+        else:
+            yield Reversal(fact.text)
+
+
+def _line_of(db: Database, fact: Record) -> list[Record]:
+    """The fact, the one that replaced it, and so on."""
+    line = {fact.id: fact}
+    while fact.status == "replaced" and fact.replaced_by and fact.replaced_by not in line:
+        (fact,) = rows.get(db, [fact.replaced_by])
+        line[fact.id] = fact
+    return list(line.values())

@@ -22,7 +22,8 @@ from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import MAX_REQUEST_BYTES
 from abhimem.core.settings import Settings
-from abhimem.jobs import search, status
+from abhimem.jobs import status
+from abhimem.recall import search
 from abhimem.server import background, page, tools
 from abhimem.server.guard import Guard, SignIn
 

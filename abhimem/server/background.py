@@ -14,9 +14,10 @@ from watchdog.observers.api import BaseObserver
 from abhimem.core import logs, outside, processes
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError
-from abhimem.jobs import import_notes, search
+from abhimem.jobs import import_notes
 from abhimem.learn import catch_up
 from abhimem.obsidian import vaults
+from abhimem.recall import search
 
 _SWEEP_SECONDS, _LONGEST_PAUSE = 10, 60
 _IDLE_SHARE = 0.0025  # of a core: a large memory is swept less often, to stay within it

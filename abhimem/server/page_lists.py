@@ -16,8 +16,8 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import Filter, Record, Result
 from abhimem.facts import browse, listing
 from abhimem.facts.listing import Listing, Place
-from abhimem.jobs import search
 from abhimem.projects import lookup
+from abhimem.recall import search
 from abhimem.server import page_base as base
 from abhimem.server.page_base import EVERYWHERE, FACTS_ON_A_PAGE, Asked, Templates
 

@@ -16,13 +16,14 @@ from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import Decision, assistant
 from abhimem.facts import browse, render
 from abhimem.facts.remember import for_claude, from_conversation, meant_by, to_replace
-from abhimem.jobs import import_notes, keep_back, search
+from abhimem.jobs import import_notes, keep_back
 from abhimem.jobs.forget import in_session as forget_in_session
 from abhimem.learn import asks, review_text
 from abhimem.learn.review import apply_claudes_verdict
 from abhimem.learn.review import for_claude as round_for_claude
 from abhimem.obsidian import vaults
 from abhimem.projects import lookup
+from abhimem.recall import search
 from abhimem.text import escape
 
 _INSTRUCTIONS = (
