@@ -8,10 +8,9 @@ import sys
 import pytest
 
 from abhimem.core import paths
-from abhimem.extract.forbids import forbidden_by
-from abhimem.guards import first_test, patterns, shell
+from abhimem.guards import first_test, guards, patterns, shell
+from abhimem.guards.forbids import forbidden_by
 from abhimem.install import claude_code
-from abhimem.jobs import guards
 from tests.helpers import PNPM, ROOT, commit, files_holding, git, run, run_json, say, suggest
 
 

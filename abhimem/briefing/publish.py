@@ -16,8 +16,8 @@ from abhimem.core.database import DAILY_COPY, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import News, Record
 from abhimem.facts import endings, facts, history, render
+from abhimem.guards import guards
 from abhimem.home import statements
-from abhimem.jobs import guards
 from abhimem.learn import questions
 from abhimem.obsidian import note, vaults
 from abhimem.projects import folders

@@ -22,7 +22,8 @@ from abhimem.core.records import (
     day_start,
 )
 from abhimem.facts import endings, facts, render
-from abhimem.jobs import guards, other_memories
+from abhimem.guards import guards
+from abhimem.jobs import other_memories
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.recall import threads

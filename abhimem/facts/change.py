@@ -21,7 +21,8 @@ from abhimem.core.records import (
     now_ms,
 )
 from abhimem.facts import edits, facts, history
-from abhimem.jobs import guards, share, situate
+from abhimem.guards import guards
+from abhimem.jobs import share, situate
 from abhimem.learn import backlog
 from abhimem.projects import lookup, scopes
 

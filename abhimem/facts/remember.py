@@ -24,7 +24,8 @@ from abhimem.core.records import (
     now_ms,
 )
 from abhimem.facts import endings, facts, history, reconcile, render
-from abhimem.jobs import guards, keep_back, missing_files, situate
+from abhimem.guards import guards
+from abhimem.jobs import keep_back, missing_files, situate
 from abhimem.learn import learn, prose, scope, statements, unread
 from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record

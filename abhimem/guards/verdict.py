@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import time
 
 from abhimem.briefing import briefing
+from abhimem.core import files, paths
 from abhimem.guards import patterns, shell
-from abhimem.home import firings
 from abhimem.projects import checkout, projects
 
 TYPE_CHECKING = False
@@ -41,12 +42,12 @@ def on(
     broken = {guard["id"]: guard for guard in found if (guard["until"] or now) >= now}.values()
     session = str(payload.get("session_id") or "")
     firing = [
-        one for one in broken if one["strict"] or firings.is_first(profile, session, one["key"])
+        one for one in broken if one["strict"] or is_first_firing(profile, session, one["key"])
     ]
     if not firing:
         return {}
     for guard in firing:
-        firings.count(profile, guard["key"])
+        count_firing(profile, guard["key"])
     doubts = briefing.doubts_at(*scopes[0])
     rules = "".join(f"\n{_line(briefing.with_doubt(guard, doubts))}" for guard in firing)
     readers = " and ".join(sorted({guard.get("by") or "" for guard in firing} - {""}))
@@ -141,3 +142,34 @@ def _in_project(folder: str, session: Checkout) -> Checkout | None:
     if projects.identify(folder).root == projects.identify(session.top).root:  # a worktree
         return at
     return checkout.superproject(at, session) if projects.inside(folder, session.top) else None
+
+
+# --- When guards have fired. The hook notes it in files, since it opens no database.
+
+
+def is_first_firing(profile: paths.AnyPath, session: str, key: str) -> bool:
+    """True once for each session. Never, if that can't be noted: the guard would be a wall."""
+    name = paths.session_file_name(f"{session}-{key}")
+    try:
+        files.make_private_folder(paths.spool(profile, "denied"))
+        os.close(os.open(paths.spool(profile, "denied", name), os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError:
+        return False
+    return True
+
+
+def count_firing(profile: paths.AnyPath, key: str) -> None:
+    """A byte for each time, so that two hooks at once need no lock."""
+    with contextlib.suppress(OSError):
+        files.make_private_folder(os.path.dirname(file := _file(profile, key)))
+        with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as tally:
+            tally.write(b".")
+
+
+def firing_times(profile: paths.AnyPath, key: str) -> int:
+    file = _file(profile, key)
+    return os.path.getsize(file) if os.path.exists(file) else 0
+
+
+def _file(profile: paths.AnyPath, key: str) -> str:
+    return paths.spool(profile, "fired", paths.session_file_name(key))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from abhimem.extract import forbids
+from abhimem.guards import forbids
 from abhimem.learn import again, classifier, prose
 from abhimem.learn.features import Context
 from abhimem.text import words

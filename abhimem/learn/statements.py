@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from abhimem.core.records import CHATS, DAY_MS, Exchange, Statement, assistant, day_start, local_day
-from abhimem.extract import forbids
+from abhimem.guards import forbids
 from abhimem.learn import again, candidates, classifier, prose, scope
 from abhimem.learn.candidates import SHORTLISTED, UNSURE, Candidate, is_storable
 from abhimem.learn.features import Context

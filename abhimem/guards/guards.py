@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 from abhimem.core import files, paths, rows
 from abhimem.core.database import Database
 from abhimem.core.records import Forbidden, Guard, Record
-from abhimem.extract.forbids import forbidden_by
 from abhimem.facts import facts, render
-from abhimem.guards import first_test, patterns
-from abhimem.home import firings
+from abhimem.guards import first_test, patterns, verdict
+from abhimem.guards.forbids import forbidden_by
 from abhimem.projects import projects
 from abhimem.text import escape
 
@@ -37,7 +36,7 @@ def of(fact: Record, profile: paths.AnyPath | None = None) -> Guard | None:
         both = zip((said.commands, said.paths), given, strict=True)
         commands, file_patterns = (tuple(dict.fromkeys([*one, *other])) for one, other in both)
         forbidden = Forbidden(commands, file_patterns, said.instead)
-    fired = firings.times(profile, fact.key) if profile else 0
+    fired = verdict.firing_times(profile, fact.key) if profile else 0
     return Guard(fact, forbidden, fired) if forbidden else None
 
 
