@@ -4,8 +4,8 @@ import pytest
 
 from abhimem.facts import remember
 from abhimem.install import doctor
-from abhimem.jobs import ask_repo
 from abhimem.recall import search
+from abhimem.repo import ask_repo
 from tests.helpers import commit, eventually, git, hook, repository, run, run_json, say, texts
 
 POSTGRES, SQLITE = "We use Postgres for the database.", "We moved from Postgres to SQLite."

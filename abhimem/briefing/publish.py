@@ -21,7 +21,8 @@ from abhimem.home import statements
 from abhimem.learn import questions
 from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
-from abhimem.store import limits, other_memories, shares, transfer
+from abhimem.repo import limits
+from abhimem.store import other_memories, shares, transfer
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250

@@ -22,9 +22,10 @@ from abhimem.core.records import (
 )
 from abhimem.facts import edits, facts, history
 from abhimem.guards import guards
-from abhimem.jobs import share, situate
+from abhimem.jobs import share
 from abhimem.learn import backlog
 from abhimem.projects import lookup, scopes
+from abhimem.repo import situate
 
 
 def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Record]:

@@ -9,7 +9,8 @@ from abhimem.core.settings import Settings
 from abhimem.facts import endings, facts, history, mentions, neighbours
 from abhimem.facts.reconcile import compare_with_known
 from abhimem.learn.statements import expiry
-from abhimem.store import named_files, other_memories
+from abhimem.repo import named_files
+from abhimem.store import other_memories
 
 
 def edit(db: Database, settings: Settings, fact: Record, text: str, category: str) -> None:

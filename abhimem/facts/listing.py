@@ -15,8 +15,9 @@ from abhimem.jobs import other_memories, share
 from abhimem.learn import questions
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
-from abhimem.store import named_files, shares
+from abhimem.repo import named_files
 from abhimem.store import other_memories as stored
+from abhimem.store import shares
 
 Place = tuple[float, int]  # in a list: a record's rank and id
 

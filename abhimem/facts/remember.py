@@ -25,11 +25,12 @@ from abhimem.core.records import (
 )
 from abhimem.facts import endings, facts, history, reconcile, render
 from abhimem.guards import guards
-from abhimem.jobs import keep_back, missing_files, situate
+from abhimem.jobs import keep_back
 from abhimem.learn import learn, prose, scope, statements, unread
 from abhimem.learn.judge import Judge
 from abhimem.privacy import off_the_record
 from abhimem.projects import lookup, scopes
+from abhimem.repo import ask_repo, situate
 from abhimem.text import escape, words
 from abhimem.text.cues import names_in
 
@@ -180,7 +181,7 @@ def _store(
         and not context.hooked_folder
         and (fact.folder or names_in(fact.text))
     ):
-        missing_files.look_up(db, [fact.id], situate.checkout_of(context, folder).top)
+        ask_repo.look_up_named_files(db, [fact.id], situate.checkout_of(context, folder).top)
     return Result(
         fact, told + _why_it_stays(context, fact, replaces) + warnings + publish.changes(context)
     )

@@ -20,10 +20,10 @@ from abhimem.core.outside import Unreadable
 from abhimem.core.records import Clash, believable, digest, now_ms
 from abhimem.facts import facts
 from abhimem.home import instructions, statements
-from abhimem.jobs import situate
 from abhimem.projects import folders, projects, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.reconcile.other_memories import Lines
+from abhimem.repo import situate
 from abhimem.store import other_memories
 from abhimem.text.redact import redact
 

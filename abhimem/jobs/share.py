@@ -13,10 +13,9 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result
 from abhimem.facts import history
 from abhimem.home import statements
-from abhimem.jobs import situate
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
-from abhimem.repo import team_rules
+from abhimem.repo import situate, team_rules
 from abhimem.repo.team_rules import TeamRules, mark_of
 from abhimem.store import other_memories, shares
 from abhimem.store.shares import Share

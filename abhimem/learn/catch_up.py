@@ -34,12 +34,13 @@ from abhimem.core.errors import (
 )
 from abhimem.core.records import Learning, Record, Tally
 from abhimem.facts import reconcile
-from abhimem.jobs import ask_repo, other_memories
+from abhimem.jobs import other_memories
 from abhimem.learn import background_review, backlog, learn
 from abhimem.learn.judge import Judge
 from abhimem.migrations import redact_again, rejudge
 from abhimem.migrations.rejudge import Rejudging
 from abhimem.projects import lookup
+from abhimem.repo import ask_repo
 from abhimem.store import clock, erase
 
 # --- Whether the machine runs on its battery, when the backlog can wait.

@@ -30,9 +30,9 @@ from abhimem.core.records import (
 )
 from abhimem.core.settings import Settings
 from abhimem.facts import doubts, facts, mentions, reconcile, retire
-from abhimem.jobs import situate
 from abhimem.learn import again, backlog, classifier, prose, statements, unread
 from abhimem.learn.judge import Judge
+from abhimem.repo import situate
 from abhimem.store import tombstones
 
 if TYPE_CHECKING:

@@ -19,7 +19,8 @@ from abhimem.jobs.other_memories import compare_projects
 from abhimem.learn import prose, questions, unread
 from abhimem.learn.candidates import MAX_CHARS
 from abhimem.projects import lookup
-from abhimem.store import named_files, other_memories
+from abhimem.repo import named_files
+from abhimem.store import other_memories
 from abhimem.text import dates, escape, words
 from abhimem.text.fit import fit
 from abhimem.text.redact import MARK, redact

@@ -14,13 +14,13 @@ from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
 from abhimem.core.records import Filter, Note, Record, Result, Session
 from abhimem.facts import browse, endings, render
-from abhimem.jobs import situate
 from abhimem.projects import lookup, scopes
 from abhimem.recall import ranking, threads
 from abhimem.recall.answer import answer, from_auto_memory
 from abhimem.recall.fact_ranking import for_prompt as needed_by
 from abhimem.recall.fact_ranking import is_worth_a_search
 from abhimem.recall.query import MAX_CHARS, Query, idf
+from abhimem.repo import situate
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
 

@@ -1,112 +1,61 @@
-"""Whether a checkout has the files and scripts that a fact names."""
+"""The files and scripts that facts name, and those of them that have gone."""
 
-import json
-import os
-import re
-from functools import cached_property
-from pathlib import Path
+from abhimem.core import rows
+from abhimem.core.database import Database
+from abhimem.core.records import Record
 
-from abhimem.repo import git
-from abhimem.text.cues import is_script
-
-_MANIFESTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
+_TO_LOOK_UP = "kind = 'fact' AND status = 'live' AND project NOT NULL AND named_files IS NULL"
+_NAMING = "named_files != '' AND status = 'live'"
 
 
-class Tree:
-    """A checkout's files as they are. Those that git ignores come and go, so they don't count."""
-
-    def __init__(self, top: str) -> None:
-        self.top = top
-
-    def find(self, name: str, near: str | None = None) -> str | None:
-        """The path of a file with that name, or of the one that defines that script.
-
-        It starts with "./" if that very one is meant, so that no other can stand in for it.
-        """
-        name = name.removeprefix(self.top + "/")
-        ends = _manifests(name) or [name.rstrip("/")]
-        found = [path for end in ends for path in self._ending_in(end) if self.has(name, path)]
-        for path in (os.path.join(start, end) for start in (near or "", "") for end in ends):
-            if path in found and (len(found) > 1 or "/" in name):
-                return f"./{path}"
-        return min(found, key=len, default=None)
-
-    def has(self, name: str, path: str) -> bool:
-        if not _manifests(name):
-            return self._exists(path)
-        script, text = name.rpartition(" ")[2], self._read(path)
-        if not path.endswith(".json"):
-            return bool(
-                re.search(rf"^(?:[\w.-]+ +)*@?{re.escape(script)}(?: [^:\n]*)?:(?!=)", text, re.M)
-            )
-        try:
-            return script in json.loads(text or "{}").get("scripts", ())
-        except (ValueError, AttributeError, TypeError):  # it is halfway through an edit or a merge
-            return f'"{script}"' in text
-
-    def still_has(self, name: str, path: str) -> bool:
-        """What was named without its folder may have moved."""
-        return self.has(name, path) or (not path.startswith("./") and bool(self.find(name)))
-
-    def _ending_in(self, end: str) -> list[str]:
-        if end.startswith(("/", "..")):
-            return []
-        if self._listing is None:
-            return [end]
-        pattern = rf"^((?:.*/)?{re.escape(end)})(?:/|$)"
-        is_there = end in self._listing  # a pattern is slow over a large repository
-        return list(set(re.findall(pattern, self._listing, re.M))) if is_there else []
-
-    @cached_property
-    def _listing(self) -> str | None:
-        """A path on each line. None if there is no git."""
-        listed = git.ask(self.top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return listed and listed.replace("\0", "\n")
-
-    def _exists(self, path: str) -> bool:
-        try:
-            os.lstat(os.path.join(self.top, path))
-        except (FileNotFoundError, NotADirectoryError):  # any other error is no sign of absence
-            return self._is_left_out(path)
-        return True
-
-    def _is_left_out(self, path: str) -> bool:
-        """By a sparse checkout."""
-        listed = git.ask(self.top, "--literal-pathspecs", "ls-files", "-t", "--", path) or ""
-        return listed.startswith("S ")
-
-    def _read(self, path: str) -> str:
-        file = Path(self.top, path)
-        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+def to_look_up(db: Database) -> list[tuple[int, str, str, str | None]]:
+    """The id, project, text and folder of each live fact whose names are yet to be looked for."""
+    return db.rows(
+        f"SELECT id, project, text, folder FROM records INDEXED BY to_look_up WHERE {_TO_LOOK_UP}"
+    )
 
 
-class PastTree(Tree):
-    """Its files in one commit."""
-
-    def __init__(self, top: str, commit: str) -> None:
-        super().__init__(top)
-        self._commit = commit
-
-    @cached_property
-    def _listing(self) -> str:
-        listed = git.ask(self.top, "ls-tree", "-rz", "--name-only", self._commit) or ""
-        return listed.replace("\0", "\n")
-
-    def _exists(self, path: str) -> bool:
-        return git.ask(self.top, "cat-file", "-e", f"{self._commit}:{path}") is not None
-
-    def _read(self, path: str) -> str:
-        return git.ask(self.top, "cat-file", "blob", f"{self._commit}:{path}") or ""
+def projects(db: Database) -> set[str]:
+    """Those with a live fact that names a file."""
+    return set(db.column(f"SELECT project FROM records INDEXED BY naming_files WHERE {_NAMING}"))
 
 
-def commit_at(top: str, seconds: int) -> str | None:
-    """The main line's last commit at that Unix time."""
-    found = git.ask(top, "rev-list", "-1", "--first-parent", f"--min-age={seconds}", "HEAD", "--")
-    return found.strip() if found else None
+def in_project(db: Database, project: str) -> list[tuple[Record, dict[str, str]]]:
+    """Each such fact, with the path at which each of its names was found."""
+    sql = f"SELECT id FROM records INDEXED BY naming_files WHERE {_NAMING} AND project = ?"
+    return [(fact, _of(db, fact)) for fact in rows.get(db, db.column(sql, project))]
 
 
-def _manifests(name: str) -> tuple[str, ...]:
-    """Where a script is defined. None of them for a file."""
-    if not is_script(name):
-        return ()
-    return _MANIFESTS.get(name.split()[0], ("package.json",))
+def set_found(db: Database, fact: int, text: str, paths: dict[str, str]) -> None:
+    """Unless the fact was reworded meanwhile."""
+    lines = "\n".join(f"{name}\t{path}" for name, path in paths.items())
+    sql = "UPDATE records SET named_files = ? WHERE id = ? AND text = ? AND named_files IS NULL"
+    db.run(sql, lines, fact, text)
+
+
+def set_missing(db: Database, fact: Record, names: list[str]) -> None:
+    sql = "UPDATE records SET missing = ?1 WHERE id = ?2 AND text = ?3 AND missing IS NOT ?1"
+    db.run(sql, "\n".join(names) or None, fact.id, fact.text)
+
+
+def without_the_missing(db: Database, fact: Record) -> dict[str, str | None]:
+    """The columns for a fact that is true all the same, so that those names are watched no more."""
+    if not fact.missing:
+        return {}
+    left = [f"{name}\t{path}" for name, path in _of(db, fact).items() if name not in fact.missing]
+    folder = None if f"{fact.folder}/" in fact.missing else fact.folder
+    return {"named_files": "\n".join(left), "missing": None, "folder": folder}
+
+
+def missing(db: Database, project: str | None = None) -> list[Record]:
+    """The live facts with a name that has gone: in one project, or in all."""
+    sql = (
+        "SELECT id FROM records INDEXED BY naming_missing WHERE missing NOT NULL"
+        " AND status = 'live' AND project = coalesce(?, project) ORDER BY id DESC"
+    )
+    return rows.get(db, db.column(sql, project))
+
+
+def _of(db: Database, fact: Record) -> dict[str, str]:
+    lines = db.value("SELECT named_files FROM records WHERE id = ?", fact.id) or ""
+    return dict(line.partition("\t")[::2] for line in lines.split("\n") if line)
