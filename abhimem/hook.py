@@ -163,7 +163,7 @@ class Call:
 
     def stated(self, shortlists: list[dict[str, Any]], at: Checkout) -> list[int]:
         """The facts that this session gets from its instruction files anyway."""
-        from abhimem.home import instructions
+        from abhimem.instructions import instructions
 
         is_subagent = self.event == "SubagentStart"
         return instructions.facts_stated(

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from abhimem import Memory
-from abhimem.jobs import backup, share
+from abhimem.instructions import share
+from abhimem.jobs import backup
 from tests.helpers import PNPM, commit, git, hook, repository, run, run_json, say, texts
 
 pytestmark = pytest.mark.usefixtures("offline")

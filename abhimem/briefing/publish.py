@@ -17,12 +17,12 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import News, Record
 from abhimem.facts import endings, facts, history, render
 from abhimem.guards import guards
-from abhimem.home import statements
+from abhimem.instructions import clashes, shares, stated
 from abhimem.learn import questions
 from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
 from abhimem.repo import limits
-from abhimem.store import other_memories, shares, transfer
+from abhimem.store import transfer
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250
@@ -117,7 +117,7 @@ def withdraw_stale_files(context: Context) -> None:
 
 def shortlist(db: Database, project: str | None) -> dict[str, Any]:
     best = facts.most_important(db, project, _SHORTLIST_FACTS)
-    lines = other_memories.stating_lines(db, [fact.id for fact in best])
+    lines = clashes.stating_lines(db, [fact.id for fact in best])
     return {
         "project": project,
         "total": facts.count_live(db, project),
@@ -216,7 +216,7 @@ def _entry(fact: Record, stating_lines: list[str]) -> dict[str, object]:
         "id": fact.id,
         "line": render.note(fact),
         # CLAUDE.md may say the fact, but not that it is in doubt.
-        "keys": [] if fact.doubt else sorted({statements.key(fact.text), *stating_lines}),
+        "keys": [] if fact.doubt else sorted({stated.key(fact.text), *stating_lines}),
         "said_at": fact.said_at,
         "pinned": fact.pinned,
         "confirmed": fact.confirmed,

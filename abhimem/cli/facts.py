@@ -169,7 +169,7 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
 def share(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     """Put project facts into .claude/rules/abhimem.md, for you to commit."""
     from abhimem.facts import render
-    from abhimem.jobs import share
+    from abhimem.instructions import share
 
     with opened() as context:
         edits = after_warning((share.unshare if undo else share.share)(context, ids, base.here()))

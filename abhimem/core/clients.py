@@ -36,7 +36,7 @@ class ClaudeCode:
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
 
     def instructions(self, at: Checkout, *, of_subagent: bool) -> dict[str, str]:
-        from abhimem.home import instructions
+        from abhimem.instructions import instructions
 
         # Explore and Plan start without CLAUDE.md, and any other may be set to.
         if of_subagent and self.payload.get("agent_type") != "general-purpose":
@@ -65,13 +65,13 @@ class Codex(ClaudeCode):
 
     def is_script(self) -> bool:
         """Only the rollout's first row tells."""
-        from abhimem.home import instructions
+        from abhimem.instructions import instructions
 
         start = instructions.read(str(self.payload.get("transcript_path")), 4000)
         return bool(re.search(r'"source": ?"exec"', start.partition("\n")[0]))
 
     def instructions(self, at: Checkout, *, of_subagent: bool) -> dict[str, str]:
-        from abhimem.home import instructions
+        from abhimem.instructions import instructions
 
         return instructions.of_codex(at)
 

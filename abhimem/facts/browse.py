@@ -23,7 +23,7 @@ from abhimem.core.records import (
 )
 from abhimem.facts import endings, facts, render
 from abhimem.guards import guards
-from abhimem.jobs import other_memories
+from abhimem.instructions import other_memories
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.recall import threads

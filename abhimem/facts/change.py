@@ -22,7 +22,7 @@ from abhimem.core.records import (
 )
 from abhimem.facts import edits, facts, history
 from abhimem.guards import guards
-from abhimem.jobs import share
+from abhimem.instructions import share
 from abhimem.learn import backlog
 from abhimem.projects import lookup, scopes
 from abhimem.repo import situate

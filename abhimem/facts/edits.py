@@ -8,9 +8,9 @@ from abhimem.core.records import PARAPHRASED, PERSON, Ending, Record, now_ms
 from abhimem.core.settings import Settings
 from abhimem.facts import endings, facts, history, mentions, neighbours
 from abhimem.facts.reconcile import compare_with_known
+from abhimem.instructions import clashes
 from abhimem.learn.statements import expiry
 from abhimem.repo import named_files
-from abhimem.store import other_memories
 
 
 def edit(db: Database, settings: Settings, fact: Record, text: str, category: str) -> None:
@@ -33,7 +33,7 @@ def move(
     history.change(db, fact, "moved", PERSON, None, moved=True, **place)
     for wording in rows.get(db, facts.earlier_wordings(db, fact.id)):
         history.change(db, wording, "moved", project=project, folder=folder)
-    other_memories.drop_clashes_with(db, fact)
+    clashes.drop_clashes_with(db, fact)
     for ending in endings.of(db, fact.id) + endings.by(db, fact.id):
         if ending.branch:  # of a repository that it is leaving
             endings.remove(db, ending)
@@ -46,7 +46,7 @@ def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
         present = named_files.without_the_missing(db, fact)
         history.change(db, fact, "kept", PERSON, None, affirmed_at=fact.affirmed_at, **present)
         facts.unlink(db, fact.id, "conflicts")
-        other_memories.accept_clashes(db, fact)
+        clashes.accept_clashes(db, fact)
         return []
     is_overdue = fact.expires_at is not None and fact.expires_at < now_ms()
     expires_at = expiry("", "task", now_ms()) if is_overdue else fact.expires_at

@@ -24,7 +24,7 @@ from abhimem.core.records import (
     now_ms,
 )
 from abhimem.facts import endings, history
-from abhimem.store import other_memories
+from abhimem.instructions import clashes
 from abhimem.text import words
 
 _SAME_TEXT = "kind = 'fact' AND substr(text, 1, 40) = substr(?1, 1, 40) AND text = ?1"
@@ -364,7 +364,7 @@ def provenance(db: Database, fact: Record) -> Provenance:
         conflicts if fact.status == "live" else [],
         history.of(db, fact.id),
         endings.of(db, fact.id),
-        clashes=other_memories.clashes_with(db, fact.id),
+        clashes=clashes.clashes_with(db, fact.id),
     )
 
 

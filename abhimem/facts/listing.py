@@ -11,13 +11,11 @@ from abhimem.core import failures, files, rows
 from abhimem.core.context import Context
 from abhimem.core.records import Filter, Record
 from abhimem.facts import browse, endings
-from abhimem.jobs import other_memories, share
+from abhimem.instructions import clashes, other_memories, share, shares
 from abhimem.learn import questions
 from abhimem.projects import lookup, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.repo import named_files
-from abhimem.store import other_memories as stored
-from abhimem.store import shares
 
 Place = tuple[float, int]  # in a list: a record's rank and id
 
@@ -34,7 +32,7 @@ def to_review(context: Context, where: Filter) -> dict[str, Filter]:
     """Three lists, with no fact in two of them."""
     db = context.db
     doubtful = {fact.id for fact in named_files.missing(db) + share.outdated(db)}
-    doubtful |= {*stored.clashing(db), *questions.in_conflict(db)}
+    doubtful |= {*clashes.clashing(db), *questions.in_conflict(db)}
     doubtful |= {
         fact.id
         for place in endings.projects_with_doubts(db)

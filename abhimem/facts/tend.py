@@ -13,7 +13,7 @@ from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import FileEdit, Record, Result, now_ms
 from abhimem.facts import change, facts, history
 from abhimem.facts.reconcile import compare_with_known
-from abhimem.jobs import share
+from abhimem.instructions import share
 
 _AT_ONCE = 100  # in one transaction
 # Of several facts, those that an action is for. The others are passed over.

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from abhimem.core import clients, paths
 from abhimem.core.settings import Settings
-from abhimem.home import instructions
 from abhimem.install import claude_code
 from abhimem.install.claude_code import File, Json
 from abhimem.install.toml_file import TomlFile
+from abhimem.instructions import instructions
 
 EVENTS = tuple(event for event in claude_code.EVENTS if event != "StopFailure")
 _TOOLS = "^(mcp__abhimem__.*|Bash|apply_patch)$"

@@ -15,10 +15,11 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
 from abhimem.facts import facts, mentions, reconcile
+from abhimem.instructions import shares
 from abhimem.jobs import keep_back
 from abhimem.obsidian import note, vaults
 from abhimem.projects import lookup, scopes
-from abhimem.store import erase, shares
+from abhimem.store import erase
 
 
 def preview(context: Context, ids: Sequence[int]) -> ToErase:

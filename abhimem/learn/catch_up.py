@@ -34,7 +34,7 @@ from abhimem.core.errors import (
 )
 from abhimem.core.records import Learning, Record, Tally
 from abhimem.facts import reconcile
-from abhimem.jobs import other_memories
+from abhimem.instructions import other_memories
 from abhimem.learn import background_review, backlog, learn
 from abhimem.learn.judge import Judge
 from abhimem.migrations import redact_again, rejudge

@@ -15,12 +15,12 @@ from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
 from abhimem.core.settings import Settings
 from abhimem.facts import edits, endings, facts, history, mentions
 from abhimem.facts.reconcile import compare_with_known
-from abhimem.jobs.other_memories import compare_projects
+from abhimem.instructions import clashes
+from abhimem.instructions.other_memories import compare_projects
 from abhimem.learn import prose, questions, unread
 from abhimem.learn.candidates import MAX_CHARS
 from abhimem.projects import lookup
 from abhimem.repo import named_files
-from abhimem.store import other_memories
 from abhimem.text import dates, escape, words
 from abhimem.text.fit import fit
 from abhimem.text.redact import MARK, redact
@@ -176,10 +176,10 @@ def _prompts(
 def _with_the_repository(db: Database, project: str | None, batch: Batch) -> Batch:
     """Only Claude is asked about those, since it can look in the repository."""
     missing = named_files.missing(db, project)[:PAIRS_AT_ONCE] if project else []
-    doubted = rows.get(db, other_memories.clashing(db, project)) if project else []
+    doubted = rows.get(db, clashes.clashing(db, project)) if project else []
     # Whether a fact should go on holding everywhere is not for one project's session to say.
     doubted = [fact for fact in doubted if fact.project == project][:PAIRS_AT_ONCE]
-    clashing = [(fact, other_memories.clashes_with(db, fact.id)[0]) for fact in doubted]
+    clashing = [(fact, clashes.clashes_with(db, fact.id)[0]) for fact in doubted]
     return dataclasses.replace(batch, missing=missing, clashes=clashing)
 
 
@@ -193,7 +193,7 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, reade
     if text in (None, fact.text):
         changes |= named_files.without_the_missing(db, fact)
         history.change(db, fact, "kept", reader, fact, **changes)
-        other_memories.accept_clashes(db, fact)
+        clashes.accept_clashes(db, fact)
     else:
         history.change(db, fact, "reworded", reader, fact, text=text, worded_by=reader, **changes)
     if fact.status != "live":

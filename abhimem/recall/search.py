@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from abhimem.capture import archive, auto_memory
+from abhimem.capture import archive
 from abhimem.core import checks, ollama, paths, vectors
 from abhimem.core.context import Context
 from abhimem.core.database import Database
@@ -14,6 +14,7 @@ from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
 from abhimem.core.records import Filter, Note, Record, Result, Session
 from abhimem.facts import browse, endings, render
+from abhimem.instructions import other_memories
 from abhimem.projects import lookup, scopes
 from abhimem.recall import ranking, threads
 from abhimem.recall.answer import answer, from_auto_memory
@@ -102,7 +103,10 @@ def notes(context: Context, query: str, project: "paths.AnyPath | None") -> list
         names = [str(lookup.project(context, project))] if project else lookup.all_projects(context)
         places = [one for name in names for one in lookup.places_of(context, name)]
     usable = {one.place.root: one.place for one in places if not one.is_excluded}
-    each = (situate.look(root, partial(auto_memory.notes, usable[root])) for root in usable)
+    each = (
+        situate.look(root, partial(other_memories.auto_memory_notes, usable[root]))
+        for root in usable
+    )
     found = list(dict.fromkeys(note for one in each for note in one or ()))
     return [found[n] for n in best_notes([f"{one.title} {one.text}" for one in found], query)]
 

@@ -8,7 +8,8 @@ from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
 from abhimem.facts import endings, facts, history
-from abhimem.store import old_copies, other_memories, tombstones
+from abhimem.instructions import clashes
+from abhimem.store import old_copies, tombstones
 from abhimem.text import echoes, words
 from abhimem.text.redact import GAP
 
@@ -108,7 +109,7 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
     old_copies.blank(db, _texts_of(db, column, name))
     if project:
         with db.writing():
-            other_memories.drop_clashes(db, project)
+            clashes.drop_clashes(db, project)
     db.in_turns(unsay, endings.said_in(db, session, project))
     said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {column} = ?", name)
     own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", project)

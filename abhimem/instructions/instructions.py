@@ -9,7 +9,7 @@ import os
 import re
 
 from abhimem.core import files, paths
-from abhimem.home import statements
+from abhimem.instructions import stated
 from abhimem.projects import projects
 
 TYPE_CHECKING = False
@@ -62,7 +62,7 @@ def of_codex(at: Checkout) -> Loaded:
         # A line that is cut short may say something else.
         whole = data if len(data) < room else data[:room].rpartition(b"\n")[0]
         texts[file], room = whole.decode(), max(0, room - len(data))
-    return {file: statements.prose_of(text) for file, text in texts.items() if text}
+    return {file: stated.prose_of(text) for file, text in texts.items() if text}
 
 
 def _agents_file(folder: str) -> str:
@@ -73,8 +73,8 @@ def _agents_file(folder: str) -> str:
 def facts_stated(shortlists: Iterable[dict[str, Any]], load: Callable[[], Loaded]) -> list[int]:
     """Those of their facts that the files state."""
     facts = [fact for shortlist in shortlists for fact in shortlist.get("facts", ())]
-    each = map(statements.of, load().values() if facts else ())
-    keys = {statements.key(line) for lines in each for line in lines}
+    each = map(stated.of, load().values() if facts else ())
+    keys = {stated.key(line) for lines in each for line in lines}
     return [fact["id"] for fact in facts if not keys.isdisjoint(fact.get("keys", ()))]
 
 
@@ -104,8 +104,8 @@ def _load(file: str, within: str, excluded: list[str], found: Loaded, hops: int 
     is_ours = projects.inside(file, paths.home()) and os.path.basename(file) == "MEMORY.md"
     if file in found or is_ours or len(found) >= _MOST_FILES or _is_among(file, excluded):
         return
-    front, body = statements.front_matter(read(file, max(0, room)))
-    prose = statements.prose_of(body)
+    front, body = stated.front_matter(read(file, max(0, room)))
+    prose = stated.prose_of(body)
     if not prose or re.search(r"(?m)^(?:paths|globs)\s*:", front):  # only for some files
         return
     found[file] = prose
