@@ -14,7 +14,7 @@ from abhimem.briefing import briefing, handoff, notices
 from abhimem.capture import queue
 from abhimem.core import clients, failures, files, paths, processes, settings
 from abhimem.core.settings import BadSetting
-from abhimem.home import pauses
+from abhimem.privacy import pauses
 from abhimem.projects import checkout, excluded, moves, projects
 from abhimem.projects.checkout import Checkout
 

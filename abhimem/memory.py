@@ -9,8 +9,8 @@ from abhimem.briefing import publish
 from abhimem.core import paths
 from abhimem.core.records import Erased, Record, Tally
 from abhimem.facts import browse, remember
-from abhimem.jobs import forget
 from abhimem.learn import catch_up
+from abhimem.privacy import forget
 from abhimem.recall import search
 
 

@@ -44,7 +44,7 @@ def answer(folder: str, session: str, typed: str) -> dict[str, str]:
 
 def _change(context: Context, folder: str, command: str, arguments: str) -> list[str]:
     from abhimem.facts import change
-    from abhimem.jobs import forget
+    from abhimem.privacy import forget
 
     if command == "undo":
         id = _ids(arguments, "undo")[0] if arguments else None

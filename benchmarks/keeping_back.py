@@ -8,8 +8,8 @@ import json
 from pathlib import Path
 
 from abhimem.privacy.off_the_record import is_asked
+from abhimem.privacy.redact import redact
 from abhimem.text.commands import without_contents
-from abhimem.text.redact import redact
 from benchmarks import common
 
 

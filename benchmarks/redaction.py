@@ -10,7 +10,7 @@ import argparse
 import json
 from pathlib import Path
 
-from abhimem.text.redact import redact
+from abhimem.privacy.redact import redact
 
 HOLDOUT = Path(__file__).with_name("data") / "secrets-holdout.jsonl"
 SPLIT = "¦"

@@ -12,7 +12,7 @@ import pytest
 from abhimem import Memory
 from abhimem.core import paths
 from abhimem.privacy import off_the_record
-from abhimem.text.redact import MARK, redact
+from abhimem.privacy.redact import MARK, redact
 from tests.helpers import (
     DATA,
     PNPM,

@@ -19,8 +19,8 @@ from abhimem.core.ollama import Ollama
 from abhimem.facts import browse, change, remember
 from abhimem.jobs import backup, import_notes
 from abhimem.learn import catch_up
+from abhimem.privacy.redact import MARK
 from abhimem.recall import search
-from abhimem.text.redact import MARK
 from tests import fake_ollama
 from tests.helpers import PNPM, files_holding, memory_folder, run, say, texts
 

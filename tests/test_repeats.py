@@ -5,7 +5,7 @@ import pytest
 from abhimem.compare.rules import Relation, relate
 from abhimem.core.records import digest, now_ms
 from abhimem.learn import questions
-from abhimem.store import tombstones
+from abhimem.privacy import tombstones
 from tests.helpers import say, suggest, texts
 
 REENA, RANI = "सर्वर की चाबी रीना के पास है।", "सर्वर की चाबी रानी के पास है।"

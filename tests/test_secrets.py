@@ -18,8 +18,8 @@ from abhimem.core.records import Learning, Turn
 from abhimem.learn import catch_up
 from abhimem.migrations import redact_again
 from abhimem.obsidian import parse
-from abhimem.store import tombstones
-from abhimem.text.redact import GAP, MARK, SECRETS, redact
+from abhimem.privacy import tombstones
+from abhimem.privacy.redact import GAP, MARK, SECRETS, redact
 from tests.helpers import eventually, files_holding, worker_is_done
 
 CORE = "zq7x4k9w2m8v5b3n"  # keys are built from this, so that no scanner takes them for a leak

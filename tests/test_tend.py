@@ -4,7 +4,7 @@ import pytest
 
 from abhimem.core.errors import BadInput
 from abhimem.facts import tend
-from abhimem.jobs import forget
+from abhimem.privacy import forget
 from tests.helpers import PNPM, run, texts
 
 POSTGRES, MYSQL = "We use Postgres.", "We moved from Postgres to MySQL."

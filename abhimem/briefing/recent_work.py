@@ -12,9 +12,9 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.records import DAY_MS, Filter, Record, Work, now_ms
 from abhimem.facts import mentions
+from abhimem.privacy.echoes import Echo
 from abhimem.text import escape, words
 from abhimem.text.commands import only_looks
-from abhimem.text.echoes import Echo
 
 _NEWEST, _REAL, _LOOKED_AT = 4, 12, 60  # sessions
 _AT_EACH_END, _MOST_LISTED = 6, 40

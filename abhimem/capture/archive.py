@@ -9,7 +9,7 @@ from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Exchange, Filter, Learning, Record, Session, Turn
-from abhimem.store import tombstones
+from abhimem.privacy import tombstones
 from abhimem.text import words
 
 _OPENING_TURNS = 3

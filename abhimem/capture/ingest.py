@@ -21,11 +21,10 @@ from abhimem.core.records import CLOCK_SLACK_MS, Learning, Tally, Turn, now_ms
 from abhimem.core.settings import Settings
 from abhimem.facts import mentions
 from abhimem.learn import backlog
-from abhimem.privacy.kept_back import Exchange, Exchanges
-from abhimem.privacy.known_secrets import KnownSecrets
+from abhimem.privacy import erase, tombstones
+from abhimem.privacy.kept_back import Exchange, Exchanges, KnownSecrets
 from abhimem.projects import excluded, folders, projects
 from abhimem.projects.projects import Place
-from abhimem.store import erase, tombstones
 from abhimem.text import cues
 
 READERS: list[Reader] = [unsloth, codex, claude, plain]

@@ -146,7 +146,7 @@ def undo(id: int | None, as_json: bool) -> None:
 def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_json: bool) -> None:
     """Erase facts or messages for good."""
     from abhimem.facts import render
-    from abhimem.jobs import forget
+    from abhimem.privacy import forget
 
     if len([given for given in (ids, session, project) if given]) != 1:
         raise click.UsageError("Give ids, or --session ID, or --project DIR.")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from abhimem.core.errors import BadInput
 from abhimem.core.records import KINDS, MAX_FACT_CHARS, MAX_TEXT_CHARS, Forbidden
 from abhimem.core.settings import Settings
-from abhimem.text.redact import MARK, redact
+from abhimem.privacy.redact import MARK, redact
 
 LARGEST_NUMBER = (1 << 31) - 1
 MIN_BUDGET = 20

@@ -27,7 +27,7 @@ from abhimem.core.settings import Settings
 from abhimem.facts import doubts, facts, history, mentions, neighbours, retire
 from abhimem.facts.neighbours import Neighbour, can_meet, is_later
 from abhimem.learn import again, classifier, features, prose, scope
-from abhimem.store import tombstones
+from abhimem.privacy import tombstones
 from abhimem.text import words
 
 if TYPE_CHECKING:

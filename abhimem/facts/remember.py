@@ -25,10 +25,9 @@ from abhimem.core.records import (
 )
 from abhimem.facts import endings, facts, history, reconcile, render
 from abhimem.guards import guards
-from abhimem.jobs import keep_back
 from abhimem.learn import learn, prose, scope, statements, unread
 from abhimem.learn.judge import Judge
-from abhimem.privacy import off_the_record
+from abhimem.privacy import off_the_record, tool_calls
 from abhimem.projects import lookup, scopes
 from abhimem.repo import ask_repo, situate
 from abhimem.text import escape, words
@@ -87,9 +86,9 @@ def for_claude(
     quote = checks.clean(quote, "quote") if quote.strip() else ""
     if quote and not session:
         sources.open_sessions(context)  # the turn that holds it may not have ended yet
-    conversation = keep_back.conversation(context, session)
+    conversation = tool_calls.conversation(context, session)
     if not (backed := with_quote(context.db, said, quote)) and conversation.has_kept_back:
-        raise BadInput(keep_back.NEEDS_A_QUOTE)
+        raise BadInput(tool_calls.NEEDS_A_QUOTE)
     fact, warnings = _store(context, backed or said, folder, replaces, forbidden)
     return Result(fact, warnings + ([_NOT_THEIR_WORDS] if quote and not backed else []))
 

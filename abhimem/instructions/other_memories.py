@@ -25,12 +25,12 @@ from abhimem.core.outside import Unreadable
 from abhimem.core.records import Clash, Note, believable, digest, now_ms
 from abhimem.facts import facts
 from abhimem.instructions import clashes, instructions, stated
+from abhimem.privacy.redact import redact
 from abhimem.projects import folders, projects, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.projects.projects import Place
 from abhimem.repo import situate
 from abhimem.text import words
-from abhimem.text.redact import redact
 
 _SECONDS_WHILE_SOMEONE_WAITS = 1
 

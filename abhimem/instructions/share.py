@@ -17,11 +17,11 @@ from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result, 
 from abhimem.facts import history
 from abhimem.instructions import clashes, shares, stated
 from abhimem.instructions.shares import Share
+from abhimem.privacy.redact import redact
 from abhimem.projects import lookup, projects, scopes
 from abhimem.projects.checkout import Checkout
 from abhimem.repo import git, situate
 from abhimem.text import escape
-from abhimem.text.redact import redact
 
 # --- The one file that we write in a repository, and only when the person shares a fact.
 

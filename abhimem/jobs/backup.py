@@ -14,11 +14,12 @@ from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Tally
 from abhimem.facts import reconcile
-from abhimem.jobs import forget, other_home
+from abhimem.jobs import other_home
 from abhimem.learn import catch_up
+from abhimem.privacy import erase, forget, old_copies
 from abhimem.projects import lookup, projects
 from abhimem.projects.projects import Seen
-from abhimem.store import erase, old_copies, transfer
+from abhimem.store import transfer
 from abhimem.store.merge import Entry, Merge
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from abhimem.guards import forbids
 from abhimem.learn import again, classifier, prose
 from abhimem.learn.features import Context
+from abhimem.privacy.redact import GAP, MARK
 from abhimem.text import words
 from abhimem.text.cues import cue
-from abhimem.text.redact import GAP, MARK
 
 MAX_CHARS = 400
 # In log-odds, where zero is sure. About one sentence for every five prompts is shortlisted.

@@ -39,9 +39,9 @@ from abhimem.learn import background_review, backlog, learn
 from abhimem.learn.judge import Judge
 from abhimem.migrations import redact_again, rejudge
 from abhimem.migrations.rejudge import Rejudging
+from abhimem.privacy import erase
 from abhimem.projects import lookup
 from abhimem.repo import ask_repo
-from abhimem.store import clock, erase
 
 # --- Whether the machine runs on its battery, when the backlog can wait.
 
@@ -226,7 +226,7 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
 
 def tidy(context: Context, *, copy: bool = False) -> list[str]:
     """Drop what has expired, and bring our files up to date. Returns warnings."""
-    now = clock.for_expiry(context.db)
+    now = erase.time_for_expiry(context.db)
     if context.settings.archive_days is not None:
         erase.expire(context.db, context.settings.archive_days, now)
     warnings = publish.changes(context, copy=copy)

@@ -32,8 +32,8 @@ from abhimem.core.settings import Settings
 from abhimem.facts import doubts, facts, mentions, reconcile, retire
 from abhimem.learn import again, backlog, classifier, prose, statements, unread
 from abhimem.learn.judge import Judge
+from abhimem.privacy import tombstones
 from abhimem.repo import situate
-from abhimem.store import tombstones
 
 if TYPE_CHECKING:
     from abhimem.core.ollama import Vectors

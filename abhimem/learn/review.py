@@ -19,11 +19,11 @@ from abhimem.instructions import clashes
 from abhimem.instructions.other_memories import compare_projects
 from abhimem.learn import prose, questions, unread
 from abhimem.learn.candidates import MAX_CHARS
+from abhimem.privacy.redact import MARK, redact
 from abhimem.projects import lookup
 from abhimem.repo import named_files
 from abhimem.text import dates, escape, words
 from abhimem.text.fit import fit
-from abhimem.text.redact import MARK, redact
 
 SUGGESTIONS_AT_ONCE, PAIRS_AT_ONCE = 30, 10
 # With what is known, a round stays near the 10,000 tokens at which the clients warn or cut.

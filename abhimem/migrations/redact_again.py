@@ -2,8 +2,8 @@
 
 from abhimem.core import rows
 from abhimem.core.database import Database
-from abhimem.store import old_copies
-from abhimem.text.redact import VERSION, redact
+from abhimem.privacy import old_copies
+from abhimem.privacy.redact import VERSION, redact
 
 PASSED = "redacted"  # in meta: the version that all stored text has passed
 _REACHED = f"redacting {VERSION}"  # in meta: the last record that is done

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import apsw
 
 from abhimem.core.records import digest
-from abhimem.text.redact import VERSION, redact
+from abhimem.privacy.redact import VERSION, redact
 from abhimem.text.words import searchable
 
 _TABLES = """

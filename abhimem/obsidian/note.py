@@ -11,8 +11,8 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import CATEGORIES, Filter, Record
 from abhimem.facts import render
 from abhimem.obsidian import vaults
+from abhimem.privacy import tombstones
 from abhimem.projects import projects
-from abhimem.store import tombstones
 from abhimem.text import escape
 
 BEGIN = b"<!-- abhimem:begin. Edits from here to the end marker are overwritten. -->"

@@ -8,8 +8,8 @@ from pathlib import Path
 from abhimem.core import outside
 from abhimem.core.errors import BadInput
 from abhimem.core.records import MAX_FACT_CHARS, MAX_NOTE_BYTES
+from abhimem.privacy.redact import redact
 from abhimem.text import words
-from abhimem.text.redact import redact
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?P<keys>.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.M)
 _LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,300})(?:\|([^\[\]\n]{1,300}))?\]\]")

@@ -8,9 +8,9 @@ from abhimem.core import outside, rows, vectors
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
 from abhimem.core.settings import Settings
+from abhimem.privacy import tombstones
 from abhimem.projects import checkout, excluded, moves, projects
 from abhimem.projects.projects import Change, Place, Seen
-from abhimem.store import tombstones
 
 _FACTS_OF = "records WHERE kind = 'fact' AND project = ? LIMIT 1"
 _IF_IN = "WHERE id = ?1 AND project = ?2"

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.facts import tend
-from abhimem.jobs import forget
+from abhimem.privacy import forget
 from abhimem.server import page_base as base
 from abhimem.server.page_base import Asked, Templates
 from abhimem.show import actions

@@ -16,12 +16,13 @@ from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import Decision, assistant
 from abhimem.facts import browse, render
 from abhimem.facts.remember import for_claude, from_conversation, meant_by, to_replace
-from abhimem.jobs import import_notes, keep_back
-from abhimem.jobs.forget import in_session as forget_in_session
+from abhimem.jobs import import_notes
 from abhimem.learn import asks, review_text
 from abhimem.learn.review import apply_claudes_verdict
 from abhimem.learn.review import for_claude as round_for_claude
 from abhimem.obsidian import vaults
+from abhimem.privacy import tool_calls
+from abhimem.privacy.forget import in_session as forget_in_session
 from abhimem.projects import lookup
 from abhimem.recall import search
 from abhimem.text import escape
@@ -123,7 +124,7 @@ def build(
         """Store a lasting rule or fact that the user states, as a sentence that stands alone."""
         with opened(cwd, caller) as context:
             place(project, cwd, "everywhere")
-            text, quote, forbid_command = keep_back.cleared(
+            text, quote, forbid_command = tool_calls.cleared(
                 context, caller, [text, quote, forbid_command]
             )
             forbidden = checks.forbidden(
@@ -202,7 +203,7 @@ def build(
         """Give a verdict on facts by id. With no arguments: the user's unread prompts, to tidy."""
         with opened(cwd, caller) as context:
             if reword:
-                wordings = keep_back.cleared(context, caller, [*reword.values()])
+                wordings = tool_calls.cleared(context, caller, [*reword.values()])
                 reword = dict(zip(reword, wordings, strict=True))
             decision = Decision(keep or [], dismiss or [], reword or {})
             if not decision.ids:
@@ -219,7 +220,7 @@ def build(
     ) -> str:
         """Store the lasting facts in a conversation ("User: ... Assistant: ...")."""
         with opened(cwd, caller) as context:
-            (conversation,) = keep_back.cleared(context, caller, [conversation], is_quoted=False)
+            (conversation,) = tool_calls.cleared(context, caller, [conversation], is_quoted=False)
             found, warnings = from_conversation(context, conversation, source, cwd or folder)
             outcomes = [*map(render.outcome, found)] or ["Nothing in it is worth remembering."]
             return "\n".join(outcomes + warnings)

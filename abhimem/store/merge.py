@@ -7,8 +7,8 @@ from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
 from abhimem.core.records import Ending, Tally
 from abhimem.facts import endings, facts
+from abhimem.privacy import erase, tombstones
 from abhimem.projects import folders
-from abhimem.store import erase, tombstones
 from abhimem.store.transfer import REFERENCES
 
 Entry = tuple[str, dict[str, Any]]

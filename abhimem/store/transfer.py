@@ -16,7 +16,7 @@ from abhimem.core.records import (
     Learning,
     assistant,
 )
-from abhimem.text.redact import redact
+from abhimem.privacy.redact import redact
 
 VERSION = 4
 _FIRST_WITH_READERS = 4

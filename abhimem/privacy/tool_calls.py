@@ -7,8 +7,7 @@ from abhimem.capture import ingest, queue, sources
 from abhimem.capture.reader import State
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
-from abhimem.home import pauses
-from abhimem.privacy import kept_back
+from abhimem.privacy import kept_back, pauses
 
 NEEDS_A_QUOTE = (
     "The user has kept part of this session off the record, so nothing was stored. Call `remember`"

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterable
 
+from abhimem.privacy.redact import GAP, MARK
 from abhimem.text import examples, words
-from abhimem.text.redact import GAP, MARK
 
 _CHARS_READ, _MOST_RARE = 4000, 60
 _SHORTEST_RARE = 3

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from abhimem.text import command_secrets
-from abhimem.text.secret_kinds import BARE, SECRETS
-from abhimem.text.secret_shapes import (
+from abhimem.privacy import command_secrets
+from abhimem.privacy.secret_kinds import BARE, SECRETS
+from abhimem.privacy.secret_shapes import (
     NAME_HINTS,
     UUID,
     Shape,

@@ -1,17 +1,18 @@
 """Forgetting: taking records out, and then their bytes."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 
 from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
+from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
 from abhimem.facts import endings, facts, history
 from abhimem.instructions import clashes
-from abhimem.store import old_copies, tombstones
-from abhimem.text import echoes, words
-from abhimem.text.redact import GAP
+from abhimem.privacy import echoes, old_copies, tombstones
+from abhimem.privacy.redact import GAP
+from abhimem.text import words
 
 _LISTED, _FEW = 50, 12  # a word that more records hold is not rare
 _WAIT_FOR_MODEL_DAYS = 7
@@ -236,3 +237,36 @@ def _holding(db: Database, phrase: str) -> list[int]:
         return []
     found = (rows.matching(db, kind, phrase[:2000]) for kind in ("fact", "message", "action"))
     return [int(number) for number in ",".join(found).split(",") if number]
+
+
+# --- The time, as far as it can be trusted. A clock may run ahead, and be put right later.
+
+_BELIEVABLE_STEP = 2 * DAY_MS
+_UNTIL_BELIEVED, _LONGEST_ABSENCE = DAY_MS, 60 * DAY_MS
+
+
+def time_for_expiry(db: Database) -> int:
+    """Now, unless the clock has jumped. A jump is believed only once it has lasted a day."""
+    now = now_ms()
+    believed, jumped_at = json.loads(db.get("clock") or json.dumps([now, None]))
+    since_the_jump = now - jumped_at if jumped_at else -1
+    has_lasted = _UNTIL_BELIEVED <= since_the_jump < _LONGEST_ABSENCE
+    if now - believed <= _BELIEVABLE_STEP or has_lasted:
+        # Once a day is often enough, and keeps an idle server from writing.
+        if not db.get("clock") or jumped_at or now // DAY_MS != believed // DAY_MS:
+            _undo_early_expiry(db, now)
+            db.set("clock", json.dumps([now, None]))
+        return now
+    if not 0 <= since_the_jump < _UNTIL_BELIEVED:
+        db.set("clock", json.dumps([believed, now]))
+    return int(believed)
+
+
+def _undo_early_expiry(db: Database, now: int) -> None:
+    """What expired by a clock that ran ahead is read again, if its transcript is still there."""
+    with db.writing():
+        if db.run("DELETE FROM marks WHERE expired AND at > ?", now + CLOCK_SLACK_MS):
+            db.run(
+                "UPDATE cursors SET state = json_set(state, '$.signature', NULL, '$.offset', 0)"
+                " WHERE state ->> 'offset'"
+            )

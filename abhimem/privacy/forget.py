@@ -16,10 +16,9 @@ from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
 from abhimem.facts import facts, mentions, reconcile
 from abhimem.instructions import shares
-from abhimem.jobs import keep_back
 from abhimem.obsidian import note, vaults
+from abhimem.privacy import erase, tool_calls
 from abhimem.projects import lookup, scopes
-from abhimem.store import erase
 
 
 def preview(context: Context, ids: Sequence[int]) -> ToErase:
@@ -67,7 +66,7 @@ def in_session(context: Context, ids: Sequence[int], folder: str | None, caller:
     """Only what a session in that folder can see, and the words in the turn that asks too."""
     if not set(map(partial(digest, "id"), ids)) <= set(_unfinished(context.db)):
         scopes.check_ids(context, ids, folder, "forget")
-    asked_in = keep_back.conversation(context, caller).prompt
+    asked_in = tool_calls.conversation(context, caller).prompt
     return records(context, ids, asked_in=asked_in)
 
 

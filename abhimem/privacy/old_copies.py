@@ -15,8 +15,8 @@ import apsw
 from abhimem.core import files
 from abhimem.core.database import Database
 from abhimem.core.records import digest
+from abhimem.privacy.redact import take_out
 from abhimem.text import words
-from abhimem.text.redact import take_out
 
 _SHORTEST, _PIECE = 4, 120  # in bytes; a long text is split between pages
 

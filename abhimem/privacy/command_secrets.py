@@ -6,8 +6,8 @@ They are told by what the command is for, and by their shape. In doubt, the argu
 import re
 from collections.abc import Iterator
 
+from abhimem.privacy.secret_shapes import UUID, Shape, shape_of
 from abhimem.text.commands import WORD
-from abhimem.text.secret_shapes import UUID, Shape, shape_of
 
 Span = tuple[int, int]
 Words = list[re.Match[str]]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from abhimem.text.secret_shapes import Shape
+from abhimem.privacy.secret_shapes import Shape
 
 _MOST_SLASHES = 3  # with more, a random-looking string is a path
 # In random text, more than this share of characters differ in kind from the one before.

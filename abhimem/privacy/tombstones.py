@@ -5,8 +5,8 @@ The table and the export call these marks.
 
 from abhimem.core.database import Database
 from abhimem.core.records import CLOCK_SLACK_MS, digest, now_ms
+from abhimem.privacy.redact import GAP
 from abhimem.text import words
-from abhimem.text.redact import GAP
 
 
 def of_words(text: str) -> str:
