@@ -30,7 +30,8 @@ from abhimem.core.database import Database
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import Learning, Tally
 from abhimem.install import probe
-from abhimem.jobs import backup, status
+from abhimem.integrations import backup
+from abhimem.jobs import status
 from abhimem.learn import catch_up
 from abhimem.learn.catch_up import Run
 from abhimem.text import examples

@@ -28,7 +28,8 @@ from abhimem.core import config, processes
 from abhimem.core.ollama import Ollama
 from abhimem.facts import browse
 from abhimem.install import claude_code, probe, service
-from abhimem.jobs import backup, status
+from abhimem.integrations import backup
+from abhimem.jobs import status
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, megabytes, seconds

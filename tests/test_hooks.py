@@ -18,7 +18,7 @@ from abhimem.core import config, failures, files, paths
 from abhimem.core.failures import DAY
 from abhimem.facts import change
 from abhimem.install import claude_code, probe
-from abhimem.jobs import backup
+from abhimem.integrations import backup
 from abhimem.learn import catch_up
 from abhimem.recall import search
 from conftest import OUTSIDE

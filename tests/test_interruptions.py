@@ -17,7 +17,7 @@ from abhimem.briefing import publish
 from abhimem.capture import queue
 from abhimem.core import database, files, paths, rows
 from abhimem.core.records import Learning
-from abhimem.jobs import backup
+from abhimem.integrations import backup
 from abhimem.learn import backlog, prose
 from tests.helpers import (
     PNPM,

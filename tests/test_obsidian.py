@@ -8,7 +8,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.core.records import MAX_NOTE_BYTES
-from abhimem.jobs import import_notes
+from abhimem.integrations import obsidian_inbox
 from tests.helpers import PNPM, eventually, run, texts
 
 NOTE = (
@@ -154,20 +154,22 @@ def test_a_note_never_lands_on_another_and_stays_if_storing_fails(vault, offline
         "CREATE TRIGGER fail BEFORE INSERT ON records BEGIN SELECT raise(ABORT, 'no'); END"
     )
     with pytest.raises(Exception, match="no"):
-        import_notes.from_inbox(offline._context)
+        obsidian_inbox.from_inbox(offline._context)
     assert path.exists()
 
 
 def test_a_note_that_is_still_being_typed_loses_nothing(vault, offline):
     with drop(vault, "").open("a") as editor:
         print("- Secret plan\n- The backups go to", end="", file=editor, flush=True)
-        assert import_notes.from_inbox(offline._context, quiet_seconds=60)[1] and not offline.list()
-        import_notes.from_inbox(offline._context)
+        assert (
+            obsidian_inbox.from_inbox(offline._context, quiet_seconds=60)[1] and not offline.list()
+        )
+        obsidian_inbox.from_inbox(offline._context)
         offline.forget(offline.list()[1].id)
         (moved,) = vault.glob("*/processed/*")
         moved.rename(moved.with_name("renamed.md"))
         print(" tape\n- Logs rotate", file=editor, flush=True)
-    import_notes.from_inbox(offline._context)
+    obsidian_inbox.from_inbox(offline._context)
     assert texts(offline.list()) == ["Logs rotate", "The backups go to tape"]
 
 

@@ -17,7 +17,7 @@ from abhimem.core import paths
 from abhimem.core.errors import ModelUnavailable
 from abhimem.core.ollama import Ollama
 from abhimem.facts import browse, change, remember
-from abhimem.jobs import backup, import_notes
+from abhimem.integrations import backup, obsidian_inbox
 from abhimem.learn import catch_up
 from abhimem.privacy.redact import MARK
 from abhimem.recall import search
@@ -38,7 +38,7 @@ def test_secrets_reach_no_file_and_no_model_by_any_way_in(vault, memory, ollama,
     search.for_prompt(memory._context, text, "/", ())
     nested = f"<private>a <private>b</private>\n\n{CORE}</private>"
     (vault / "Memory Inbox" / "n.md").write_text(f"A note.\n\n{nested}")
-    import_notes.from_inbox(memory._context)
+    obsidian_inbox.from_inbox(memory._context)
     (home / "e").write_text("".join(backup.export(memory._context)).replace(f"={MARK}", f"={CORE}"))
     with Memory(user_id="second") as second:
         backup.import_file(second._context, home / "e")

@@ -14,9 +14,9 @@ from abhimem.capture import queue
 from abhimem.core import config, failures, outside, paths
 from abhimem.facts import listing
 from abhimem.install import probe
-from abhimem.jobs import import_notes, status
+from abhimem.integrations import obsidian, obsidian_inbox
+from abhimem.jobs import status
 from abhimem.learn import catch_up
-from abhimem.obsidian import note
 from abhimem.recall import search
 from tests.helpers import (
     PNPM,
@@ -39,8 +39,8 @@ def protect(request, monkeypatch):
     """Closes a folder to this process. Hooks, as a terminal's children, still get in."""
     closed, answered, calls = [], threading.Event(), []
     monkeypatch.setattr(outside, "SECONDS", 0.3)
-    monkeypatch.setattr(note, "_SEARCH_SECONDS", 0.3)
-    monkeypatch.setattr(import_notes, "_SECONDS_TO_LIST", 0.3)
+    monkeypatch.setattr(obsidian, "_SEARCH_SECONDS", 0.3)
+    monkeypatch.setattr(obsidian_inbox, "_SECONDS_TO_LIST", 0.3)
 
     def guarded(real, *, lists):
         def call(path=".", *arguments, **options):

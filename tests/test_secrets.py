@@ -15,9 +15,9 @@ from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.records import Learning, Turn
+from abhimem.integrations import obsidian_inbox
 from abhimem.learn import catch_up
 from abhimem.migrations import redact_again
-from abhimem.obsidian import parse
 from abhimem.privacy import tombstones
 from abhimem.privacy.redact import GAP, MARK, SECRETS, redact
 from tests.helpers import eventually, files_holding, worker_is_done
@@ -198,7 +198,7 @@ def test_a_heading_can_make_a_notes_item_a_secret(tmp_path):
     note = tmp_path / "note.md"
     note.write_text("# Staging password\n\n- hunter2!\n- Rotated every month\n")
     kept = [f"Staging password: {MARK}", "Staging password: Rotated every month"]
-    assert parse.read(note).memories == kept
+    assert obsidian_inbox.read_note(note).memories == kept
 
 
 STORED = f"We deploy with DBPASS={CORE} on staging."

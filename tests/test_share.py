@@ -7,7 +7,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.instructions import share
-from abhimem.jobs import backup
+from abhimem.integrations import backup
 from tests.helpers import PNPM, commit, git, hook, repository, run, run_json, say, texts
 
 pytestmark = pytest.mark.usefixtures("offline")

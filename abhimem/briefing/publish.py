@@ -18,11 +18,10 @@ from abhimem.core.records import News, Record
 from abhimem.facts import endings, facts, history, render
 from abhimem.guards import guards
 from abhimem.instructions import clashes, shares, stated
+from abhimem.integrations import export_format, obsidian
 from abhimem.learn import questions
-from abhimem.obsidian import note, vaults
 from abhimem.projects import folders
 from abhimem.repo import limits
-from abhimem.store import transfer
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250
@@ -58,9 +57,9 @@ def whole_files(context: Context) -> list[str]:
     warnings = []
     try:
         if context.settings.vault:
-            path = vaults.note_path(context.settings)
-            if note.is_behind(context.db, path):
-                note.sync(context.db, path)
+            path = obsidian.note_path(context.settings)
+            if obsidian.note_is_behind(context.db, path):
+                obsidian.write_note(context.db, path)
     except (BadInput, OSError) as error:  # the vault may be on a disk that is unplugged
         warnings.append(logs.describe(error))
     failures.report_first(context.profile, "vault", warnings)
@@ -69,8 +68,8 @@ def whole_files(context: Context) -> list[str]:
 
 def vault_note(context: Context) -> tuple[Path, int]:
     """Write the note in the vault, asked for. Returns it, and how many facts it holds."""
-    path = vaults.note_path(context.settings)
-    return path, note.sync(context.db, path)
+    path = obsidian.note_path(context.settings)
+    return path, obsidian.write_note(context.db, path)
 
 
 def briefing_files(context: Context) -> None:
@@ -192,7 +191,7 @@ def _daily_copy(db: Database, profile: Path) -> None:
     with processes.locked(profile, "copy"):  # not the database's lock: this takes too long
         tokens = {name: db.get(name) for name in ("copy_owed", "copy_behind")}
         if copy.exists() or facts.per_project(db):
-            files.write(copy, "".join(transfer.export(db, archive=False)), durable=True)
+            files.write(copy, "".join(export_format.export(db, archive=False)), durable=True)
         for name, token in tokens.items():
             db.settle(name, token)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from abhimem.briefing import notices
-from abhimem.capture import archive, claude, codex, plain, source_file, unsloth
+from abhimem.capture import archive, claude, plain, source_file
 from abhimem.capture.reader import Reader, State
 from abhimem.core import outside, rows
 from abhimem.core.database import Database
@@ -20,6 +20,7 @@ from abhimem.core.outside import Unreadable
 from abhimem.core.records import CLOCK_SLACK_MS, Learning, Tally, Turn, now_ms
 from abhimem.core.settings import Settings
 from abhimem.facts import mentions
+from abhimem.integrations import codex_rollout, unsloth
 from abhimem.learn import backlog
 from abhimem.privacy import erase, tombstones
 from abhimem.privacy.kept_back import Exchange, Exchanges, KnownSecrets
@@ -27,7 +28,7 @@ from abhimem.projects import excluded, folders, projects
 from abhimem.projects.projects import Place
 from abhimem.text import cues
 
-READERS: list[Reader] = [unsloth, codex, claude, plain]
+READERS: list[Reader] = [unsloth, codex_rollout, claude, plain]
 KNOWN_FORMATS = (
     "Claude Code transcripts, Codex CLI rollouts, Unsloth Studio's studio.db, and plain"
     ' {"role", "content"} conversations as JSON or JSON Lines'

@@ -13,7 +13,7 @@ from abhimem.core import outside
 from abhimem.core.database import AMONG, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import MAX_LINE_BYTES, digest
-from abhimem.store import unsloth
+from abhimem.integrations import unsloth
 
 _ENDINGS = (".jsonl", ".json", ".ndjson", ".jsonl.zst", "unsloth.db")
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"

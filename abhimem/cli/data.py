@@ -57,7 +57,7 @@ def work(reembed: bool, as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def export(file: str, project: str | None) -> None:
     """Write the whole memory, or one project's, as JSON Lines."""
-    from abhimem.jobs import backup
+    from abhimem.integrations import backup
 
     with opened() as context:
         lines = backup.export(context, project)
@@ -85,7 +85,7 @@ def export(file: str, project: str | None) -> None:
 @as_json
 def import_(file: str, recover: bool, as_json: bool) -> None:
     """Merge an export into this memory."""
-    from abhimem.jobs import backup
+    from abhimem.integrations import backup
 
     if recover:
         tally = backup.recover(file)
@@ -118,12 +118,11 @@ def sync(as_json: bool) -> None:
 def take_in(as_json: bool) -> None:
     """Take in the notes in the vault's Memory Inbox."""
     from abhimem.facts import render
-    from abhimem.jobs import import_notes
-    from abhimem.obsidian import vaults
+    from abhimem.integrations import obsidian, obsidian_inbox
 
     with opened() as context:
-        tally, _ = import_notes.from_inbox(context)
-        conclude(as_json, tally, render.imported(tally, vaults.inbox_path(context.settings)))
+        tally, _ = obsidian_inbox.from_inbox(context)
+        conclude(as_json, tally, render.imported(tally, obsidian.inbox_path(context.settings)))
 
 
 COMMANDS = [ingest, work, export, import_, obsidian]

@@ -21,8 +21,8 @@ from abhimem.core.settings import overrides, read_file
 from abhimem.facts.render import count
 from abhimem.install import claude_code, codex, probe, service, skill
 from abhimem.install.claude_code import File
+from abhimem.integrations import obsidian
 from abhimem.learn import catch_up, review_text
-from abhimem.obsidian import vaults
 from abhimem.projects import excluded, projects
 
 _SERVICES = {
@@ -154,7 +154,7 @@ class Installer:
     def _offer_vault(self) -> None:
         if self.settings.vault or self.record.get("vault_offered"):
             return
-        for vault in vaults.find()[:5]:
+        for vault in obsidian.find()[:5]:
             if not self.ask:
                 offer = f"abhimem install --vault {shlex.quote(str(vault))}"
                 self.say(f"Found an Obsidian vault. To keep a note of your facts in it: {offer}")

@@ -16,7 +16,7 @@ from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
 from abhimem.facts import facts, mentions, reconcile
 from abhimem.instructions import shares
-from abhimem.obsidian import note, vaults
+from abhimem.integrations import obsidian
 from abhimem.privacy import erase, tool_calls
 from abhimem.projects import lookup, scopes
 
@@ -131,15 +131,15 @@ def _clear_the_files(context: Context, erased: Erased, requests: list[str]) -> E
 def clear_the_vaults(context: Context) -> list[str]:
     """Vaults that are no longer in use hold the words too, and so does a note that was moved."""
     warnings = []
-    for path in note.written(context.db):
+    for path in obsidian.notes_written(context.db):
         try:
             if not outside.call(path.parent, path.parent.is_dir):
                 warnings.append(f"{path} can't be reached, and may still hold the words.")
                 continue
-            if note.is_behind(context.db, path) and outside.call(path, path.exists):
-                note.sync(context.db, path)
-            in_use = vaults.notes_of_all_profiles(context.settings, path.parent)
-            warnings += note.clear_copies(context.db, path.parent, in_use)
+            if obsidian.note_is_behind(context.db, path) and outside.call(path, path.exists):
+                obsidian.write_note(context.db, path)
+            in_use = obsidian.notes_of_all_profiles(context.settings, path.parent)
+            warnings += obsidian.clear_copies(context.db, path.parent, in_use)
         except (BadInput, OSError) as error:
             warnings.append(f"The vault may still hold the words. {logs.describe(error)}")
     return warnings

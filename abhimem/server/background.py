@@ -14,9 +14,8 @@ from watchdog.observers.api import BaseObserver
 from abhimem.core import logs, outside, processes
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError
-from abhimem.jobs import import_notes
+from abhimem.integrations import obsidian, obsidian_inbox
 from abhimem.learn import catch_up
-from abhimem.obsidian import vaults
 from abhimem.recall import search
 
 _SWEEP_SECONDS, _LONGEST_PAUSE = 10, 60
@@ -68,11 +67,11 @@ class _Rounds(events.FileSystemEventHandler):
         inbox = None
         with contextlib.suppress(AbhimemError, OSError):  # `status` tells of a missing vault
             if context.settings.vault:
-                inbox = vaults.inbox_path(context.settings)
+                inbox = obsidian.inbox_path(context.settings)
                 outside.call(inbox, partial(self._watch, inbox))
         if not inbox:
             self._watch(None)
-        return bool(inbox) and import_notes.from_inbox(context, _QUIET_SECONDS)[1]
+        return bool(inbox) and obsidian_inbox.from_inbox(context, _QUIET_SECONDS)[1]
 
     def _watch(self, inbox: Path | None) -> None:
         if inbox:

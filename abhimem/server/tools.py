@@ -16,11 +16,10 @@ from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.records import Decision, assistant
 from abhimem.facts import browse, render
 from abhimem.facts.remember import for_claude, from_conversation, meant_by, to_replace
-from abhimem.jobs import import_notes
+from abhimem.integrations import obsidian, obsidian_inbox
 from abhimem.learn import asks, review_text
 from abhimem.learn.review import apply_claudes_verdict
 from abhimem.learn.review import for_claude as round_for_claude
-from abhimem.obsidian import vaults
 from abhimem.privacy import tool_calls
 from abhimem.privacy.forget import in_session as forget_in_session
 from abhimem.projects import lookup
@@ -235,9 +234,9 @@ def build(
     def import_from_obsidian(cwd: str = "", caller: str = "") -> str:
         """Take in the notes in the vault's Memory Inbox."""
         with opened(cwd, caller) as context:
-            tally, _ = import_notes.from_inbox(context)
+            tally, _ = obsidian_inbox.from_inbox(context)
             return "\n".join(
-                [render.imported(tally, vaults.inbox_path(context.settings)), *tally.problems]
+                [render.imported(tally, obsidian.inbox_path(context.settings)), *tally.problems]
             )
 
     @tool()

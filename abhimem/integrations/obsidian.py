@@ -9,8 +9,8 @@ from abhimem.core import files, outside, rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import CATEGORIES, Filter, Record
+from abhimem.core.settings import Settings
 from abhimem.facts import render
-from abhimem.obsidian import vaults
 from abhimem.privacy import tombstones
 from abhimem.projects import projects
 from abhimem.text import escape
@@ -37,11 +37,11 @@ _MARKUP = re.compile(
 )
 
 
-def sync(db: Database, note: Path) -> int:
+def write_note(db: Database, note: Path) -> int:
     """Returns how many facts the note holds. The vault may block, so no lock is held."""
-    if note not in written(db):
+    if note not in notes_written(db):
         with db.writing():
-            db.set("notes", "\n".join(sorted({*map(str, written(db)), str(note)})))
+            db.set("notes", "\n".join(sorted({*map(str, notes_written(db)), str(note)})))
     while True:
         old = outside.call(note, partial(_read, note))
         if b"\0" in old:
@@ -52,12 +52,12 @@ def sync(db: Database, note: Path) -> int:
         outside.call(note, partial(files.write, note, new, durable=True), _WRITING_SECONDS)
         db.set(f"note {note}", token)
         # Else a change came meanwhile, and what we wrote may have landed on a newer note.
-        if not is_behind(db, note) or new == old:
+        if not note_is_behind(db, note) or new == old:
             return len(live)
 
 
-def is_behind(db: Database, note: Path) -> bool:
-    return note not in written(db) or db.get(f"note {note}") != db.get("note_behind")
+def note_is_behind(db: Database, note: Path) -> bool:
+    return note not in notes_written(db) or db.get(f"note {note}") != db.get("note_behind")
 
 
 def clear_copies(db: Database, vault: Path, in_use: set[Path]) -> list[str]:
@@ -84,7 +84,7 @@ def _find_copies(vault: Path, in_use: set[Path]) -> tuple[dict[Path, bytes], lis
             if not outside.is_placeholder(path):
                 if _OUR_LINE.search(content := path.read_bytes()):
                     copies[path] = content
-            elif vaults.NOTE in path.name:
+            elif NOTE in path.name:
                 warnings.append(f"{path} is only in iCloud, and may still hold the words.")
     return copies, warnings
 
@@ -96,7 +96,7 @@ def _read(note: Path) -> bytes:
         return b""
 
 
-def written(db: Database) -> list[Path]:
+def notes_written(db: Database) -> list[Path]:
     """Every note that we ever wrote: forgetting must reach them all."""
     return [Path(line) for line in (db.get("notes") or "").splitlines()]
 
@@ -136,3 +136,48 @@ def _item(fact: Record) -> str:
         tag = "#project/" + re.sub(r"[^\w-]+", "-", projects.short_name(fact.project))
     mark = f", {escaped(whose)}" if (whose := render.whose_words(fact)) else ""
     return f"- {escaped(fact.text)} ({fact.day}{mark}) {tag} ^m{fact.id}"
+
+
+# --- Finding vaults, and our two places in one. None is used unasked: vaults are often synced.
+
+NOTE = "Claude Memory"
+_USUAL_VAULT = "~/Documents/Obsidian Vault"
+_REGISTRIES = (
+    "Library/Application Support/obsidian",
+    ".config/obsidian",
+    ".var/app/md.obsidian.Obsidian/config/obsidian",
+    "snap/obsidian/current/.config/obsidian",
+)
+
+
+def find() -> list[Path]:
+    found = []
+    for registry in _REGISTRIES:
+        vaults = files.read_json(Path.home() / registry / "obsidian.json").get("vaults")
+        entries = vaults.values() if isinstance(vaults, dict) else ()
+        found += [Path(str(entry.get("path"))) for entry in entries if isinstance(entry, dict)]
+    found.append(Path(_USUAL_VAULT).expanduser())
+    return [vault for vault in dict.fromkeys(found) if vault.is_dir()]
+
+
+def note_path(settings: Settings) -> Path:
+    return Path(f"{_place(settings, NOTE)}.md")
+
+
+def inbox_path(settings: Settings) -> Path:
+    return _place(settings, "Memory Inbox")
+
+
+def _place(settings: Settings, name: str) -> Path:
+    """Each profile has places of its own."""
+    vault = Path(settings.vault or _USUAL_VAULT).expanduser()
+    if not outside.call(vault, vault.is_dir):
+        raise BadInput(f"There is no Obsidian vault at {vault}. Set `vault` in {settings.file}.")
+    if settings.profile == settings.home:
+        return vault / name
+    return vault / f"{name} ({Path(settings.profile).name})"
+
+
+def notes_of_all_profiles(settings: Settings, vault: Path) -> set[Path]:
+    names = [f"{NOTE} ({profile.name})" for profile in Path(settings.home).glob("profiles/*")]
+    return {vault / f"{name}.md" for name in (NOTE, *names)}

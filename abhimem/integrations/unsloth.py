@@ -1,5 +1,6 @@
-"""Unsloth Studio's database, which is only ever read."""
+"""Unsloth Studio's chats, as `store.studio` reads them from studio.db."""
 
+import json
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -7,7 +8,30 @@ from typing import Any
 
 import apsw
 
+from abhimem.capture.reader import State, moment, string, texts
 from abhimem.core.errors import BadInput
+from abhimem.core.records import Turn, digest
+
+SOURCE = "unsloth"
+
+
+def recognises(row: Any) -> bool:
+    return isinstance(row, tuple)
+
+
+def turns(row: Any, state: State) -> Iterator[Turn]:
+    message, thread, pair, role, content, created_at, folder = row
+    if role in ("user", "assistant"):
+        text = "\n\n".join(texts(json.loads(content)))
+        # Forks copy a message with its time. Side-by-side threads each get the prompt, a moment
+        # apart, so there the minute stands for it.
+        when = created_at // 60_000 if pair and role == "user" else created_at
+        key = digest(SOURCE, when, role, text)
+        at = moment(created_at, state)
+        yield Turn(key, role, text, str(thread), at, string(folder), f"{SOURCE}/{thread}/{message}")
+
+
+# --- Unsloth Studio's database, which is only ever read.
 
 
 def messages(path: Path) -> Iterator[tuple[Any, ...]]:
