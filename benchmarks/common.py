@@ -22,7 +22,7 @@ from typing import Any
 from abhimem import Memory
 from abhimem.core import config
 from abhimem.core.records import Result, T
-from abhimem.install import probe
+from abhimem.install import service
 
 DATA = Path(__file__).with_name("data")
 SCRATCH = Path(tempfile.mkdtemp(prefix="abhimem-bench-")).resolve()
@@ -116,7 +116,7 @@ def served(memory: Memory) -> Iterator[subprocess.Popen[bytes]]:
     command = [sys.executable, "-m", "abhimem", "serve"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
         try:
-            while not probe.is_ours(memory._context.settings):
+            while not service.is_ours(memory._context.settings):
                 if server.poll() is not None:
                     sys.exit("The server did not start.")
                 time.sleep(0.2)

@@ -29,9 +29,8 @@ from abhimem.capture import queue, sources
 from abhimem.core.database import Database
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import Learning, Tally
-from abhimem.install import probe
+from abhimem.install import service, status
 from abhimem.integrations import backup
-from abhimem.jobs import status
 from abhimem.learn import catch_up
 from abhimem.learn.catch_up import Run
 from abhimem.text import examples
@@ -163,7 +162,7 @@ def changes(scale: float, ollama: FakeOllama) -> None:
     def tool(memory: Memory, **place: str) -> None:
         call = {"name": "remember", "arguments": {"text": sentence(), **place}}
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-        if "Stored" not in str(probe.ask(memory._context.settings, "/mcp", request)):
+        if "Stored" not in str(service.ask_server(memory._context.settings, "/mcp", request)):
             sys.exit("The server's remember failed.")
 
     def turn(memory: Memory) -> None:

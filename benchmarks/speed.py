@@ -27,9 +27,8 @@ from abhimem import Memory
 from abhimem.core import config, processes
 from abhimem.core.ollama import Ollama
 from abhimem.facts import browse
-from abhimem.install import claude_code, probe, service
+from abhimem.install import claude_code, service, status
 from abhimem.integrations import backup
-from abhimem.jobs import status
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, megabytes, seconds
@@ -82,7 +81,7 @@ def report(what: str, took: float, baseline: float, name: str = "python -c pass"
 
 def run_hook(memory: Memory, event: str, **payload: str) -> str:
     command = claude_code.command(memory._context.settings.home, event)
-    return probe.run_hook(command, {}, {"session_id": str(random.random()), **payload})
+    return service.run_hook(command, {}, {"session_id": str(random.random()), **payload})
 
 
 def add_facts(memory: Memory, count: int) -> None:
@@ -153,7 +152,7 @@ def guard_hook() -> None:
         def measure(what: str, call: str) -> None:
             payload = {"cwd": "/", "tool_name": "Bash", "tool_input": {"command": call}}
             actions = [
-                partial(probe.run_hook, command, {}, payload),
+                partial(service.run_hook, command, {}, payload),
                 _start_python,
             ]
             # In turns, since these times are too short to compare across a change of load.
@@ -244,7 +243,9 @@ def _through_the_server(memory: Memory, count: int) -> None:
         for question in QUESTIONS:
             call = {"name": "recall", "arguments": {"query": question}}
             request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-            if "hits shown" not in str(probe.ask(memory._context.settings, "/mcp", request)):
+            if "hits shown" not in str(
+                service.ask_server(memory._context.settings, "/mcp", request)
+            ):
                 sys.exit("The server's recall failed.")
         prompt = memory.list(limit=1, project="/")[0].text
         hook = partial(run_hook, memory, "UserPromptSubmit", prompt=prompt, cwd="/home/dev/shop")

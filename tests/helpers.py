@@ -21,7 +21,7 @@ from abhimem.cli import cli
 from abhimem.core import config, paths, processes
 from abhimem.core.records import Statement
 from abhimem.facts import reconcile
-from abhimem.install import claude_code, probe
+from abhimem.install import claude_code, service
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -186,7 +186,7 @@ class Server:
     def __init__(self, *flags):
         self.settings = config.load()
         self.process = subprocess.Popen([*ABHIMEM, "serve", *flags], stderr=subprocess.DEVNULL)
-        eventually(lambda: self.process.poll() is not None or probe.is_abhimem(self.settings))
+        eventually(lambda: self.process.poll() is not None or service.is_abhimem(self.settings))
         assert self.process.poll() is None
         self.url = self.settings.url
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, verify=False)

@@ -17,8 +17,7 @@ from abhimem.capture import queue
 from abhimem.core import config, failures, files, logs, paths, processes
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import MAX_FACT_CHARS
-from abhimem.install import service
-from abhimem.jobs import status
+from abhimem.install import service, status
 from abhimem.learn import catch_up
 from abhimem.learn.catch_up import Run
 from tests.helpers import (

@@ -17,7 +17,7 @@ from abhimem.capture import queue
 from abhimem.core import config, failures, files, paths
 from abhimem.core.failures import DAY
 from abhimem.facts import change
-from abhimem.install import claude_code, probe
+from abhimem.install import claude_code, service
 from abhimem.integrations import backup
 from abhimem.learn import catch_up
 from abhimem.recall import search
@@ -266,7 +266,7 @@ def test_the_real_home_is_refused():
 @pytest.mark.parametrize("line", ['token = "none"', 'token = " sesame "', "user_id = 7"])
 def test_the_hook_reads_settings_as_the_server_does(line):
     files.write(memory_folder() / "config.toml", f"{line}\n")
-    sent = probe.run_hook(claude_code.command(paths.home(), "headers"), {}, {})
+    sent = service.run_hook(claude_code.command(paths.home(), "headers"), {}, {})
     assert json.loads(sent) == {"Authorization": f"Bearer {config.load().bearer()}"}
 
 

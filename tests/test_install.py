@@ -14,7 +14,7 @@ import pytest
 
 from abhimem import Memory
 from abhimem.core import config, files, paths, processes
-from abhimem.install import probe, service, steps
+from abhimem.install import service, steps
 from abhimem.learn import catch_up
 from tests.helpers import PNPM, eventually, hook, run, run_json, say, texts
 
@@ -168,9 +168,9 @@ def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
     os.kill(first, signal.SIGKILL)
     eventually(lambda: processes.holder(paths.home(), "server") is None)
     hook("SessionStart")
-    eventually(lambda: probe.is_ours(settings))
+    eventually(lambda: service.is_ours(settings))
     run("uninstall")
-    assert not probe.is_taken(settings)
+    assert not service.is_taken(settings)
 
 
 def test_doctor_tries_the_installed_hook_for_real(home):

@@ -10,7 +10,7 @@ from abhimem import Memory
 from abhimem.capture import queue, sources
 from abhimem.core import failures, paths
 from abhimem.facts import change, remember
-from abhimem.jobs import status
+from abhimem.install import status
 from abhimem.learn import catch_up, classifier, pastes, weights
 from abhimem.learn.catch_up import Run
 from abhimem.text import examples

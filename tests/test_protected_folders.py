@@ -13,9 +13,8 @@ import pytest
 from abhimem.capture import queue
 from abhimem.core import config, failures, outside, paths
 from abhimem.facts import listing
-from abhimem.install import probe
+from abhimem.install import service, status
 from abhimem.integrations import obsidian, obsidian_inbox
-from abhimem.jobs import status
 from abhimem.learn import catch_up
 from abhimem.recall import search
 from tests.helpers import (
@@ -131,7 +130,10 @@ def test_a_pipe_that_blocks_the_server_holds_no_lock_and_doctor_names_it(
     os.environ["ABHIMEM_SOURCES"] = str(home / "source")
     server = serve()
     assert "Stored" in server.call("remember", text=PNPM)
-    assert "does not answer" in probe.ask(server.settings, "/hook/access", {})[1]["problems"][0]
+    assert (
+        "does not answer"
+        in service.ask_server(server.settings, "/hook/access", {})[1]["problems"][0]
+    )
     eventually(lambda: {"capture", "vault"} <= failures.current(paths.home()).keys())
 
 

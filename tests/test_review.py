@@ -8,8 +8,8 @@ import pytest
 from abhimem import Memory
 from abhimem.core.records import Decision
 from abhimem.facts import change, remember
+from abhimem.install import status
 from abhimem.integrations import backup
-from abhimem.jobs import status
 from abhimem.learn import background_review, catch_up, review
 from tests.helpers import repository, run, run_json, say, suggest, texts
 

@@ -13,7 +13,7 @@ from fastmcp import Client
 from fastmcp.client.transports import StdioTransport
 
 from abhimem import Memory
-from abhimem.server import guard
+from abhimem.server import access
 from tests.helpers import PNPM, hook, run, say
 
 ROUTES = [
@@ -129,7 +129,7 @@ def test_only_the_user_gets_in(offline, serve):
 
 
 def test_a_sign_in_link_expires(monkeypatch):
-    sign_in, later = guard.SignIn(), time.time() + guard.TICKET_SECONDS + 1
+    sign_in, later = access.SignIn(), time.time() + access.TICKET_SECONDS + 1
     used, unused = sign_in.ticket(), sign_in.ticket()
     assert sign_in.knows(sign_in.redeem(used))
     monkeypatch.setattr(time, "time", lambda: later)
@@ -137,8 +137,8 @@ def test_a_sign_in_link_expires(monkeypatch):
 
 
 def test_secrets_are_compared_in_constant_time(monkeypatch):
-    monkeypatch.setattr(guard.hmac, "compare_digest", lambda *pair: pair)
-    assert guard.same("a", "b") == (b"a", b"b")
+    monkeypatch.setattr(access.hmac, "compare_digest", lambda *pair: pair)
+    assert access.same("a", "b") == (b"a", b"b")
 
 
 def test_read_only_holds_on_the_page(offline, serve):

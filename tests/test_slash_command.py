@@ -5,7 +5,7 @@ import os
 import pytest
 
 from abhimem.core import files, paths
-from abhimem.install import skill, upgrade
+from abhimem.install import claude_code, upgrade
 from tests.helpers import PNPM, eventually, hook, run, say, texts
 
 
@@ -62,8 +62,8 @@ def test_its_arguments_teach_and_end_nothing(offline, shop, words):
 
 def test_an_upgrade_renews_the_skill(offline):
     run("install", "--no-service")
-    skill.path().write_text("<!-- Written by abhimem install -->\nAn older one.")
+    claude_code.skill_path().write_text("<!-- Written by abhimem install -->\nAn older one.")
     record = paths.install_record(paths.home())
     files.write_json(record, files.read_json(record) | {"hooks": "older"})
     upgrade.mend_hooks(paths.home())
-    assert skill.is_current()
+    assert claude_code.skill_is_current()

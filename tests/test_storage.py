@@ -9,8 +9,8 @@ import pytest
 
 from abhimem import Memory
 from abhimem.facts import change
+from abhimem.install import status
 from abhimem.integrations import backup
-from abhimem.jobs import status
 from abhimem.migrations import schema
 from tests.helpers import DATA, PNPM, memory_folder, run, run_json, say, texts
 

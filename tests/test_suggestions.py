@@ -8,8 +8,8 @@ import pytest
 from abhimem import Memory
 from abhimem.core.embedder import folded
 from abhimem.facts import change, remember
+from abhimem.install import status
 from abhimem.integrations import backup
-from abhimem.jobs import status
 from abhimem.learn import catch_up
 from abhimem.privacy import forget
 from abhimem.recall import search

@@ -12,7 +12,7 @@ import venv
 import pytest
 
 from abhimem.core import config, files, paths, processes
-from abhimem.install import claude_code, probe, service, upgrade
+from abhimem.install import claude_code, service, upgrade
 from tests.helpers import PNPM, ROOT, eventually, hook, run, say, worker_is_done
 
 # As that release wrote them into Claude Code's settings, and into the LaunchAgent or the unit.
@@ -109,8 +109,8 @@ def test_the_hooks_follow_the_package_to_another_pythons_folder(offline, environ
     _, package, site = environment
     offline.remember(PNPM)
     package.rename(site / "abhimem")
-    assert "pnpm" in probe.run_hook(commands()["SessionStart"], {}, {"cwd": "/"})
-    assert config.load().bearer() in probe.run_hook(commands()["headers"], {}, {})
+    assert "pnpm" in service.run_hook(commands()["SessionStart"], {}, {"cwd": "/"})
+    assert config.load().bearer() in service.run_hook(commands()["headers"], {}, {})
     assert upgrade.missing_program() is None
 
 
@@ -118,7 +118,7 @@ def test_the_hooks_follow_the_package_to_another_pythons_folder(offline, environ
 def test_only_a_sessions_start_tells_that_the_program_has_gone(home, environment, part):
     folder, package, _ = environment
     assert upgrade.missing_program() is None
-    assert probe.run_hook(commands()["SessionStart"], {}, {"cwd": "/"}) == ""
+    assert service.run_hook(commands()["SessionStart"], {}, {"cwd": "/"}) == ""
     script = home / ".abhimem" / "abhimem-hook.sh"
     gone = {"python": folder / "bin" / "python", "package": package, "script": script}[part]
     gone.rename(gone.with_name("elsewhere"))

@@ -1,6 +1,7 @@
 """Our entries in Claude Code's files. The files are the user's: we add ours and remove ours."""
 
 import codecs
+import contextlib
 import copy
 import json
 import os
@@ -271,3 +272,44 @@ def _remove_hooks(settings: Json, event: str, script: str) -> bool:
             if not entries:
                 groups.remove(group)
     return found
+
+
+# --- The skill that gives `/abhimem`. A skill of that name that we didn't write is left alone.
+
+_OUR_MARK = b"<!-- Written by abhimem install"
+
+
+def skill_path() -> Path:
+    return Path(paths.claude_folder(), "skills", "abhimem", "SKILL.md")
+
+
+def is_foreign_skill(file: Path) -> bool:
+    return file.exists() and _OUR_MARK not in file.read_bytes()
+
+
+def skill_is_current() -> bool:
+    return skill_path().exists() and skill_path().read_bytes() == _skill_text()
+
+
+def install_skill() -> None:
+    files.write(skill_path(), _skill_text(), durable=True)
+
+
+def refresh_skill(file: Path) -> None:
+    """One that the user has removed stays removed."""
+    if file.exists() and not is_foreign_skill(file):
+        files.write(file, _skill_text(), durable=True)
+
+
+def remove_skill(file: Path, *, keep_folder: bool) -> None:
+    """`keep_folder`: the user had a skills folder before we came."""
+    if file.exists() and not is_foreign_skill(file):
+        file.unlink()
+        with contextlib.suppress(OSError):  # they hold other things too
+            file.parent.rmdir()
+            if not keep_folder:
+                file.parent.parent.rmdir()
+
+
+def _skill_text() -> bytes:
+    return Path(paths.bundled("skills", "abhimem", "SKILL.md")).read_bytes()

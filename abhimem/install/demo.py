@@ -10,7 +10,7 @@ from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import Ollama
 from abhimem.facts import browse, render
-from abhimem.install import claude_code, probe, service
+from abhimem.install import claude_code, service
 from abhimem.recall import search
 
 CONVERSATION = [
@@ -58,15 +58,15 @@ def _play(say: Callable[[str], None], home: Path, shop: Path, chosen: dict[str, 
     payload = {"session_id": transcript.stem, "transcript_path": str(transcript), "cwd": str(shop)}
     alone = {"HOME": str(home.parent)}
     try:
-        probe.run_hook(claude_code.command(home, "Stop"), alone, payload)
-        if not all(probe.wait_for_worker(home, 300)):
+        service.run_hook(claude_code.command(home, "Stop"), alone, payload)
+        if not all(service.wait_for_worker(home, 300)):
             raise AbhimemError("The worker did not finish. Run `abhimem doctor`.")
     finally:
         service.end(home, "worker")
     with Context(home, **chosen, user_id="default", agent_id="", vault="none") as context:
         say("\nThe facts that the worker kept:")
         say("\n".join(map(render.line, browse.records(context, history=True))))
-        started = probe.run_hook(
+        started = service.run_hook(
             claude_code.command(home, "SessionStart"), alone, {"cwd": str(shop)}
         )
         say("\nWhat the next session there starts with:")
@@ -77,7 +77,7 @@ def _play(say: Callable[[str], None], home: Path, shop: Path, chosen: dict[str, 
         )
         say(f"\nClaude is about to run `{FORBIDDEN}`, and reads:")
         call = payload | {"tool_name": "Bash", "tool_input": {"command": FORBIDDEN}}
-        answer = probe.run_hook(claude_code.command(home, "PreToolUse"), alone, call)
+        answer = service.run_hook(claude_code.command(home, "PreToolUse"), alone, call)
         say(
             json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"]
             if answer

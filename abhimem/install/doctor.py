@@ -18,8 +18,7 @@ from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.core.ollama import Ollama
 from abhimem.core.settings import Settings
 from abhimem.facts import browse
-from abhimem.install import claude_code, codex, probe, service, skill, upgrade
-from abhimem.jobs import status
+from abhimem.install import claude_code, codex, service, status, upgrade
 from abhimem.learn import background_review
 
 _AGAIN = "Run `abhimem install`."
@@ -128,8 +127,8 @@ def _hook_and_worker(settings: Settings) -> Iterator[Check]:
             transcript = Path(folder, "probe.jsonl")
             transcript.write_text(json.dumps({"type": "user", "message": {"content": "ok"}}) + "\n")
             payload = {"session_id": user, "transcript_path": str(transcript), "cwd": "/"}
-            probe.run_hook(found.detail, environment, payload)
-            announced, worked = probe.wait_for_worker(profile, 30)
+            service.run_hook(found.detail, environment, payload)
+            announced, worked = service.wait_for_worker(profile, 30)
         if not announced:
             yield Check("hook", "FAIL", f"The installed Stop hook hands nothing over. {_AGAIN}")
             return
@@ -187,15 +186,17 @@ def _model(check: Callable[[Context], None], name: str) -> str:
 
 
 def _server(settings: Settings) -> str:
-    if probe.is_abhimem(settings):
+    if service.is_abhimem(settings):
         return settings.url
-    if probe.is_taken(settings):
+    if service.is_taken(settings):
         raise BadInput(config.port_taken(settings))
     raise BadInput(f"Not running, so the tools and recall on each prompt are off. {_AGAIN}")
 
 
 def _token(settings: Settings) -> str:
-    code, reply = probe.ask(settings, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+    code, reply = service.ask_server(
+        settings, "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    )
     if code != 200 or "result" not in reply:
         raise BadInput(f"The server refuses this memory's token. {_AGAIN}")
     return f"accepted, for {len(reply['result']['tools'])} tools"
@@ -203,7 +204,7 @@ def _token(settings: Settings) -> str:
 
 def _access(settings: Settings) -> str:
     """On a Mac, what this terminal may read says nothing of what the service may."""
-    code, reply = probe.ask(settings, "/hook/access", {})
+    code, reply = service.ask_server(settings, "/hook/access", {})
     if code != 200:
         raise BadInput(f"The server didn't say what it can read: a dialog may be waiting. {_AGAIN}")
     if reply["problems"]:
@@ -218,7 +219,7 @@ def _mcp_entry(settings: Settings, *, runs_helper: bool = True) -> str:
         raise BadInput(f"{file.path} has no entry for {settings.url}/mcp. {_AGAIN}")
     if not runs_helper:
         return str(file.path)
-    sent = probe.run_hook(str(entry.get("headersHelper")), {}, {}) + str(entry.get("headers"))
+    sent = service.run_hook(str(entry.get("headersHelper")), {}, {}) + str(entry.get("headers"))
     if settings.bearer() not in sent:
         raise BadInput(f"The entry in {file.path} does not send the token. {_AGAIN}")
     return str(file.path)
@@ -253,17 +254,19 @@ def _codex_entry(settings: Settings, folder: Path, runs_helper: bool) -> str:
     if entry.get("enabled") is False:
         raise BadInput(f"The entry in {file.path} has `enabled = false`. Take that out.")
     helper = str(entry.get("http_headers_helper"))
-    if runs_helper and settings.bearer() not in probe.run_hook(helper, {}, {}):
+    if runs_helper and settings.bearer() not in service.run_hook(helper, {}, {}):
         raise BadInput(f"The entry in {file.path} does not send the token. {_AGAIN}")
     return str(file.path)
 
 
 def _skill() -> str:
-    if skill.is_foreign(skill.path()):
-        raise BadInput(f"{skill.path()} is your own, so there is no `/abhimem tidy`. Rename it.")
-    if not skill.is_current():
-        raise BadInput(f"{skill.path()} is missing or out of date. {_AGAIN}")
-    return str(skill.path())
+    if claude_code.is_foreign_skill(claude_code.skill_path()):
+        raise BadInput(
+            f"{claude_code.skill_path()} is your own, so there is no `/abhimem tidy`. Rename it."
+        )
+    if not claude_code.skill_is_current():
+        raise BadInput(f"{claude_code.skill_path()} is missing or out of date. {_AGAIN}")
+    return str(claude_code.skill_path())
 
 
 def _reviewer(settings: Settings) -> Iterator[Check]:

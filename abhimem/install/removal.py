@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from abhimem.core import files, paths
-from abhimem.install import claude_code, codex, service, skill
+from abhimem.install import claude_code, codex, service
 
 # By name, since ABHIMEM_HOME may point at a folder that holds other things too.
 _OURS = (
@@ -37,8 +37,10 @@ def uninstall(say: Callable[[str], None], *, purge: bool) -> None:
     for file in read:
         if file.changed:
             say(f"Removed our entries from {file.path}")
-    for path, had_folder in ({str(skill.path()): True} | record.get("skills", {})).items():
-        skill.remove(Path(path), keep_folder=had_folder)
+    for path, had_folder in (
+        {str(claude_code.skill_path()): True} | record.get("skills", {})
+    ).items():
+        claude_code.remove_skill(Path(path), keep_folder=had_folder)
     _remove_if_empty(*map(Path, filter(None, [record.get("made_folder")])))
     files.remove(paths.install_record(home))  # first, or a hook would start the server again
     service.stop(record.get("service"), home)

@@ -19,7 +19,7 @@ from abhimem.core.errors import BadInput, ModelError
 from abhimem.core.ollama import Ollama
 from abhimem.core.settings import overrides, read_file
 from abhimem.facts.render import count
-from abhimem.install import claude_code, codex, probe, service, skill
+from abhimem.install import claude_code, codex, service
 from abhimem.install.claude_code import File
 from abhimem.integrations import obsidian
 from abhimem.learn import catch_up, review_text
@@ -133,8 +133,10 @@ class Installer:
             for purpose, file in zip(("add our hooks to", purposes[1]), wiring.files, strict=True)
             if file.changed
         ]
-        if not skill.is_current() and not skill.is_foreign(skill.path()):
-            lines.append(f"add the /abhimem skill as {skill.path()}")
+        if not claude_code.skill_is_current() and not claude_code.is_foreign_skill(
+            claude_code.skill_path()
+        ):
+            lines.append(f"add the /abhimem skill as {claude_code.skill_path()}")
         if self._config_text() is not None:
             lines.append(f"save {', '.join(self.given)} in {self.settings.file}")
         lines += [f"retire {agent}" for agent in [service.original_agent()] if agent.exists()]
@@ -183,8 +185,8 @@ class Installer:
         )
         for wiring in (wirings := self._planned_for_codex()):
             self.record.setdefault("codex", {}).setdefault(str(wiring.folder), wiring.inventory())
-        had_skills = skill.path().parent.parent.exists()
-        self.record.setdefault("skills", {}).setdefault(str(skill.path()), had_skills)
+        had_skills = claude_code.skill_path().parent.parent.exists()
+        self.record.setdefault("skills", {}).setdefault(str(claude_code.skill_path()), had_skills)
         self.record["client"] = shutil.which("claude")  # for `review_model`: a service has no PATH
         self.record["hooks"] = service.program_stamp()
         self._save_record()
@@ -196,13 +198,13 @@ class Installer:
             for one in wiring.files:
                 one.save()
             self.say(f"Codex: hooks in {wiring.hooks.path}, MCP server in {wiring.config.path}")
-        if skill.is_foreign(skill.path()):
+        if claude_code.is_foreign_skill(claude_code.skill_path()):
             self.say(
-                f"Skill: not added, since {skill.path()} is your own. Rename that to get ours."
+                f"Skill: not added, since {claude_code.skill_path()} is your own. Rename that to get ours."
             )
         else:
-            skill.install()
-            self.say(f"Skill: in {skill.path()}")
+            claude_code.install_skill()
+            self.say(f"Skill: in {claude_code.skill_path()}")
 
     def _save_record(self) -> None:
         files.write_json(paths.install_record(self.settings.home), self.record)
@@ -255,10 +257,10 @@ class Installer:
         return found.hexdigest()
 
     def _is_current(self) -> bool:
-        return self.record.get("version") == self._version() and probe.is_ours(self.settings)
+        return self.record.get("version") == self._version() and service.is_ours(self.settings)
 
     def _port_is_anothers(self) -> bool:
-        return probe.is_taken(self.settings) and not probe.is_ours(self.settings)
+        return service.is_taken(self.settings) and not service.is_ours(self.settings)
 
     def _serve(self) -> bool:
         settings = self.settings
@@ -266,7 +268,7 @@ class Installer:
             kind = self.record.get("service")
             if self._port_is_anothers() or not service.restart_in_place(kind, settings):
                 service.stop(kind, settings.profile)
-                _wait(lambda: not probe.is_taken(settings), 3 if kind else 0.5)
+                _wait(lambda: not service.is_taken(settings), 3 if kind else 0.5)
                 if self._port_is_anothers():
                     self.say(f"Server: not started. {config.port_taken(settings)}")
                     return False
@@ -274,7 +276,7 @@ class Installer:
             self.record |= {"version": self._version(), "program": service.program_stamp()}
             self._save_record()
         patience = 20 if self.record["service"] == "detached" else 5
-        state = "running" if _wait(lambda: probe.is_ours(settings), patience) else "starting"
+        state = "running" if _wait(lambda: service.is_ours(settings), patience) else "starting"
         self.say(f"Server: {state} at {settings.url}, {_SERVICES[self.record['service']]}")
         return True
 

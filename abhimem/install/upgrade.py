@@ -6,7 +6,7 @@ from pathlib import Path
 
 from abhimem.core import files, logs, paths
 from abhimem.core.errors import BadInput
-from abhimem.install import claude_code, codex, service, skill
+from abhimem.install import claude_code, codex, service
 
 
 def mend_hooks(home: str) -> None:
@@ -24,7 +24,7 @@ def mend_hooks(home: str) -> None:
         for file in renewed:
             file.save()
         for path in record.get("skills", {}):
-            skill.refresh(Path(path))
+            claude_code.refresh_skill(Path(path))
         # Afresh: the worker and the server may both be starting, or an uninstall under way.
         if record := files.read_json(paths.install_record(home)):
             record["hooks"] = service.program_stamp()

@@ -18,8 +18,7 @@ from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
 from abhimem.facts import browse, listing, render
-from abhimem.install import doctor
-from abhimem.jobs import status
+from abhimem.install import doctor, status
 from abhimem.projects import lookup
 from abhimem.server import page_lists
 from abhimem.server.page_base import Asked, Templates, number

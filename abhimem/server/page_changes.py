@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from starlette.responses import JSONResponse, Response
 
+from abhimem.briefing.news import quoted
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
-from abhimem.facts import tend
+from abhimem.core.records import Erased, FileEdit, Record
+from abhimem.facts import render, tend
 from abhimem.privacy import forget
+from abhimem.projects import projects
 from abhimem.server import page_base as base
 from abhimem.server.page_base import Asked, Templates
-from abhimem.show import actions
 
 _STEPS_KEPT = 200
 
@@ -35,7 +37,7 @@ class Changes:
         with self._lock:
             self._steps[token] = step
             self._steps = dict(list(self._steps.items())[-_STEPS_KEPT:])
-        message = actions.done(step.action, step.facts, step.files)
+        message = done(step.action, step.facts, step.files)
         return _answer(message, step.warnings, tend.in_use(context, step.touched), token)
 
     def undo(self, context: Context, asked: Asked) -> Response:
@@ -48,7 +50,7 @@ class Changes:
                 )
             warnings = tend.undo(context, step)
             del self._steps[token]
-        message = f"Undone: {actions.done(step.action, step.facts, [])}"
+        message = f"Undone: {done(step.action, step.facts, [])}"
         return _answer(message, warnings, tend.in_use(context, step.touched), None)
 
     def to_forget(self, context: Context, asked: Asked) -> Response:
@@ -58,7 +60,7 @@ class Changes:
     def _forget(self, context: Context, ids: list[int], *, give_back: bool) -> Response:
         erased = forget.records(context, ids, give_back=give_back)
         back = erased.given_back
-        message = actions.forgotten(erased)
+        message = forgotten(erased)
         return _answer(message, erased.warnings, [one.id for one in back], None)
 
 
@@ -68,3 +70,44 @@ def _answer(message: str, warnings: Sequence[str], show: list[int], step: str | 
     return JSONResponse(
         {"message": " ".join([message, *shown[:2], *more]), "show": show, "step": step}
     )
+
+
+# --- What the review page says that it has done.
+
+_CHARS, _MOST_NAMED = 60, 5
+_VERBS = {
+    "keep": "Kept",
+    "dismiss": "Dismissed",
+    "move": "Moved",
+    "restore": "Restored",
+    "share": "Shared",
+    "unshare": "Stopped sharing",
+    "pin": "Pinned",
+    "unpin": "Unpinned",
+    "edit": "Saved",
+    "guard-off": "Switched off the guard of",
+    "guard-on": "Switched on the guard of",
+    "keep-both": "Also kept",
+}
+
+
+def done(action: str, facts: Sequence[Record], files: Sequence[FileEdit]) -> str:
+    what = quoted(facts[0], _CHARS) if len(facts) == 1 else render.count(len(facts), "fact")
+    if action == "move" and facts:
+        what += f" to {projects.short_name(to) if (to := facts[0].project) else 'everywhere'}"
+    stop = "" if what.endswith('"') else "."
+    return " ".join([f"{_VERBS[action]} {what}{stop}", *map(render.shared, files)])
+
+
+def forgotten(erased: Erased) -> str:
+    parts, back = ["Forgotten."], erased.given_back
+    parts += [f"Back in its place: {_named(back)}."] if back else []
+    parts += (
+        [f"The same words still stand in {_named(erased.still_in)}."] if erased.still_in else []
+    )
+    return " ".join(parts)
+
+
+def _named(records: Sequence[Record]) -> str:
+    more = f" and {len(records) - _MOST_NAMED} more" if len(records) > _MOST_NAMED else ""
+    return ", ".join(f"{one.kind} #{one.id}" for one in records[:_MOST_NAMED]) + more

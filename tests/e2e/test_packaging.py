@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from abhimem.core import files, paths, processes
-from abhimem.install import claude_code, probe
+from abhimem.install import claude_code, service
 from tests.helpers import PNPM, ROOT, eventually, git, repository, say
 
 UV = Path(sys.executable).with_name("uv")
@@ -78,7 +78,7 @@ def test_the_hooks_outlive_a_change_of_python_and_tell_of_its_loss(
     def hook(event, **payload):
         settings = files.read_json(claude_code.settings_path())
         (command,) = claude_code.installed_commands(settings, event)
-        return probe.run_hook(command, {}, {"session_id": "s", "cwd": str(shop), **payload})
+        return service.run_hook(command, {}, {"session_id": "s", "cwd": str(shop), **payload})
 
     os.environ.update(ABHIMEM_EXTRACT_MODEL="none", ABHIMEM_EMBED_MODEL="none")
     shell(UV, "tool", "install", "--python", sys.executable, clone)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from abhimem.cli import base
-from abhimem.cli.base import ID, after_warning, as_json, dicts, opened, show
+from abhimem.cli.base import ID, after_warning, as_json, dicts, opened, show, warn
 
 if TYPE_CHECKING:
     from abhimem.core.records import Record
@@ -178,3 +178,116 @@ def share(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
 
 
 COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, undo, forget, share]
+
+
+# --- The command that changes where facts hold.
+
+
+@click.command()
+@click.argument("id", type=ID, required=False)
+@click.option("--from", "old", metavar="OLD", help="A project's name, or the folder that it had.")
+@base.project
+@click.option("--everywhere", is_flag=True, help="Make it hold in every project.")
+@as_json
+def move(
+    id: int | None, old: str | None, project: str | None, everywhere: bool, as_json: bool
+) -> None:
+    """Move a fact, or a project's whole memory.
+
+    With --from, all of OLD's facts and conversations go to the project, and any folder that OLD
+    still has is part of that project from then on.
+
+    \b
+    abhimem move 12 --everywhere
+    abhimem move --from ~/code/old-name --project ~/code/shop
+    """
+    if id is not None and old is None:
+        _move_fact(id, project, everywhere, as_json)
+    elif id is not None or not old:
+        raise click.UsageError("Give either a fact's ID, or --from OLD for a whole project.")
+    elif everywhere or not project:
+        raise click.UsageError("A whole project can only go to another one. Give --project DIR.")
+    else:
+        _move_project(old, project, as_json)
+
+
+def _move_fact(id: int, project: str | None, everywhere: bool, as_json: bool) -> None:
+    from abhimem.facts import change, render
+
+    if bool(project) == everywhere:
+        raise click.UsageError("Give either --project DIR or --everywhere.")
+    with opened() as context:
+        fact = after_warning(change.move(context, id, project or None))
+    show(as_json, fact.as_dict(), f"Moved {render.line(fact)}")
+
+
+def _move_project(old: str, new: str, as_json: bool) -> None:
+    from abhimem.projects import move_project
+
+    with opened() as context:
+        moved = after_warning(move_project.move(context, old, new))
+    text = (
+        f"Moved {moved.old} to {moved.project}. Facts: {moved.facts:,}, of which"
+        f" {moved.repeats:,} merged as repeats. Messages: {moved.messages:,}."
+    )
+    if not moved.facts and not moved.messages:
+        text = f"Nothing was left to move: {old} is part of {moved.project}."
+    show(as_json, moved._asdict(), text)
+
+
+MOVE_COMMANDS = [move]
+
+
+# --- The commands that list and set guards.
+
+
+@click.command()
+@base.project
+@as_json
+def guards(project: str | None, as_json: bool) -> None:
+    """List the rules here that stop a tool call."""
+    from abhimem.facts import browse, render
+
+    with opened() as context:
+        found = browse.guards_in(context, project or base.here())
+    lines = (f"{render.line(one.fact, 300)}\n  {render.guard(one)}" for one in found)
+    show(as_json, [one.as_dict() for one in found], "\n".join(lines))
+    if not context.settings.guards:
+        warn("None of them fires, since the setting `guards` is false.")
+    elif not found and not as_json:
+        warn("No fact here forbids a command or a path. `abhimem guard ID` gives one a guard.")
+
+
+@click.command()
+@click.argument("id", type=ID)
+@click.option("--command", "commands", metavar="WORDS", multiple=True, help='As "git push -f".')
+@click.option(
+    "--path", "paths", metavar="GLOB", multiple=True, help="Files that are not to be edited."
+)
+@click.option("--off", is_flag=True, help="Switch it off. The fact stays.")
+@click.option("--on", is_flag=True, help="Switch it on again.")
+@click.option("--strict", is_flag=True, help="Ask you each time, instead of stopping Claude once.")
+@as_json
+def guard(
+    id: int,
+    commands: tuple[str, ...],
+    paths: tuple[str, ...],
+    off: bool,
+    on: bool,
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Set what a fact's guard stops."""
+    from abhimem.facts import change, render
+
+    if off == bool(commands or paths or on or strict):
+        raise click.UsageError(
+            "Give --command WORDS, --path GLOB, --strict or --on, or else --off."
+        )
+    mode = "off" if off else "strict" if strict else "on"
+    with opened() as context:
+        found = after_warning(change.guard(context, id, mode, commands, paths))
+    show(as_json, found.as_dict(), f"{render.line(found.fact, 300)}\n  {render.guard(found)}")
+
+
+GUARD_COMMANDS = [guards, guard]

@@ -68,7 +68,7 @@ def status(as_json: bool) -> None:
     """Show counts, the backlog and what is failing."""
     from abhimem.facts import render
     from abhimem.install import upgrade
-    from abhimem.jobs.status import summary
+    from abhimem.install.status import summary
 
     with opened() as context:
         found = summary(context)
@@ -111,9 +111,9 @@ def ui(no_browser: bool, as_json: bool) -> None:
     import webbrowser
 
     from abhimem.core import config
-    from abhimem.install import probe
+    from abhimem.install import service
 
-    url = probe.sign_in_url(config.load())
+    url = service.sign_in_url(config.load())
     show(as_json, {"url": url}, url)
     if not no_browser:
         webbrowser.open(url)
