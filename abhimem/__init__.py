@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from abhimem.memory import Memory
 
 __all__ = ["AbhimemError", "Memory", "Record"]
-_MODULES = {"AbhimemError": "errors", "Memory": "memory", "Record": "records"}
+_MODULES = {"AbhimemError": "core.errors", "Memory": "memory", "Record": "core.records"}
 
 
 def __getattr__(name: str) -> object:

@@ -86,8 +86,8 @@ def test_only_what_was_typed_into_this_client_and_project_is_shown(offline, shop
 def test_a_sessions_last_words_get_their_turn_though_they_gave_no_suggestion(
     offline, shop, monkeypatch
 ):
-    monkeypatch.setattr("abhimem.jobs.learn._LEAST_FOR_A_LEAD", 0)
-    monkeypatch.setattr("abhimem.extract.candidates.FAINT", -99)
+    monkeypatch.setattr("abhimem.learn.learn._LEAST_FOR_A_LEAD", 0)
+    monkeypatch.setattr("abhimem.learn.candidates.FAINT", -99)
     offline.ingest(say(shop, "ok now open the zebrafish page"))
     assert not offline.list() + offline.list(suggested=True)
     assert "Said in another session: ok now open the zebrafish page" in prompt(shop)

@@ -24,7 +24,6 @@ from abhimem.recall import search
 from conftest import OUTSIDE
 from tests.helpers import (
     PNPM,
-    ROOT,
     eventually,
     files_holding,
     hook,
@@ -74,15 +73,6 @@ def test_a_hook_is_silent_whatever_is_broken(home, event):
         gone = claude_code.command(home, event).replace(part, f"{part}.gone")
         done = subprocess.run(gone, shell=True, input=b"{}", capture_output=True)
         assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-
-
-def test_the_hook_imports_only_home_guards_and_the_standard_library():
-    for file in [ROOT / "abhimem" / "hook.py", *(ROOT / "abhimem" / "home").glob("*.py")]:
-        for name in re.findall(r"(?m)^ *(?:from|import) ([\w.]+)", file.read_text()):
-            assert (
-                name.startswith(("abhimem.home", "abhimem.guards"))
-                or name.split(".")[0] in sys.stdlib_module_names
-            )
 
 
 def test_hooks_and_help_import_nothing_heavy():

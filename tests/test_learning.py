@@ -342,7 +342,7 @@ def test_the_backfill_waits_on_battery_and_live_sessions_go_first(
     queue.announce(paths.home(), live.stem, str(live), str(shop))
     queue.hand_over(paths.home())
     for on_battery, expected in ((True, ["pnpm"]), (False, ["pnpm", "Go", "Perl"])):
-        monkeypatch.setattr(catch_up, "is_in_use", lambda answer=on_battery: answer)
+        monkeypatch.setattr(catch_up, "is_on_battery", lambda answer=on_battery: answer)
         run_once = Run(memory._context, background=True)
         sources.queue_backfill(memory._context)
         catch_up.work_through(run_once)

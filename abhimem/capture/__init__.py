@@ -1,1 +1,5 @@
-"""Reading what was said: conversations from several tools, and notes. Sources are never written."""
+"""From a transcript to the archive. A source is only ever read.
+
+`sources` reads files and folders, `ingest` one of them, and `archive` holds the messages and
+actions.
+"""

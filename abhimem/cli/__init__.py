@@ -3,16 +3,7 @@
 from abhimem.cli import data_commands, fact_commands, search_commands, setup_commands
 from abhimem.cli.base import cli
 
-for _module in (
-    fact_commands,
-    fact_commands,
-    fact_commands,
-    search_commands,
-    data_commands,
-    setup_commands,
-):
-    for _command in _module.COMMANDS:
-        cli.add_command(_command)
+__all__ = ["cli", "data_commands", "fact_commands", "main", "search_commands", "setup_commands"]
 
 
 def main() -> None:

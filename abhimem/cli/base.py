@@ -21,6 +21,12 @@ CATEGORY_HELP = "preference, task, project, person or general."
 KIND = click.Choice(["fact", "message", "action", "all"])
 COUNT = click.IntRange(0, 1 << 30)
 BUDGET = click.IntRange(20, 1 << 30)
+GROUPS = {
+    "Every day": "ui recall remember undo forget list briefing sessions",
+    "One fact": "why keep dismiss restore edit pin move share guard guards",
+    "In and out": "ingest export import obsidian exclude fit",
+    "Setting up": "install doctor status demo serve work uninstall",
+}
 
 
 class _Id(click.ParamType[int]):
@@ -37,6 +43,17 @@ ID = _Id()
 
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in GROUPS.items():
+            lines = [(name, self.commands[name].get_short_help_str(200)) for name in names.split()]
+            with formatter.section(heading):
+                formatter.write_dl(lines)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in ("search", "find") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {cmd_name!r}. To search, run `abhimem recall WORDS`.")
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         from abhimem.core.errors import AbhimemError
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from abhimem.cli import base
-from abhimem.cli.base import as_json, conclude, opened, progress, show, warn
+from abhimem.cli.base import as_json, cli, conclude, opened, progress, show, warn
 from abhimem.core import files
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def _added(tally: Tally) -> str:
     return f"Added {count(tally.messages, 'message')} and {count(tally.facts, 'fact')}."
 
 
-@click.command()
+@cli.command()
 @click.argument("sources", metavar="[PATH]...", nargs=-1)
 @click.option("--no-extract", is_flag=True, help="Archive and embed, but learn no facts.")
 @as_json
@@ -39,7 +39,7 @@ def ingest(sources: tuple[str, ...], no_extract: bool, as_json: bool) -> None:
     conclude(as_json, tally, _added(tally))
 
 
-@click.command()
+@cli.command()
 @click.option("--reembed", is_flag=True, help="Make every vector again.")
 @as_json
 def work(reembed: bool, as_json: bool) -> None:
@@ -51,7 +51,7 @@ def work(reembed: bool, as_json: bool) -> None:
     conclude(as_json, tally, _added(tally))
 
 
-@click.command()
+@cli.command()
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
 @base.project
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
@@ -79,7 +79,7 @@ def export(file: str, project: str | None) -> None:
     warn(f"Wrote {file}. `abhimem forget` does not reach it.")
 
 
-@click.command("import")
+@cli.command("import")
 @click.argument("file")
 @click.option("--recover", is_flag=True, help="First set a damaged database aside.")
 @as_json
@@ -96,7 +96,7 @@ def import_(file: str, recover: bool, as_json: bool) -> None:
     conclude(as_json, tally, _added(tally))
 
 
-@click.group()
+@cli.group()
 def obsidian() -> None:
     """Exchange notes with an Obsidian vault."""
 
@@ -123,6 +123,3 @@ def take_in(as_json: bool) -> None:
     with opened() as context:
         tally, _ = obsidian_inbox.from_inbox(context)
         conclude(as_json, tally, render.imported(tally, obsidian.inbox_path(context.settings)))
-
-
-COMMANDS = [ingest, work, export, import_, obsidian]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from abhimem.cli import base
-from abhimem.cli.base import ID, after_warning, as_json, dicts, opened, show, warn
+from abhimem.cli.base import ID, after_warning, as_json, cli, dicts, opened, show, warn
 
 if TYPE_CHECKING:
     from abhimem.core.records import Record
@@ -24,7 +24,7 @@ def _change(verb: str, fact: Record) -> str:
     return f"{verb} {render.line(fact)}{retired}"
 
 
-@click.command()
+@cli.command()
 @click.argument("text")
 @click.option("--category", default="general", help=base.CATEGORY_HELP)
 @click.option("--source", default="manual", help="Where it comes from.")
@@ -40,7 +40,7 @@ def remember(text: str, category: str, source: str, project: str | None, as_json
     show(as_json, fact.as_dict(), render.outcome(fact))
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID)
 @as_json
 def why(id: int, as_json: bool) -> None:
@@ -53,7 +53,7 @@ def why(id: int, as_json: bool) -> None:
     show(as_json, found.as_dict(), provenance(found))
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID)
 @click.argument("text")
 @click.option("--category", help=base.CATEGORY_HELP)
@@ -66,7 +66,7 @@ def edit(id: int, text: str, category: str | None, as_json: bool) -> None:
         _changed(as_json, "Edited", after_warning(change.edit(context, id, text, category)))
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID)
 @click.option("--undo", is_flag=True, help="Unpin it.")
 @as_json
@@ -82,7 +82,7 @@ def pin(id: int, undo: bool, as_json: bool) -> None:
         )
 
 
-@click.command()
+@cli.command()
 @click.argument("ids", metavar="ID...", type=ID, nargs=-1, required=True)
 @click.option("--undo", is_flag=True, help="Make them suggestions again.")
 @as_json
@@ -96,7 +96,7 @@ def keep(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     show(as_json, dicts(facts), "\n".join(_change(verb, fact) for fact in facts))
 
 
-@click.command()
+@cli.command()
 @click.argument("ids", metavar="ID...", type=ID, nargs=-1, required=True)
 @as_json
 def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
@@ -111,7 +111,7 @@ def dismiss(ids: tuple[int, ...], as_json: bool) -> None:
     show(as_json, dicts(facts), "\n".join(lines))
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID)
 @click.option("--keep-both", is_flag=True, help="Leave the fact that replaced it live too.")
 @as_json
@@ -125,7 +125,7 @@ def restore(id: int, keep_both: bool, as_json: bool) -> None:
         )
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID, required=False)
 @as_json
 def undo(id: int | None, as_json: bool) -> None:
@@ -138,7 +138,7 @@ def undo(id: int | None, as_json: bool) -> None:
     show(as_json, fact.as_dict(), undone(fact))
 
 
-@click.command()
+@cli.command()
 @click.argument("ids", metavar="[ID]...", type=ID, nargs=-1)
 @click.option("--session", metavar="ID", help="A whole conversation, and its facts.")
 @base.project
@@ -162,7 +162,7 @@ def forget(ids: tuple[int, ...], session: str | None, project: str | None, as_js
     base.warn(*erased.warnings)
 
 
-@click.command()
+@cli.command()
 @click.argument("ids", metavar="ID...", type=ID, nargs=-1, required=True)
 @click.option("--undo", is_flag=True, help="Take their lines out again.")
 @as_json
@@ -177,13 +177,10 @@ def share(ids: tuple[int, ...], undo: bool, as_json: bool) -> None:
     show(as_json, found, "\n".join(map(render.shared, edits)))
 
 
-COMMANDS = [remember, why, edit, pin, keep, dismiss, restore, undo, forget, share]
-
-
 # --- The command that changes where facts hold.
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID, required=False)
 @click.option("--from", "old", metavar="OLD", help="A project's name, or the folder that it had.")
 @base.project
@@ -235,13 +232,10 @@ def _move_project(old: str, new: str, as_json: bool) -> None:
     show(as_json, moved._asdict(), text)
 
 
-MOVE_COMMANDS = [move]
-
-
 # --- The commands that list and set guards.
 
 
-@click.command()
+@cli.command()
 @base.project
 @as_json
 def guards(project: str | None, as_json: bool) -> None:
@@ -258,7 +252,7 @@ def guards(project: str | None, as_json: bool) -> None:
         warn("No fact here forbids a command or a path. `abhimem guard ID` gives one a guard.")
 
 
-@click.command()
+@cli.command()
 @click.argument("id", type=ID)
 @click.option("--command", "commands", metavar="WORDS", multiple=True, help='As "git push -f".')
 @click.option(
@@ -288,6 +282,3 @@ def guard(
     with opened() as context:
         found = after_warning(change.guard(context, id, mode, commands, paths))
     show(as_json, found.as_dict(), f"{render.line(found.fact, 300)}\n  {render.guard(found)}")
-
-
-GUARD_COMMANDS = [guards, guard]

@@ -8,10 +8,10 @@ from typing import BinaryIO
 import click
 
 from abhimem.cli import base
-from abhimem.cli.base import BUDGET, COUNT, KIND, as_json, dicts, opened, show, warn
+from abhimem.cli.base import BUDGET, COUNT, KIND, as_json, cli, dicts, opened, show, warn
 
 
-@click.command()
+@cli.command()
 @click.argument("query")
 @click.option("--limit", type=click.IntRange(1, 1 << 30), default=10, show_default=True)
 @click.option("--budget", type=BUDGET, help="The most tokens to print.")
@@ -53,7 +53,7 @@ def recall(
     warn(*hits.warnings)
 
 
-@click.command("list")
+@cli.command("list")
 @click.option("--category", help=base.CATEGORY_HELP)
 @click.option("--kind", type=KIND, default="fact", show_default=True)
 @click.option("--limit", type=COUNT, default=50, show_default=True, help="0 is everything.")
@@ -93,7 +93,7 @@ def list_(
         warn(f"There may be more: --offset {offset + limit}")
 
 
-@click.command()
+@cli.command()
 @base.project
 @as_json
 def briefing(project: str | None, as_json: bool) -> None:
@@ -107,7 +107,7 @@ def briefing(project: str | None, as_json: bool) -> None:
         warn("A new session here is given nothing.")
 
 
-@click.command()
+@cli.command()
 @click.argument("id", required=False)
 @click.option(
     "--limit", type=COUNT, help="0 is everything. By default 20 sessions, or all messages."
@@ -137,7 +137,7 @@ def sessions(
         warn("No conversations are archived.")
 
 
-@click.command()
+@cli.command()
 @click.argument("file", type=click.File("rb"), default="-")
 @click.option("--budget", type=BUDGET, required=True, help="The most tokens to print.")
 @click.option("--query", default="", help="Keep what answers this.")
@@ -154,6 +154,3 @@ def fit(file: BinaryIO, budget: int, query: str, as_json: bool) -> None:
         raise BadInput(f"The most that fit takes is {MAX_TEXT_CHARS:,} characters: split the file.")
     text = search.fit(outside.as_saved(data), budget, query)
     show(as_json, {"text": text}, text)
-
-
-COMMANDS = [recall, list_, briefing, sessions, fit]

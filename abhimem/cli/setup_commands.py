@@ -6,13 +6,13 @@ import sys
 
 import click
 
-from abhimem.cli.base import as_json, opened, progress, say, show, warn
+from abhimem.cli.base import as_json, cli, opened, progress, say, show, warn
 
 _PORT = click.option("--port", type=click.IntRange(1, 65535), help="The server's port.")
 _HOST = click.option("--host", help="The address that the server binds to.")
 
 
-@click.command()
+@cli.command()
 @click.option("--codex", is_flag=True, help="Also wire OpenAI's Codex CLI.")
 @click.option("--no-service", is_flag=True, help="Register the server, but don't start it.")
 @click.option("--no-pull", is_flag=True, help="Download no models.")
@@ -38,7 +38,7 @@ def install(
         raise SystemExit(1)
 
 
-@click.command()
+@cli.command()
 @click.option("--purge", is_flag=True, help="Also delete the memory, and this program.")
 def uninstall(purge: bool) -> None:
     """Remove what install added. The memory stays."""
@@ -47,7 +47,7 @@ def uninstall(purge: bool) -> None:
     removal.uninstall(say, purge=purge)
 
 
-@click.command()
+@cli.command()
 @as_json
 def doctor(as_json: bool) -> None:
     """Try each link, and say how to mend the broken ones."""
@@ -62,7 +62,7 @@ def doctor(as_json: bool) -> None:
         raise SystemExit(1)
 
 
-@click.command()
+@cli.command()
 @as_json
 def status(as_json: bool) -> None:
     """Show counts, the backlog and what is failing."""
@@ -81,7 +81,7 @@ def status(as_json: bool) -> None:
     show(as_json, found, "\n".join(f"{name + ':':14}{value}" for name, value in rows))
 
 
-@click.command()
+@cli.command()
 def demo() -> None:
     """Show the whole loop in a throwaway home."""
     from abhimem.install.demo import run
@@ -89,7 +89,7 @@ def demo() -> None:
     run(say)
 
 
-@click.command()
+@cli.command()
 @click.option("--stdio", is_flag=True, help="Speak MCP on standard input and output.")
 @_HOST
 @_PORT
@@ -103,7 +103,7 @@ def serve(stdio: bool, read_only: bool, **flags: object) -> None:
     app.serve(flags, stdio=stdio, read_only=read_only, announce=warn)
 
 
-@click.command()
+@cli.command()
 @click.option("--no-browser", is_flag=True, help="Only print the sign-in URL.")
 @as_json
 def ui(no_browser: bool, as_json: bool) -> None:
@@ -119,7 +119,7 @@ def ui(no_browser: bool, as_json: bool) -> None:
         webbrowser.open(url)
 
 
-@click.command()
+@cli.command()
 @click.argument("folder", metavar="DIR")
 @click.option("--undo", is_flag=True, help="Let it back in.")
 def exclude(folder: str, undo: bool) -> None:
@@ -131,6 +131,3 @@ def exclude(folder: str, undo: bool) -> None:
     else:
         path = exclude.add(folder)
         say(f"{path} is excluded. `abhimem forget --project DIR` erases what is stored of it.")
-
-
-COMMANDS = [install, uninstall, doctor, status, demo, serve, ui, exclude]

@@ -1,1 +1,4 @@
-"""TODO"""
+"""Is a later fact a repeat of an earlier one, a correction, or new? Pure functions.
+
+`rules` gives the verdict.
+"""

@@ -1,1 +1,4 @@
-"""Whether a tool call breaks a remembered rule. It runs in the hook, so it is kept light."""
+"""From a rule's words to a stopped call.
+
+`forbids` reads the rule, `guards` lists and publishes them, and the hook asks `verdict`.
+"""

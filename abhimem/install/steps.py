@@ -199,9 +199,8 @@ class Installer:
                 one.save()
             self.say(f"Codex: hooks in {wiring.hooks.path}, MCP server in {wiring.config.path}")
         if claude_code.is_foreign_skill(claude_code.skill_path()):
-            self.say(
-                f"Skill: not added, since {claude_code.skill_path()} is your own. Rename that to get ours."
-            )
+            theirs = claude_code.skill_path()
+            self.say(f"Skill: not added, since {theirs} is your own. Rename that to get ours.")
         else:
             claude_code.install_skill()
             self.say(f"Skill: in {claude_code.skill_path()}")

@@ -1,1 +1,1 @@
-"""TODO"""
+"""Other programs: export and import, Obsidian, and the chats of Codex and Unsloth Studio."""

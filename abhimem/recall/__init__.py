@@ -1,1 +1,4 @@
-"""Ranking facts and messages against a question, by words and by meaning."""
+"""Search, by words and by meaning.
+
+`search` answers a question, or a prompt unasked, and `answer` puts the hits within a budget.
+"""

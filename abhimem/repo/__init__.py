@@ -1,1 +1,4 @@
-"""What the person's repository says: of its packages, its branches and its files. It only reads."""
+"""What the person's repository says of its packages, branches and files. It only reads.
+
+`situate` places a new fact, and `ask_repo` follows merges and files that have gone.
+"""

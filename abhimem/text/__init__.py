@@ -1,1 +1,1 @@
-"""Pure functions over text."""
+"""Pure functions over text: words, dates, cues, cutting to a budget, and escaping."""

@@ -1,1 +1,0 @@
-"""The only calls to models."""

@@ -1,1 +1,0 @@
-"""Is a fact a repeat of a known one, a correction, or new?"""

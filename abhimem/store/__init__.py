@@ -1,1 +1,0 @@
-"""The only SQL. One SQLite file holds a whole memory."""
