@@ -4,15 +4,13 @@ from __future__ import annotations
 
 # Not `signal`: building its enums and `socket`'s would add a tenth to a hook's time.
 import _signal as signal  # type: ignore[import-not-found]
-import contextlib
-import json
 import os
-import re
 import sys
 
 from abhimem.briefing import briefing, handoff, notices
 from abhimem.capture import queue
-from abhimem.core import clients, failures, files, paths, processes, settings
+from abhimem.core import clients, files, paths, processes, settings
+from abhimem.core.light import from_json, re, suppress, to_json
 from abhimem.core.settings import BadSetting
 from abhimem.privacy import pauses
 from abhimem.projects import checkout, excluded, moves, projects
@@ -77,17 +75,18 @@ class Call:
             self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
         if self.event in HAND_OVERS:
             queue.hand_over(self.profile)
-            self.start("worker")
+            processes.start(self.profile, "worker")
             return ""
         return self.on_prompt(places) if self.event == "UserPromptSubmit" else self.brief(places)
 
     def look_around(self) -> Places:
         """The session's project, then any that have it as a submodule. None, if it is kept out."""
         if settings.is_disabled():
-            if not could(excluded.disable_session, self.settings, self.session):
+            if not succeeds(excluded.disable_session, self.settings, self.session):
                 self.warnings.append(_NOT_MARKED)
             if self.event in HAND_OVERS:
-                could(excluded.disable_forks, self.settings, self.payload.get("transcript_path"))
+                with suppress(OSError):
+                    excluded.disable_forks(self.settings, self.payload.get("transcript_path"))
             return []
         place = projects.identify(self.folder)
         if entry := excluded.entry_for(self.settings, place):
@@ -114,8 +113,9 @@ class Call:
 
     def note(self, folder: str, place: projects.Place) -> Checkout:
         at = checkout.at(folder)
-        could(checkout.note_place, self.profile, folder, place)
-        could(checkout.note, self.profile, folder, at)
+        with suppress(OSError):
+            checkout.note_place(self.profile, folder, place)
+            checkout.note(self.profile, folder, at)
         return at
 
     def announce(self, transcript: str) -> None:
@@ -125,50 +125,45 @@ class Call:
                 self.profile, self.session, transcript, self.folder, turn_ended=turn_ended
             )
         except OSError as error:
-            is_noted = could(queue.announce_without_space, self.profile, transcript)
+            is_noted = succeeds(queue.announce_without_space, self.profile, transcript)
             remedy = "This session is read once it can." if is_noted else _INGEST_LATER
             self.warnings.append(
                 f"abhimem can't write in {self.profile}: {error.strerror}. {remedy}"
             )
 
     def brief(self, places: Places) -> str:
-        scopes = self.shortlists(places)
-        lists = briefing.shortlist(self.profile, None), scopes
-        limit = self.settings.briefing_limit
-        stated = self.stated([lists[0], *(found for found, _ in scopes)], places[0][1])
-        if self.event == "SubagentStart":
-            return briefing.compose(*lists, limit, standing_only=True, stated=stated)[0]
-        if failing := failures.to_tell(self.profile):
-            self.warnings.append(f"{failing}. Run `abhimem doctor`.")
-        given = queue.Given(
-            self.profile, self.session, afresh=self.payload.get("source") != "resume"
+        scopes, is_subagent = self.shortlists(places), self.event == "SubagentStart"
+        source = briefing.SUBAGENT if is_subagent else self.payload.get("source", "")
+        given = queue.Given(self.profile, self.session, afresh=source != "resume")
+        told = briefing.Briefing(
+            self.settings,
+            briefing.shortlist(self.profile, None),
+            scopes,
+            handoff.candidates(self.profile, self.project(places[0][0])),
+            lambda: self.client.instructions(places[0][1], of_subagent=is_subagent),
+            session=self.session,
+            source=source,
+            skip=given.ids,
         )
-        work, whose = self.handoff(*places[0])
-        text, ids = briefing.compose(
-            *lists, limit, failing, skip=given.ids, stated=stated, handoff=work
-        )
-        given.stated, given.folder = stated, self.folder
-        given.ids, given.briefed = given.ids + ids, given.briefed + ids
-        given.handoff = whose or given.handoff
-        could(given.save)
+        if is_subagent:
+            return told.text
+        if told.failing:
+            self.warnings.append(f"{told.failing}. Run `abhimem doctor`.")
+        given.stated, given.folder = told.stated, self.folder
+        given.ids, given.briefed = given.ids + told.ids, given.briefed + told.ids
+        given.handoff = told.handoff or given.handoff
+        with suppress(OSError):
+            given.save()
         self.greet_server()
         if self.settings.notices and self.payload.get("source") != "compact":
-            with contextlib.suppress(OSError):
+            with suppress(OSError):
                 self.notice = notices.suggestions(
                     self.profile, scopes[0][0], self.audience, self.client.tidy
                 )
         if any(one["branches"] for found, _ in scopes for one in found.get("limits", ())):
-            could(self.start, "worker")  # a merge that it finds can still reach the first prompt
-        return text
-
-    def stated(self, shortlists: list[dict[str, Any]], at: Checkout) -> list[int]:
-        """The facts that this session gets from its instruction files anyway."""
-        from abhimem.instructions import instructions
-
-        is_subagent = self.event == "SubagentStart"
-        return instructions.facts_stated(
-            shortlists, lambda: self.client.instructions(at, of_subagent=is_subagent)
-        )
+            with suppress(OSError):  # a merge that it finds can still reach the first prompt
+                processes.start(self.profile, "worker")
+        return told.text
 
     def shortlists(self, places: Places) -> list[tuple[dict[str, Any], Checkout]]:
         known, found = self.known_folders(), []
@@ -182,13 +177,8 @@ class Call:
                     found.append((shortlist, Checkout("")))
         return found
 
-    def handoff(self, place: projects.Place, at: Checkout) -> tuple[str, str]:
-        if not self.settings.handoff:
-            return "", ""
-        project, _ = moves.locate(place, self.known_folders())
-        found = files.read_json(handoff.file(self.profile, project))
-        entries = found["entries"] if found.get("project") == project else []
-        return handoff.section(entries, at.branch, self.session, self.payload.get("source", ""))
+    def project(self, place: projects.Place) -> str:
+        return moves.locate(place, self.known_folders())[0]
 
     def known_folders(self) -> dict[str, Any]:
         self.known = self.known or files.read_json(paths.known_folders(self.profile))
@@ -212,24 +202,19 @@ class Call:
         """Have it load the embedder before the first prompt, which states the task."""
         service = processes.service(self.settings)
         if service == "detached":
-            could(self.start, "server")  # Claude Code tries to connect for some seconds
-        if not could(processes.post_to_server, self.settings, "/hook/session") and service not in (
-            None,
-            "detached",
-        ):
+            with suppress(OSError):  # Claude Code tries to connect for some seconds
+                processes.start(self.profile, "server")
+        is_up = succeeds(processes.post_to_server, self.settings, "/hook/session")
+        if not is_up and service not in (None, "detached"):
             self.warnings.append(_SERVER_DOWN.format(self.client.reconnect))
 
     def headers(self) -> dict[str, str]:
         # Codex connects only once, and before any hook has run.
         if isinstance(self.client, clients.Codex):
             signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_SERVER + 1)
-            could(processes.wait_for_the_server, self.settings, _SECONDS_FOR_THE_SERVER)
+            with suppress(OSError):
+                processes.wait_for_the_server(self.settings, _SECONDS_FOR_THE_SERVER)
         return self.client.headers(self.settings.bearer())
-
-    def start(self, name: str) -> None:
-        from abhimem.core import processes
-
-        processes.start(self.profile, name)
 
     def on_prompt(self, places: Places) -> str:
         prompt, context = self.payload["prompt"].strip(), ""
@@ -247,8 +232,8 @@ class Call:
                 is_refused = isinstance(error, ConnectionRefusedError)
                 is_served = not (is_refused and processes.service(self.settings))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as told must also be printed
-        with contextlib.suppress(OSError):
-            names = [moves.locate(place, self.known_folders())[0] for place, _ in places]
+        with suppress(OSError):
+            names = [self.project(place) for place, _ in places]
             lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
             if self.settings.notices:
                 self.notice = notices.news(
@@ -284,11 +269,9 @@ class Call:
             return f"abhimem has done this, and has told the user: {self.notice}"
         if not re.fullmatch(_DONE_BY_THE_HOOK, arguments, re.IGNORECASE | re.DOTALL):
             return ""
-        from abhimem.core import processes
-
         signal.setitimer(signal.ITIMER_REAL, _SECONDS_FOR_THE_COMMAND)
-        request = json.dumps([self.folder, self.session, arguments or "show"])
-        reply = json.loads(processes.output_of("slash", request.encode()))
+        request = to_json([self.folder, self.session, arguments or "show"])
+        reply = from_json(processes.output_of("slash", request.encode()))
         self.notice = reply["person"]
         return str(reply["model"])
 
@@ -299,19 +282,20 @@ class Call:
         request["session"] = self.session
         request["profile"] = os.path.relpath(self.profile, self.settings.home)
         connection = processes.post_to_server(
-            self.settings, "/hook/prompt", json.dumps(request).encode()
+            self.settings, "/hook/prompt", to_json(request).encode()
         )
         left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
-        found = json.loads(processes.servers_reply(connection, max(0, left)))
+        found = from_json(processes.servers_reply(connection, max(0, left)))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
         if found["ids"]:
             given.ids += found["ids"]
-            could(given.save)
+            with suppress(OSError):
+                given.save()
         return str(found["context"])
 
 
-def could(action: Callable[..., object], *arguments: object) -> bool:
-    """A full disk or an absent server must not cost a session its briefing."""
+def succeeds(action: Callable[..., object], *arguments: object) -> bool:
+    """False on a full disk, or with no server. Neither may cost a session its briefing."""
     try:
         action(*arguments)
     except OSError:
@@ -330,7 +314,7 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
         # Before all that could fail: a tool that is told no folder reads every project.
         if not str(payload.get("tool_name")).endswith("__fit_context"):
             specific = clients.calling(payload).with_caller()
-            with contextlib.suppress(Exception):
+            with suppress(Exception):
                 call = Call(event, payload)
                 if folder := call.excluded_folder():
                     specific["updatedInput"]["cwd"] = folder  # where the tool refuses
@@ -352,11 +336,11 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
 
 def read_payload(data: bytes) -> dict[str, Any]:
     try:
-        return dict(json.loads(data))
+        return dict(from_json(data))
     except ValueError:
         # The client may hang up on a long payload once the shell has returned. These come first.
         pairs = re.findall(rb'"(?:session_id|transcript_path|cwd)": ?"(?:[^"\\]|\\.)*"', data)
-        return dict(json.loads(b"{" + b",".join(pairs[:3]) + b"}"))
+        return dict(from_json(b"{" + b",".join(pairs[:3]) + b"}"))
 
 
 def main(event: str, payload: bytes | None = None) -> None:
@@ -366,9 +350,9 @@ def main(event: str, payload: bytes | None = None) -> None:
         if event in HAND_OVERS and os.getpgrp() != os.getpid():
             os.setsid()
         if event == "headers":
-            print(json.dumps(Call(event, {}).headers()))
+            print(to_json(Call(event, {}).headers()))
         elif found := answer(event, read_payload(payload or sys.stdin.buffer.read())):
-            print(json.dumps(found))
+            print(to_json(found))
         sys.stdout.flush()
     finally:
         os._exit(0)  # whatever went wrong, the client must not hear of it

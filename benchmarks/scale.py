@@ -201,6 +201,19 @@ def changes(scale: float, ollama: FakeOllama) -> None:
     del os.environ["ABHIMEM_EMBED_MODEL"]
 
 
+def imports(scale: float, _: FakeOllama) -> None:
+    """Each into a memory that already holds as many."""
+    took = []
+    for share in (scale / 10, scale):
+        with common.new_memory(**common.NO_MODELS) as memory:
+            command(memory, "import", export(share, 0, messages=False))
+            more, started = export(share, 1, messages=False), time.perf_counter()
+            command(memory, "import", more)
+            took.append(time.perf_counter() - started)
+    tenth, whole = took
+    print(f"Import {int(FACTS * scale):,} facts: {whole:.1f} s, {whole / tenth:.1f} x a tenth")
+
+
 def backlog(scale: float, ollama: FakeOllama) -> None:
     costs = []
     for count in (int(2000 * scale), int(20_000 * scale)):
@@ -243,7 +256,7 @@ def paste(scale: float, _: FakeOllama) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (changes, backlog, paste)}
+    parts = {part.__name__: part for part in (changes, imports, backlog, paste)}
     parser = common.arguments(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     options = parser.parse_args()

@@ -45,8 +45,8 @@ def test_no_two_files_share_a_name():
 @pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "PreToolUse"])
 def test_a_hook_loads_only_the_light_parts_of_the_standard_library(offline, shop, event):
     offline.remember(PNPM, project=shop)
-    payload = {"session_id": "s", "cwd": str(shop), "prompt": "Hello", "tool_name": "Edit"}
-    payload["tool_input"] = {"file_path": str(shop / "a")}
+    payload = {"session_id": "s", "cwd": str(shop), "prompt": "Hello", "tool_name": "Bash"}
+    payload["tool_input"] = {"command": "echo npm"}
     command = [sys.executable, "-IS", "-c", TELLS_ITS_MODULES, ROOT, event]
     done = subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True)
     loaded = set(done.stderr.split())
@@ -55,9 +55,11 @@ def test_a_hook_loads_only_the_light_parts_of_the_standard_library(offline, shop
     assert packages <= {
         "abhimem",
         "__main__",
+        "tree_sitter",
+        "tree_sitter_bash",
         *sys.stdlib_module_names,
     }
-    assert not loaded & {"typing", "dataclasses", "pathlib", "abhimem.core.records"}
+    assert not loaded & {"re", "json", "contextlib", "typing", "pathlib", "abhimem.core.records"}
 
 
 def test_the_help_has_every_command_in_a_group_and_points_to_recall():

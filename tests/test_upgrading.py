@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -155,17 +154,6 @@ def test_its_commands_are_rewritten_by_the_worker_or_the_server(first_release, n
     processes.start(paths.home(), name)
     eventually(lambda: commands() == first_release)
     assert upgrade.missing_program() is None
-
-
-def test_its_hook_for_our_tools_comes_to_cover_the_guarded_ones(first_release):
-    file = claude_code.settings_path()
-    data = files.read_json(file)
-    data["hooks"]["PreToolUse"][0]["matcher"] = "mcp__abhimem__.*"
-    files.write_json(file, data)
-    upgrade.mend_hooks(paths.home())
-    matcher = files.read_json(file)["hooks"]["PreToolUse"][0]["matcher"]
-    tools = ["mcp__abhimem__recall", "Bash", "Write", "TodoWrite", "mcp__other__recall"]
-    assert [tool for tool in tools if re.search(matcher, tool)] == tools[:3]
 
 
 def test_rewriting_keeps_all_that_the_user_changed(first_release):

@@ -1,11 +1,11 @@
-"""Which earlier work a session is told of. `jobs/handoff.py` leaves the candidates in a file."""
+"""Which earlier work a session is told of. `recent_work` leaves the candidates in a file."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from abhimem.core import paths
+from abhimem.core import files, paths
 from abhimem.projects import projects
 
 TYPE_CHECKING = False
@@ -19,6 +19,11 @@ HEADING, OWN_HEADING = "## Where the last work stopped\n", "## This session so f
 
 def file(profile: paths.AnyPath, project: str) -> str:
     return os.path.join(profile, "handoffs", f"{projects.folder_name(project)}.json")
+
+
+def candidates(profile: paths.AnyPath, project: str) -> list[dict[str, Any]]:
+    found = files.read_json(file(profile, project))
+    return list(found["entries"]) if found.get("project") == project else []
 
 
 def last_work(

@@ -89,7 +89,7 @@ class Given:
 
 def prune(profile: paths.AnyPath, before: float) -> None:
     """Drop the files on old sessions, all of which had been read at the time `before`."""
-    for kind in ("sessions", "missed", "given", "denied", "scripts", "folders", "checkouts"):
+    for kind in "sessions missed given denied scripts folders checkouts instructions".split():
         for entry in _newest_first(paths.spool(profile, kind))[SESSIONS_KEPT:]:
             if files.modified(entry) < before:
                 files.remove(entry)

@@ -74,8 +74,7 @@ def export(file: str, project: str | None) -> None:
             return
         if not os.path.isdir(os.path.dirname(file) or "."):
             raise click.ClickException(f"There is no folder for {file}. Make it first.")
-        with files.replacing(file, durable=True) as draft:  # a failure keeps the last export
-            draft.writelines(line.encode() for line in lines)
+        files.replace(file, map(str.encode, lines), durable=True)  # a failure keeps the last one
     warn(f"Wrote {file}. `abhimem forget` does not reach it.")
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 
 from abhimem.core import files, paths
+from abhimem.core.light import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

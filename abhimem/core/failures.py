@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 
 from abhimem.capture import queue
 from abhimem.core import files, paths
+from abhimem.core.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def report(profile: paths.AnyPath, job: str, message: str, *, back_off: bool = F
         "count": count,
         "retry_at": now + pause,
     }
-    with contextlib.suppress(OSError):  # the failure may be a full disk
+    with suppress(OSError):  # the failure may be a full disk
         files.write_json(paths.spool(profile, _CURRENT), failing)
         note_error(profile, message)
 
@@ -44,7 +44,7 @@ def report(profile: paths.AnyPath, job: str, message: str, *, back_off: bool = F
 def resolve(profile: paths.AnyPath, job: str) -> None:
     failing = current(profile)
     if failing.pop(job, None):
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             files.write_json(paths.spool(profile, _CURRENT), failing)
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import fcntl
-import json
 import os
+
+from abhimem.core.light import from_json, suppress, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any, BinaryIO
+    from collections.abc import Iterable
+    from typing import Any
 
     from abhimem.core.paths import AnyPath
 
@@ -25,15 +25,13 @@ def make_private_folder(path: AnyPath) -> None:
 def write(path: AnyPath, content: str | bytes, *, durable: bool = False) -> None:
     """Replace a file, unless it already holds just this."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    with contextlib.suppress(FileNotFoundError), open(path, "rb") as old:
+    with suppress(FileNotFoundError), open(path, "rb") as old:
         if old.read() == data:
             return
-    with replacing(path, durable=durable) as new:
-        new.write(data)
+    replace(path, [data], durable=durable)
 
 
-@contextlib.contextmanager
-def replacing(path: AnyPath, *, durable: bool) -> Iterator[BinaryIO]:
+def replace(path: AnyPath, pieces: Iterable[bytes], *, durable: bool) -> None:
     """Write a file atomically, through symlinks and keeping its mode."""
     path = os.path.realpath(path)
     folder, name = os.path.split(path)
@@ -43,11 +41,11 @@ def replacing(path: AnyPath, *, durable: bool) -> Iterator[BinaryIO]:
     draft = os.path.join(folder, f".{name}.tmp")
     guard = os.open(folder, os.O_RDONLY)
     try:
-        with contextlib.suppress(OSError):  # some network disks can't lock a folder
+        with suppress(OSError):  # some network disks can't lock a folder
             fcntl.flock(guard, fcntl.LOCK_EX)
         remove(draft)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as new:
-            yield new
+            new.writelines(pieces)
             new.flush()
             os.fchmod(new.fileno(), mode)
             if durable:
@@ -67,7 +65,7 @@ def touch(path: AnyPath) -> None:
 
 
 def remove(path: AnyPath) -> None:
-    with contextlib.suppress(FileNotFoundError):
+    with suppress(FileNotFoundError):
         os.unlink(path)
 
 
@@ -75,14 +73,14 @@ def read_json(path: AnyPath) -> dict[str, Any]:
     """One of our own small state files. A missing or broken one is empty."""
     try:
         with open(path, "rb") as file:
-            found = json.load(file)
+            found = from_json(file.read())
     except (OSError, ValueError):
         return {}
     return found if isinstance(found, dict) else {}
 
 
 def write_json(path: AnyPath, value: object) -> None:
-    write(path, json.dumps(value, default=str))
+    write(path, to_json(value))
 
 
 def read_token(folder: AnyPath) -> str:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import _socket  # not `socket`, which is slow to import
-import contextlib
 import fcntl
-import functools
 import os
 import sys
 import time
 
 from abhimem.core import files, paths
+from abhimem.core.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from typing import BinaryIO
 
     from abhimem.core.settings import Settings
 
+# For numpy, before it is imported. Our arrays are small, so more threads would only spin.
+ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 _children: list[int] = []
 
 
@@ -34,14 +35,11 @@ def lock(profile: paths.AnyPath, name: str, *, wait: bool = False) -> int | None
     return descriptor
 
 
-@contextlib.contextmanager
-def locked(profile: paths.AnyPath, name: str) -> Iterator[None]:
+def locked(profile: paths.AnyPath, name: str) -> BinaryIO:
+    """Waits for the lock, which is held until the file is closed."""
     descriptor = lock(profile, name, wait=True)
     assert descriptor is not None
-    try:
-        yield
-    finally:
-        os.close(descriptor)
+    return open(descriptor, "rb")
 
 
 def holder(profile: paths.AnyPath, name: str) -> int | None:
@@ -65,17 +63,13 @@ def start(profile: paths.AnyPath, name: str, environment: dict[str, str] | None 
         return
     try:
         os.set_inheritable(descriptor, True)
-        spawn = functools.partial(
-            os.posix_spawn,
-            sys.executable,
-            [*python_command(f"abhimem.{name}"), str(descriptor), os.fspath(profile)],
-            {**os.environ, **(environment or {})},
-            file_actions=[(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
-        )
+        command = [*python_command(f"abhimem.{name}"), str(descriptor), os.fspath(profile)]
+        given = sys.executable, command, {**os.environ, **ONE_CORE, **(environment or {})}
+        silenced = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
         try:
-            child = spawn(setsid=True)
+            child = os.posix_spawn(*given, file_actions=silenced, setsid=True)
         except NotImplementedError:  # a Python built for an old glibc, such as conda's
-            child = spawn(setpgroup=0)
+            child = os.posix_spawn(*given, file_actions=silenced, setpgroup=0)
         os.write(descriptor, str(child).encode())
         _children.append(child)
     finally:
@@ -97,7 +91,7 @@ def python_command(module: str) -> list[str]:
 def reap() -> None:
     """Collect the workers that this process started and that have ended."""
     for child in list(_children):
-        with contextlib.suppress(ChildProcessError):
+        with suppress(ChildProcessError):
             if not os.waitpid(child, os.WNOHANG)[0]:
                 continue
         _children.remove(child)

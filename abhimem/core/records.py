@@ -339,16 +339,6 @@ class FileEdit:
 
 
 @dataclass(frozen=True)
-class Briefing:
-    """What a new session would be given."""
-
-    text: str
-    ids: list[int]
-    stated: list[int]  # left out, since its instruction files say the same
-    is_off: bool = False
-
-
-@dataclass(frozen=True)
 class Told:
     """What a session was given."""
 

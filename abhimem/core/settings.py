@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import re
 
 from abhimem.core import files, paths
+from abhimem.core.light import re, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -146,7 +145,7 @@ def read_file(root: paths.AnyPath, *, keep: bool = False) -> dict[str, Any]:
             ' line, as key = "text", key = 123 or key = true.'
         ) from None
     if keep:
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             files.write_json(_parsed_copy(root), {"text": text, "keys": keys})
     return keys
 

@@ -4,14 +4,14 @@ import dataclasses
 import os
 from collections.abc import Collection
 from datetime import date, timedelta
+from functools import partial
 
 from abhimem.briefing import briefing, handoff, publish, recent_work
 from abhimem.capture import archive, queue
-from abhimem.core import checks, failures, paths, rows
+from abhimem.core import checks, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.records import (
-    Briefing,
     Filter,
     Guard,
     Provenance,
@@ -102,25 +102,24 @@ def guards_in(context: Context, project: "paths.AnyPath | None") -> list[Guard]:
 
 def session_briefing(context: Context, project: "paths.AnyPath | None") -> str:
     """Exactly what a new session in that folder is given."""
-    return briefed(context, project).text
+    found = briefed(context, project)
+    return found.text if found else ""
 
 
-def briefed(context: Context, project: "paths.AnyPath | None") -> Briefing:
+def briefed(context: Context, project: "paths.AnyPath | None") -> briefing.Briefing | None:
+    """From the database, since the files may be behind. None if abhimem is off there."""
     here, db = scopes.of(context, project), context.db
     if project and lookup.is_project_off(context, project):
-        return Briefing("", [], [], is_off=True)
+        return None
+    # A project's name stands for its checkout, wherever that is, and on whatever branch.
+    here = [(name, at if at.top else scopes.on_disk(context, name) or at) for name, at in here]
     with db.reading():
         everywhere = publish.shortlist(db, None)
-        work = recent_work.entries(context, here[0][0]) if here and context.settings.handoff else []
+        work = recent_work.entries(context, here[0][0]) if here else []
         own = [(publish.shortlist(db, name), at) for name, at in here]
-    # A project's name stands for its checkout, wherever that is.
-    at = here and (here[0][1] if here[0][1].top else scopes.on_disk(context, here[0][0]))
-    lists = [everywhere, *(found for found, _ in own)]
-    stated = other_memories.facts_stated(lists, at or Checkout(os.sep))
-    told = handoff.section(work, here[0][1].branch)[0] if work else ""
-    limit, failing = context.settings.briefing_limit, failures.to_tell(context.profile)
-    text, ids = briefing.compose(everywhere, own, limit, failing, stated=stated, handoff=told)
-    return Briefing(text, ids, stated)
+    at = here[0][1] if here and here[0][1].top else Checkout(os.sep)
+    load = partial(other_memories.loaded_at, at)
+    return briefing.Briefing(context.settings, everywhere, own, work, load)
 
 
 def told(context: Context, session: str) -> Told:

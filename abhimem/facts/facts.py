@@ -305,6 +305,10 @@ def sharing_words(db: Database, terms: Iterable[str], project: str | None, count
     return found
 
 
+def all_texts(db: Database) -> list[tuple[int, str, str | None]]:
+    return db.rows("SELECT id, text, project FROM records WHERE kind = 'fact'")
+
+
 def with_text(db: Database, text: str) -> list[int]:
     return db.column(f"SELECT id FROM records INDEXED BY facts_by_text WHERE {_SAME_TEXT}", text)
 

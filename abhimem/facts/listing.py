@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from abhimem.briefing import briefing, handoff, publish
-from abhimem.core import failures, files, rows
+from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.records import Filter, Record
 from abhimem.facts import browse, endings
@@ -93,23 +93,22 @@ def briefing_standing(
     context: Context, facts: Sequence[Record], project: str | None
 ) -> dict[int, Standing]:
     """For each live fact, where it holds. One for everywhere: in `project`, or in each."""
-    profile, settings = context.profile, context.settings
-    everywhere, failing = briefing.shortlist(profile, None), failures.to_tell(profile)
+    profile, everywhere = context.profile, briefing.shortlist(context.profile, None)
 
     @cache
     def session(name: str | None, folder: str, branch: str) -> dict[int, Standing] | None:
         if name and lookup.is_project_off(context, name):
             return None
         own, disk = briefing.shortlist(profile, name), name and scopes.on_disk(context, name)
-        at = Checkout(disk.top if disk else os.sep, folder, branch)
-        stated = other_memories.facts_stated([everywhere, own], at)
-        work = files.read_json(handoff.file(profile, name)) if name and settings.handoff else {}
-        told = handoff.section(work.get("entries", []), branch)[0]
-        lists = everywhere, [(own, at)] if name else []
-        _, ids = briefing.compose(
-            *lists, settings.briefing_limit, failing, stated=stated, handoff=told
+        at = (
+            Checkout(disk.top, folder, branch or disk.branch)
+            if disk
+            else Checkout(os.sep, folder, branch)
         )
-        return {**dict.fromkeys(ids, "briefed"), **dict.fromkeys(stated, "stated")}
+        scope, work = ([(own, at)], handoff.candidates(profile, name)) if name else ([], [])
+        load = partial(other_memories.loaded_at, at)
+        told = briefing.Briefing(context.settings, everywhere, scope, work, load)
+        return {**dict.fromkeys(told.ids, "briefed"), **dict.fromkeys(told.stated, "stated")}
 
     projects = [project] if project else [None, *lookup.all_projects(context)[:_MOST_PROJECTS]]
 

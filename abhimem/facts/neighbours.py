@@ -1,6 +1,9 @@
 """The known facts that a fact may bear on, and how it stands to each."""
 
+import heapq
+import itertools
 import re
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from abhimem.compare.claims import alternatives_to, parse
@@ -16,6 +19,7 @@ from abhimem.text import words
 from abhimem.text.cues import cue, is_standing_rule
 
 _NEIGHBOURS = 12  # from each way of searching
+_FROM_THE_INDEX, _LEAST_SHARE, _ANY_PROJECT = 3, 0.4, "*"
 
 
 class Neighbour(NamedTuple):
@@ -25,12 +29,44 @@ class Neighbour(NamedTuple):
     rule: str  # the name of the rule that gave the relation
 
 
-def find(db: Database, settings: Settings, fact: Record, just_said: bool) -> list[Neighbour]:
-    near = facts.sharing_words(db, words.terms(fact.text), fact.project, _NEIGHBOURS)
-    # "We moved to MySQL" shares no word with what it corrects.
-    alternatives = alternatives_to(parse(fact.text).content)
-    near += facts.sharing_words(db, alternatives, fact.project, _NEIGHBOURS)
-    near += facts.with_text(db, fact.text)
+class WordIndex:
+    """The facts that are here before an import, which brings too many to search for each."""
+
+    def __init__(self, db: Database) -> None:
+        self._holders: dict[tuple[str | None, str], list[int]] = defaultdict(list)
+        self._sizes: dict[int, int] = {}
+        for number, text, project in facts.all_texts(db):
+            stems = words.stems(text)
+            self._sizes[number] = len(stems)
+            for key in itertools.product((project, _ANY_PROJECT), stems):
+                self._holders[key].append(number)
+
+    def near(self, fact: Record) -> list[int]:
+        """The few in its reach that share much of its words, or name a rival tool."""
+        stems = words.stems(fact.text)
+        shared = self._holding(fact.project, stems)
+        rivals = self._holding(fact.project, words.stems(" ".join(_rivals(fact))))
+        best = [number for number, _ in shared.most_common(_FROM_THE_INDEX)]
+        best = [n for n in best if shared[n] >= _LEAST_SHARE * min(len(stems), self._sizes[n])]
+        return best + heapq.nlargest(_FROM_THE_INDEX, rivals, key=shared.__getitem__)
+
+    def _holding(self, project: str | None, stems: set[str]) -> Counter[int]:
+        keys = itertools.product((project, None) if project else (_ANY_PROJECT,), stems)
+        return Counter(number for key in keys for number in self._holders.get(key, ()))
+
+
+def _rivals(fact: Record) -> list[str]:
+    """A fact such as "We moved to MySQL" shares no word with what it corrects."""
+    return list(alternatives_to(parse(fact.text).content))
+
+
+def find(
+    db: Database, settings: Settings, fact: Record, just_said: bool, among: list[int] | None = None
+) -> list[Neighbour]:
+    """`among` stands in for the search by words."""
+    near = facts.with_text(db, fact.text) + (among or [])
+    for terms in (words.terms(fact.text), _rivals(fact)) if among is None else ():
+        near += facts.sharing_words(db, terms, fact.project, _NEIGHBOURS)
     cosines: dict[int, float] = {}
     if vectors.space(db)[0] == settings.embed_model and (own := vectors.load(db, [fact.id]))[0]:
         # Other projects' facts matter only to one that holds everywhere, or may come to.

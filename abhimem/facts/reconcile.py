@@ -25,7 +25,7 @@ from abhimem.core.records import (
 )
 from abhimem.core.settings import Settings
 from abhimem.facts import doubts, facts, history, mentions, neighbours, retire
-from abhimem.facts.neighbours import Neighbour, can_meet, is_later
+from abhimem.facts.neighbours import Neighbour, WordIndex, can_meet, is_later
 from abhimem.learn import again, classifier, features, prose, scope
 from abhimem.privacy import tombstones
 from abhimem.text import words
@@ -111,6 +111,7 @@ def compare_with_known(
     just_said: bool = False,
     by_hand: bool = False,
     besides: int | None = None,
+    among: list[int] | None = None,
 ) -> Record:
     """Compare a stored fact with its neighbours, and merge, replace or link as follows.
 
@@ -119,7 +120,8 @@ def compare_with_known(
     (fact,) = rows.get(db, [number])
     facts.mark_settled(db, number)
     places = {fact.project, *facts.said_in(db, number)}
-    near = [one for one in neighbours.find(db, settings, fact, just_said) if one.fact.id != besides]
+    near = neighbours.find(db, settings, fact, just_said, among)
+    near = [one for one in near if one.fact.id != besides]
     may_go = not fact.changed_by_hand and not history.has_reviewers(db, number)
     if may_go and fact.status in _CURRENT:
         if twin := _twin(db, fact, near, just_said):
@@ -152,19 +154,20 @@ def compare_with_known(
     return dataclasses.replace(fact, outcome=outcome, others=rows.get(db, replaced))
 
 
-def compare_waiting(db: Database, settings: Settings, *, embedded: bool = True) -> int:
-    """Compare the facts that were stored without a vector, now that they have one.
-
-    Returns how many turned out to be repeats.
-    """
+def compare_waiting(
+    db: Database, settings: Settings, *, embedded: bool = True, index: WordIndex | None = None
+) -> int:
+    """Compare the facts that were stored without a vector. Returns how many are repeats."""
     repeats = 0
-    for number in reversed(facts.unsettled(db, embedded=embedded)):
-        with db.writing():
-            if not rows.get(db, [number]):
-                continue  # it was merged into another meanwhile
-            stands_as = compare_with_known(db, settings, number)
-            if stands_as.id != number:
-                repeats += 1
+
+    def compare(number: int) -> None:
+        nonlocal repeats
+        for fact in rows.get(db, [number]):  # unless it was merged into another meanwhile
+            among = index.near(fact) if index else None
+            if among != [] or len(facts.with_text(db, fact.text)) > 1:
+                repeats += compare_with_known(db, settings, number, among=among).id != number
+
+    db.in_turns(compare, reversed(facts.unsettled(db, embedded=embedded)))
     return repeats
 
 

@@ -8,7 +8,6 @@ any runner of a project's scripts. A path is matched at any depth, with all that
 from __future__ import annotations
 
 import os
-from fnmatch import fnmatchcase
 
 from abhimem.guards.shell import Run, family
 
@@ -81,7 +80,7 @@ def matches_path(pattern: str, path: str, top: str) -> bool:
     """Both `path` and the checkout's `top` are real paths."""
     if is_whole_path(pattern):
         whole = os.path.realpath(os.path.expanduser(pattern))
-        if fnmatchcase(path, whole) or fnmatchcase(path, f"{whole}/*"):
+        if _fits(path, whole) or _fits(path, f"{whole}/*"):
             return True
     start = "" if pattern.startswith(("/", "./")) else "*"
     name = pattern.removeprefix("./").strip("/")
@@ -90,7 +89,7 @@ def matches_path(pattern: str, path: str, top: str) -> bool:
     forms = {name.replace("**/", ""), name.replace("**/", "*/")}
     # Brackets are commoner in a route's name than in a pattern.
     return any(
-        fnmatchcase(f"/{inside}", f"{start}/{form.lower().replace('[', '[[]')}{end}")
+        _fits(f"/{inside}", f"{start}/{form.lower().replace('[', '[[]')}{end}")
         for form in forms
         for end in ends
     )
@@ -102,7 +101,7 @@ def with_a_short_form_of(flag: str) -> list[str]:
     return [
         name
         for name, forms in _LONG_FORMS.items()
-        if any(fnmatchcase(long, one) for long in forms.values() for one in wanted)
+        if any(_fits(long, one) for long in forms.values() for one in wanted)
     ]
 
 
@@ -118,9 +117,7 @@ def _is_program(wanted: str, program: str) -> bool:
 
 
 def _is_word(wanted: str, word: str) -> bool:
-    return any(
-        fnmatchcase(word.lower(), one.lower().removeprefix("./")) for one in wanted.split("|")
-    )
+    return any(_fits(word.lower(), one.lower().removeprefix("./")) for one in wanted.split("|"))
 
 
 def _sorted_out(run: Run) -> tuple[list[str], list[str], int]:
@@ -181,8 +178,16 @@ def _flags(option: str, long_forms: dict[str, str]) -> list[str]:
 def _has_flags(wanted: str, flags: set[str], long_forms: dict[str, str]) -> bool:
     if _is_cluster(wanted):
         return all(long_forms.get(letter, f"-{letter}") in flags for letter in wanted[1:])
-    return any(fnmatchcase(flag.lstrip("-"), wanted.lstrip("-")) for flag in flags)
+    return any(_fits(flag.lstrip("-"), wanted.lstrip("-")) for flag in flags)
 
 
 def _is_cluster(option: str) -> bool:
     return option[1:].isalpha() and len(option) <= 1 + _MOST_IN_A_CLUSTER
+
+
+def _fits(text: str, pattern: str) -> bool:
+    if not set("*?[") & set(pattern):
+        return text == pattern
+    from fnmatch import fnmatchcase  # only now, since it imports `re`
+
+    return fnmatchcase(text, pattern)

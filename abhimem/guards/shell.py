@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from typing import Any
 
     from tree_sitter import Node
 
@@ -47,11 +49,6 @@ class Run:
 
 def runs(command: str, folder: str) -> Iterator[Run]:
     """None, if it doesn't parse: what the parser then makes of it may be mere text."""
-    # The hook starts without `site`. From a clone, the packages don't lie beside ours.
-    environment = os.path.dirname(os.path.dirname(sys.executable))
-    packages = f"{environment}/lib/python3.{sys.version_info.minor}/site-packages"
-    if packages not in sys.path:
-        sys.path.append(packages)
     yield from _parsed(command, [folder])
 
 
@@ -64,12 +61,25 @@ def family(program: str) -> str:
 
 
 def _parsed(command: str, folder: list[str]) -> Iterator[Run]:
-    import tree_sitter_bash
-    from tree_sitter import Language, Parser
-
-    tree = Parser(Language(tree_sitter_bash.language())).parse(command.encode(errors="replace"))
+    parsing, bash = _compiled_part("tree_sitter"), _compiled_part("tree_sitter_bash")
+    tree = parsing.Parser(parsing.Language(bash.language())).parse(command.encode(errors="replace"))
     if not tree.root_node.has_error:
         yield from _walk(tree.root_node, folder)
+
+
+def _compiled_part(package: str) -> Any:
+    """Without the package's own Python, whose imports would double the hook's time."""
+    if (name := f"{package}._binding") not in sys.modules:
+        # The hook starts without `site`. From a clone, the packages don't lie beside ours.
+        environment = os.path.dirname(os.path.dirname(sys.executable))
+        places = [*sys.path, f"{environment}/lib/python3.{sys.version_info.minor}/site-packages"]
+        spec = PathFinder.find_spec(name, [os.path.join(one, package) for one in places])
+        assert spec and spec.loader
+        module = spec.loader.create_module(spec)
+        assert module
+        spec.loader.exec_module(module)
+        sys.modules[name] = module
+    return sys.modules[name]
 
 
 def _walk(node: Node, folder: list[str]) -> Iterator[Run]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import re
 import time
 
 from abhimem.briefing import briefing
 from abhimem.core import files, paths
+from abhimem.core.light import re, suppress
 from abhimem.guards import patterns, shell
 from abhimem.projects import checkout, projects
 
@@ -160,7 +159,7 @@ def is_first_firing(profile: paths.AnyPath, session: str, key: str) -> bool:
 
 def count_firing(profile: paths.AnyPath, key: str) -> None:
     """A byte for each time, so that two hooks at once need no lock."""
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         files.make_private_folder(os.path.dirname(file := _file(profile, key)))
         with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as tally:
             tally.write(b".")

@@ -27,8 +27,7 @@ ALLOWED = [
     " import_from_obsidian list_sessions get_session recall_previous_session search_sessions"
     " fit_context review".split()
 ]
-_OWN_TOOLS = "mcp__abhimem__.*"  # all that the first release matched
-_TOOLS = f"^({_OWN_TOOLS}|Bash|Edit|MultiEdit|Write|NotebookEdit)$"
+_TOOLS = "^(mcp__abhimem__.*|Bash|Edit|MultiEdit|Write|NotebookEdit)$"
 SCRIPT = "abhimem-hook.sh"
 # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
 _OTHERWISE = " 2>/dev/null || "
@@ -201,7 +200,6 @@ def installed_commands(settings: Json, event: str) -> list[str]:
 def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
     for event in EVENTS:
         add_hook(settings, event, lasting_command(home, event), _TOOLS, timeout=5)
-    cover_guarded_tools(settings)
     allowed = settings.setdefault("permissions", {}).setdefault("allow", [])
     allowed += [rule for rule in ALLOWED if rule not in allowed]
 
@@ -212,14 +210,6 @@ def add_hook(settings: Json, event: str, wanted: str, tools: str, **options: int
         matcher = {"matcher": tools} if event == "PreToolUse" else {}
         group = matcher | {"hooks": [{"type": "command", "command": wanted, **options}]}
         settings.setdefault("hooks", {}).setdefault(event, []).append(group)
-
-
-def cover_guarded_tools(settings: Json) -> None:
-    """Widen the first release's matcher, unless the user has put more under it."""
-    for group in settings.get("hooks", {}).get("PreToolUse", []):
-        entries = entries_of(group)
-        if len(entries) == 1 and _runs(entries[0], SCRIPT) and group.get("matcher") == _OWN_TOOLS:
-            group["matcher"] = _TOOLS
 
 
 def add_server(state: Json, settings: Settings) -> None:

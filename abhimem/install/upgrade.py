@@ -55,8 +55,6 @@ def _renew(data: claude_code.Json, home: str) -> bool:
             # Codex would skip a changed command until it is trusted again, so one that works stays.
             if not call.client or _gone(call):
                 entry[key] = claude_code.lasting_command(home, call.event, call.client)
-            if call.event == "PreToolUse":
-                claude_code.cover_guarded_tools(data)
     return found
 
 

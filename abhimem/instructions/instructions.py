@@ -6,9 +6,10 @@ In doubt a file is left out, since its facts are then only said twice.
 from __future__ import annotations
 
 import os
-import re
+import zlib
 
 from abhimem.core import files, paths
+from abhimem.core.light import re, suppress
 from abhimem.instructions import stated
 from abhimem.projects import projects
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
     from abhimem.projects.checkout import Checkout
 
-    Loaded = dict[str, str]  # each file's prose, by its path
+    Loaded = dict[str, str]  # each file's text, by its path
 
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORT = r"(?m)(?:^|\s)@((?:\\ |\S)+)"
@@ -62,7 +63,7 @@ def of_codex(at: Checkout) -> Loaded:
         # A line that is cut short may say something else.
         whole = data if len(data) < room else data[:room].rpartition(b"\n")[0]
         texts[file], room = whole.decode(), max(0, room - len(data))
-    return {file: stated.prose_of(text) for file, text in texts.items() if text}
+    return {file: text for file, text in texts.items() if text}
 
 
 def _agents_file(folder: str) -> str:
@@ -73,8 +74,8 @@ def _agents_file(folder: str) -> str:
 def facts_stated(shortlists: Iterable[dict[str, Any]], load: Callable[[], Loaded]) -> list[int]:
     """Those of their facts that the files state."""
     facts = [fact for shortlist in shortlists for fact in shortlist.get("facts", ())]
-    each = map(stated.of, load().values() if facts else ())
-    keys = {stated.key(line) for lines in each for line in lines}
+    loaded = load() if facts else {}
+    keys = {key for file, text in loaded.items() for key in _summary(file, text)["keys"]}
     return [fact["id"] for fact in facts if not keys.isdisjoint(fact.get("keys", ()))]
 
 
@@ -104,17 +105,37 @@ def _load(file: str, within: str, excluded: list[str], found: Loaded, hops: int 
     is_ours = projects.inside(file, paths.home()) and os.path.basename(file) == "MEMORY.md"
     if file in found or is_ours or len(found) >= _MOST_FILES or _is_among(file, excluded):
         return
-    front, body = stated.front_matter(read(file, max(0, room)))
-    prose = stated.prose_of(body)
-    if not prose or re.search(r"(?m)^(?:paths|globs)\s*:", front):  # only for some files
+    text = read(file, max(0, room))
+    if not text or not (summary := _summary(file, text))["always_applies"]:
         return
-    found[file] = prose
-    names = re.findall(_IMPORT, re.sub(r"`[^`\n]*`", "", prose)) if hops < _MOST_HOPS else []
+    found[file] = text
+    names = summary["imports"] if hops < _MOST_HOPS else []
     for name in names[:_MOST_FILES]:
         named = os.path.expanduser(name.replace("\\ ", " ").replace("\0", ""))
         imported = os.path.normpath(os.path.join(os.path.dirname(file), named))
         if projects.inside(os.path.realpath(imported), within):
             _load(imported, within, excluded, found, hops + 1)
+
+
+def _summary(file: str, text: str) -> dict[str, Any]:
+    """It is kept in the spool, since working it out would double the time of a session's start."""
+    kept = paths.spool(paths.home(), "instructions", f"{zlib.crc32(os.fsencode(file)):08x}")
+    version = [
+        zlib.crc32(text.encode(errors="replace")),
+        files.modified(stated.__file__),
+    ]
+    if (summary := files.read_json(kept)).get("version") != version:
+        front, body = stated.front_matter(text)
+        prose = stated.prose_of(body)
+        summary = {
+            "version": version,
+            "always_applies": not re.search(r"(?m)^(?:paths|globs)\s*:", front),
+            "imports": re.findall(_IMPORT, re.sub(r"`[^`\n]*`", "", prose)),
+            "keys": list(map(stated.key, stated.of(prose))),
+        }
+        with suppress(OSError):
+            files.write_json(kept, summary)
+    return summary
 
 
 def _is_among(file: str, globs: list[str]) -> bool:

@@ -14,7 +14,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from abhimem.capture import queue
 from abhimem.compare.claims import alternatives_to, parse, roles_of
@@ -60,11 +59,10 @@ def compare_projects(context: Context, names: Sequence[str], *, in_haste: bool =
             _compare(context, name, at, deadline)
 
 
-def facts_stated(shortlists: list[dict[str, Any]], at: Checkout) -> list[int]:
-    """As the hook finds them."""
+def loaded_at(at: Checkout) -> dict[str, str]:
+    """As the hook finds them, but within a deadline."""
     at = Checkout(os.sep) if outside.would_ask(at.top) else at
-    load = partial(instructions.of_claude, at)
-    return situate.look(at.top, partial(instructions.facts_stated, shortlists, load)) or []
+    return situate.look(at.top, partial(instructions.of_claude, at)) or {}
 
 
 def _compare(context: Context, project: str, at: Checkout, deadline: float) -> None:
@@ -108,10 +106,11 @@ def _lines(at: Checkout) -> dict[str, str]:
     """Each statement, and the file that holds it."""
     loaded = instructions.of_claude(at)
     agents = os.path.join(at.top, "AGENTS.md")  # beside a CLAUDE.md, only other tools load it
-    loaded.setdefault(agents, stated.prose_of(instructions.read(agents)))
+    loaded.setdefault(agents, instructions.read(agents))
+    loaded = {file: stated.front_matter(text)[1] for file, text in loaded.items()}
     for note in auto_memory_notes(projects.identify(os.path.join(at.top, at.part))):
-        loaded[note.file] = stated.prose_of(note.text)
-    each = reversed(loaded.items())
+        loaded[note.file] = note.text
+    each = ((file, stated.prose_of(body)) for file, body in reversed(loaded.items()))
     return {line: _short(file, at) for file, prose in each for line in stated.of(prose)}
 
 

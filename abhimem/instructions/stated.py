@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import re
 import zlib
+
+from abhimem.core.light import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -19,6 +19,7 @@ from abhimem.core.errors import BadInput
 from abhimem.core.outside import Unreadable
 from abhimem.core.records import Ending, Tally
 from abhimem.facts import endings, facts, reconcile
+from abhimem.facts.neighbours import WordIndex
 from abhimem.integrations import export_format
 from abhimem.integrations.export_format import REFERENCES
 from abhimem.learn import catch_up
@@ -254,9 +255,10 @@ def import_file(context: Context, path: "paths.AnyPath") -> Tally:
     db = context.db
     with _checked(Path(path)) as (entries, seen), catch_up.in_the_workers_place(context):
         names, notices = names_here(context, seen, _home_of(Path(path)))
+        index = WordIndex(db)
         tally = Merge(db, names).run(entries)
         tally.warnings += notices
-    repeats = reconcile.compare_waiting(db, context.settings, embedded=False)
+    repeats = reconcile.compare_waiting(db, context.settings, embedded=False, index=index)
     tally.facts = max(0, tally.facts - repeats)
     tally.warnings += publish.changes(context, copy=True)
     if db.get("scrub"):  # the other side had forgotten something

@@ -1,4 +1,4 @@
-"""Where a folder stands in its checkout. Reads git's files itself: starting git is too slow."""
+"""Where a folder stands in its checkout."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import zlib
 
 from abhimem.core import files, paths
+from abhimem.core.light import suppress
 from abhimem.projects import projects
 from abhimem.projects.projects import Place
 
@@ -23,16 +24,15 @@ class Checkout:
 
 def at(folder: str) -> Checkout:
     folder = projects.real(folder)
-    if not (top := _top(folder)):
-        return Checkout(folder)
-    git = os.path.join(top, ".git")
-    if os.path.isfile(git):
-        git = os.path.join(top, _read(git).removeprefix("gitdir:").strip())
-    branch = _read(os.path.join(git, "HEAD")).strip().partition("ref: refs/heads/")[2]
-    is_worktree = os.path.exists(os.path.join(git, "commondir"))
-    if is_worktree and not branch:
-        branch = f"worktrees/{os.path.basename(git)}/HEAD"  # git's name for its detached head
-    return Checkout(top, folder[len(top) :].lstrip(os.sep), branch, is_worktree, _superproject(top))
+    with suppress(OSError):  # a folder that is closed to us stands by itself
+        if top := projects.top_of(folder):
+            own, common = projects.git_folders(top)
+            branch = projects.read(os.path.join(own, "HEAD")).strip().partition("refs/heads/")[2]
+            if own != common and not branch:
+                branch = f"worktrees/{os.path.basename(own)}/HEAD"  # git's name for a detached one
+            part = folder[len(top) :].lstrip(os.sep)
+            return Checkout(top, part, branch, own != common, _superproject(top))
+    return Checkout(folder)
 
 
 def superproject(inner: Checkout, outer: Checkout) -> Checkout:
@@ -42,7 +42,7 @@ def superproject(inner: Checkout, outer: Checkout) -> Checkout:
 
 
 def note(profile: paths.AnyPath, folder: str, found: Checkout) -> None:
-    """For the service, which may not be let into the folder: see sightings.py."""
+    """For the service, which may not be let into the folder."""
     files.write_json(_file(profile, folder), {"as_given": folder, "checkout": vars(found)})
 
 
@@ -51,29 +51,14 @@ def last_seen(profile: paths.AnyPath, folder: str) -> Checkout | None:
     return Checkout(**found["checkout"]) if found.get("as_given") == folder else None
 
 
-def _top(folder: str) -> str:
-    tops = (top for top in projects.upward(folder) if os.path.exists(os.path.join(top, ".git")))
-    top = next(tops, "")
-    # A home that is kept in git is not the project of the folders in it.
-    return "" if top != folder and top == projects.real("~") else top
-
-
 def _superproject(top: str) -> str:
     """A repository that merely lies inside another has none."""
-    above = _top(os.path.dirname(top))
+    above = projects.top_of(os.path.dirname(top))
     if not above or above == top:
         return ""
-    entries = (line.partition("=") for line in _read(f"{above}/.gitmodules").splitlines())
+    entries = (line.partition("=") for line in projects.read(f"{above}/.gitmodules").splitlines())
     listed = [value.strip().strip('"') for key, _, value in entries if key.strip() == "path"]
     return above if os.path.relpath(top, above) in listed else ""
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(1 << 20)
-    except OSError:
-        return ""
 
 
 def _file(profile: paths.AnyPath, folder: str) -> str:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import zlib
 
 from abhimem.core import files, paths
+from abhimem.core.light import re
 from abhimem.projects import projects
 from abhimem.projects.projects import Place, Seen
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 
+from abhimem.core.light import re
 from abhimem.projects import projects
 from abhimem.projects.projects import Change, Place, Seen
 

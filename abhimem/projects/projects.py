@@ -75,19 +75,27 @@ def identify(folder: str) -> Place:
     """Raises OSError if the folder can't be read: that must never pass for having no origin."""
     folder = real(folder)
     is_there = exists(folder)
-    for top in upward(folder):
-        git = os.path.join(top, ".git")
-        if not exists(git):
-            continue
-        if top != folder and top == real("~"):
-            break  # a home kept in git is no reason to mix all the folders in it
-        if os.path.isfile(git):
-            git = os.path.join(top, read(git).removeprefix("gitdir:").strip())
-        common = real(os.path.join(git, read(os.path.join(git, "commondir")).strip()))
-        root = common.removesuffix(os.sep + ".git")
-        origin = _origin(read(os.path.join(common, "config")))
-        return Place(folder, origin or root, root, _stamp(common), is_there, birth(root))
-    return Place(folder, folder, folder, "", is_there, birth(folder))
+    if not (top := top_of(folder)):
+        return Place(folder, folder, folder, "", is_there, birth(folder))
+    common = git_folders(top)[1]
+    root = common.removesuffix(os.sep + ".git")
+    origin = _origin(read(os.path.join(common, "config")))
+    return Place(folder, origin or root, root, _stamp(common), is_there, birth(root))
+
+
+def top_of(folder: str) -> str:
+    """That of the checkout which holds it, or "" if none does."""
+    top = next((one for one in upward(folder) if exists(os.path.join(one, ".git"))), "")
+    # A home that is kept in git is not the project of the folders in it.
+    return "" if top != folder and top == real("~") else top
+
+
+def git_folders(top: str) -> tuple[str, str]:
+    """The checkout's own, and the one that all of the repository's worktrees share."""
+    own = os.path.join(top, ".git")
+    if os.path.isfile(own):
+        own = os.path.join(top, read(own).removeprefix("gitdir:").strip())
+    return real(own), real(os.path.join(own, read(os.path.join(own, "commondir")).strip()))
 
 
 def birth(folder: str) -> str:

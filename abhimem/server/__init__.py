@@ -1,9 +1,13 @@
 """The MCP tools, the prompt hook's route and the review page, in one process."""
 
 import os
+import sys
+
+from abhimem.core import processes
 
 # Read when FastMCP is imported: no update check, and no settings from a project's .env file.
 os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
 os.environ["FASTMCP_ENV_FILE"] = os.devnull
-# The arrays here are small: a pool of threads for them would only cost memory and idle time.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.update(processes.ONE_CORE)
+# Optional parts of httpx and uvicorn, which they do without if the import fails. We use neither.
+sys.modules.update(dict.fromkeys(("httpx._main", "watchfiles")))  # type: ignore[arg-type]

@@ -87,8 +87,8 @@ class Page:
             projects=known,
             project=project,
             found=found,
-            stated=listing.by_id(context, found.stated),
-            size=briefing.size(found.text),
+            stated=listing.by_id(context, found.stated if found else []),
+            size=briefing.size(found.text) if found else 0,
             limit=context.settings.briefing_limit,
         )
 

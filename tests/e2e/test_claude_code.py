@@ -94,7 +94,8 @@ def test_say_it_once_and_the_next_session_knows_it(real_ollama, claude, home, sh
     for (name, (_, expected)), result in zip(calls.items(), results, strict=True):
         assert expected in result, name
     allowed = claude(shop, "Go", replies[-1], args=["--allowedTools", "mcp__abhimem__forget"])
-    assert "Forgot 1 fact" in allowed.tool_results()[0]
+    assert "requires permission" in allowed.tool_results()[0]  # even with a rule that allows it
+    run("forget", learned["id"])
     assert not claude(shop, "Hello").saw("pnpm")
 
 
