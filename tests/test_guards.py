@@ -259,4 +259,4 @@ def test_an_innocent_call_loads_no_parser_and_with_no_guard_no_python(offline, s
     offline.remember("Logs rotate weekly.")
     assert imported("npm i") is None
     offline.remember(PNPM)
-    assert "json" not in imported("pnpm i") and "tree_sitter" in imported("echo npm")
+    assert "abhimem.hook" not in imported("pnpm i") and "guards.shell" in imported("echo npm")

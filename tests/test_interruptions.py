@@ -248,7 +248,7 @@ def test_the_briefing_only_reads(vault, offline, shop):
     offline.remember(PNPM)
     for file in (vault / "Claude Memory.md", memory_folder() / "MEMORY.md"):
         file.unlink()
-    offline._context.db.owe("note_behind")
+    offline._context.db.owe("note")
     assert "pnpm" in offline.briefing(shop)
     assert not list(vault.glob("*.md")) and not list(memory_folder().glob("*.md"))
 

@@ -381,3 +381,10 @@ def test_install_keeps_a_read_only_codex_entry(offline, home):
     (home / ".codex" / "config.toml").write_text(entry)
     run("install", "--codex", "--no-service", "--no-pull", "--no-backfill")
     assert (home / ".codex" / "config.toml").read_text() == entry
+
+
+@pytest.mark.parametrize(
+    "request_", ["please don't forget that", "never forget this", "Bunu unutma"]
+)
+def test_a_request_to_remember_is_no_request_to_forget(request_):
+    assert not off_the_record.is_asked(f"The proxy is on port 3128, {request_}.")

@@ -180,7 +180,9 @@ def test_redaction_finishes_on_input_made_to_backtrack():
     units += ["key is a", 'pass="', "-----BEGIN PRIVATE KEY", "mysql ", "curl ", "bearer "]
     units += ["cookie:", "cookie:a=", "A1-", "token=a.", "key", ":5432:", "$2b$", "a@tcp("]
     units += [f"pw: {unit * 40}% " for unit in ("a_", "A_", "a.a_a", "a-", "Aa")]
-    script = f"import abhimem.text.redact as r\nfor u in {units}: r.redact(u * (30_000 // len(u)))"
+    script = (
+        f"import abhimem.privacy.redact as r\nfor u in {units}: r.redact(u * (30_000 // len(u)))"
+    )
     assert subprocess.run([sys.executable, "-c", script], timeout=30).returncode == 0
 
 

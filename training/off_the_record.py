@@ -8,9 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from abhimem.privacy import off_the_record
+from abhimem.privacy.off_the_record import BAR, bar
 from training import examples, linear
 
 _REQUEST_WEIGHT, _LOOK_ALIKE_WEIGHT = 6.0, 6.0  # where a real clause counts 1
+
+
+def _ordinary(prompt: str, source: str) -> dict[str, tuple[str, float, float]]:
+    """Its passages. Those that have the words of a request count as look-alikes."""
+    return {
+        text: (source, 0, _LOOK_ALIKE_WEIGHT if bar(text) == BAR else 1)
+        for text in off_the_record.passages(prompt)
+    }
 
 
 def main() -> None:
@@ -23,14 +32,17 @@ def main() -> None:
         if file.stem not in examples.HELD_OUT + options.hold_out:
             turns = (t for one in json.loads(file.read_bytes())["sessions"] for t in one["turns"])
             for turn in (turn for turn in turns if turn["role"] == "user"):
-                for text in off_the_record.passages(turn["text"]):
-                    is_alike = off_the_record.bar(text) == off_the_record.BAR
-                    known[text] = file.stem, 0, _LOOK_ALIKE_WEIGHT if is_alike else 1
+                known |= _ordinary(turn["text"], file.stem)
     for number, one in enumerate(examples.marked("keep-back", "ask")):
         weight = _REQUEST_WEIGHT if one.target else _LOOK_ALIKE_WEIGHT
         # Every part of a look-alike is one too, which can't be said of a request.
         texts = [one.text.rstrip(".")] if one.target else off_the_record.passages(one.text)
         known |= dict.fromkeys(texts, (f"made up {number}", one.target, weight))
+    # To lose a request to remember would be the worst mistake.
+    made = examples.made_up()
+    asking = [one for one in examples.requests(made) if one.request != "none"]
+    for number, one in enumerate([*asking, *(one for one in made if one.target)]):
+        known |= _ordinary(one.text, f"lasting {number}")
     sources, targets, row_weights = zip(*known.values(), strict=True)
     rows = linear.without_private(list(map(off_the_record.features_of, known)), list(sources))
     found = linear.fit("it", rows, targets, off_the_record.BUCKETS, row_weights)

@@ -9,7 +9,6 @@ from typing import Any
 
 from abhimem.briefing import briefing, recent_work
 from abhimem.briefing.news import headline
-from abhimem.capture import archive
 from abhimem.core import failures, files, logs, paths, processes, vectors
 from abhimem.core.context import Context
 from abhimem.core.database import DAILY_COPY, Database
@@ -42,8 +41,8 @@ def changes(context: Context, *, copy: bool = False) -> list[str]:
     In a large memory, the files that hold every fact wait until the context is closed.
     """
     briefing_files(context)
-    if copy and context.db.get("copy_behind"):
-        context.db.owe("copy_owed")
+    if copy and context.db.owed("copy"):
+        context.db.owe("copy now")
     if facts.count(context.db, "all") <= _FEW_FACTS:
         return whole_files(context)
     context.put_off = whole_files
@@ -87,29 +86,29 @@ def briefing_files(context: Context) -> None:
                 db, [None, *facts.per_project(db), *(one.get("project") for one in written)]
             )
             for project, _ in folders.known(db).values():
-                archive.mark_handoff(db, project, is_stale=True)
-            db.owe("folders_behind")
+                db.owe("handoff", project)
+            db.owe("folders")
             db.set("briefing_chars", limit)
             db.set("guards_version", guards.VERSION)
-    if None in facts.unpublished(db):
+    if None in db.owed_for("briefing"):
         with db.writing():
             _write_everywhere(context)
-    db.in_turns(partial(_write_project, context), filter(None, facts.unpublished(db)))
+    db.in_turns(partial(_write_project, context), filter(None, db.owed_for("briefing")))
     recent_work.write_files(context)
-    if db.get("folders_behind"):
+    if db.owed("folders"):
         with db.writing():
             files.write_json(paths.known_folders(profile), folders.known(db))
-            db.set("folders_behind", False)
-    if db.get("graph_behind"):
+            db.settle("folders")
+    if db.owed("graph"):
         with db.writing():
             vectors.refresh_graph(db)
-            db.set("graph_behind", False)
+            db.settle("graph")
 
 
 def withdraw_stale_files(context: Context) -> None:
     """When they can't be rewritten, as on a full disk, no briefing is better than a wrong one."""
     recent_work.withdraw_stale_files(context)
-    for project in facts.unpublished(context.db):
+    for project in context.db.owed_for("briefing"):
         for name in ("MEMORY.md", briefing.SHORTLIST):
             files.remove(Path(briefing.folder_of(context.profile, project), name))
 
@@ -177,23 +176,23 @@ def _write_project(context: Context, project: str) -> None:
 
 
 def _mark_written(db: Database, project: str | None) -> None:
-    facts.mark_published(db, project)
-    for name in ("copy_behind", "note_behind", "graph_behind"):
-        db.owe(name)
+    db.settle("briefing", project)
+    for job in ("copy", "note", "graph"):
+        db.owe(job)
 
 
 def _daily_copy(db: Database, profile: Path) -> None:
     """Copy the facts: daily, and at once when that is owed, as after forgetting."""
     copy = profile / DAILY_COPY
     is_old = abs(time.time() - files.modified(copy)) > failures.DAY
-    if not db.get("copy_owed") and not (is_old and db.get("copy_behind")):
+    if not db.owed("copy now") and not (is_old and db.owed("copy")):
         return
     with processes.locked(profile, "copy"):  # not the database's lock: this takes too long
-        tokens = {name: db.get(name) for name in ("copy_owed", "copy_behind")}
+        at_once, daily = db.owed("copy now"), db.owed("copy")
         if copy.exists() or facts.per_project(db):
             files.write(copy, "".join(export_format.export(db, archive=False)), durable=True)
-        for name, token in tokens.items():
-            db.settle(name, token)
+        db.settle("copy now", as_of=at_once)
+        db.settle("copy", as_of=daily)
 
 
 def _news_entry(db: Database, one: News) -> dict[str, object]:

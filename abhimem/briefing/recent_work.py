@@ -165,11 +165,11 @@ def write_files(context: Context) -> None:
             files.write_json(file, {"project": project, "entries": found})
         else:
             files.remove(file)
-        archive.mark_handoff(context.db, project, is_stale=False)
+        context.db.settle("handoff", project)
 
-    context.db.in_turns(write, archive.stale_handoffs(context.db))
+    context.db.in_turns(write, filter(None, context.db.owed_for("handoff")))
 
 
 def withdraw_stale_files(context: Context) -> None:
-    for project in archive.stale_handoffs(context.db):
+    for project in filter(None, context.db.owed_for("handoff")):
         files.remove(handoff.file(context.profile, project))

@@ -65,17 +65,6 @@ def holding(db: Database, terms: list[str], project: str, besides: str, count: i
     return rows.get(db, db.column(sql, wanted, project, besides, count))
 
 
-def stale_handoffs(db: Database) -> list[str]:
-    return db.column("SELECT project FROM stale_handoffs")
-
-
-def mark_handoff(db: Database, project: str, *, is_stale: bool) -> None:
-    if is_stale:
-        db.insert("stale_handoffs", {"project": project})
-    else:
-        db.run("DELETE FROM stale_handoffs WHERE project = ?", project)
-
-
 def exchange(db: Database, message: Record) -> Exchange:
     last = before(db, message)
     following = "kind = 'message' AND session = ? AND (said_at, id) > (?, ?) ORDER BY said_at, id"

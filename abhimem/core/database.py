@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import apsw
 
@@ -20,6 +20,18 @@ from abhimem.core.errors import StoreError
 from abhimem.core.records import T
 from abhimem.migrations import schema
 
+Job = Literal[
+    "briefing",  # write a project's MEMORY.md and shortlist
+    "handoff",  # write a project's candidates for the handoff
+    "folders",  # write the known folders for the hook
+    "copy",  # write the daily copy, once it is a day old
+    "copy now",
+    "note",  # write the Obsidian note. It stays owed: each note keeps the token that it has seen
+    "graph",  # choose the vectors that notesgraph sees
+    "scrub",  # clear erased words from the indexes and the log
+    "rescope",  # these two are of migrations/rejudge.py
+    "revive",
+]
 DAILY_COPY = Path("backups", "facts.jsonl")
 AMONG = "IN (SELECT value FROM json_each(?))"
 _BUSY_SECONDS = 30
@@ -103,13 +115,25 @@ class Database:
     def set(self, name: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value)
 
-    def owe(self, name: str) -> None:
-        """Note that something is to be done, under a new token."""
-        self.set(name, os.urandom(8).hex())
+    def owe(self, job: Job, project: str | None = None) -> None:
+        """Note that it is to be done, under a new token."""
+        self.run("REPLACE INTO owed VALUES (?, ?, ?)", job, project or "", os.urandom(8).hex())
 
-    def settle(self, name: str, token: object) -> bool:
-        """It was done as of `token`. False if it has been owed anew since."""
-        return bool(self.run("DELETE FROM meta WHERE name = ? AND value IS ?", name, token))
+    def owed(self, job: Job) -> Any:
+        """Its token, or None."""
+        return self.value("SELECT token FROM owed WHERE job = ?", job)
+
+    def owed_for(self, job: Job) -> list[str | None]:
+        """The projects. None stands for what holds everywhere."""
+        return self.column("SELECT nullif(project, '') FROM owed WHERE job = ?", job)
+
+    def settle(self, job: Job, project: str | None = None, *, as_of: object = ...) -> None:
+        """It is done, unless it has been owed anew since the token `as_of`."""
+        done = "DELETE FROM owed WHERE job = ? AND project = ?"
+        if as_of is ...:
+            self.run(done, job, project or "")
+        else:
+            self.run(f"{done} AND token = ?", job, project or "", as_of)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

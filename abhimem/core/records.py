@@ -26,7 +26,8 @@ MAX_REQUEST_BYTES = 16 << 20
 # ("rules"), given by the person (command, script or note), or stored by Claude through a tool.
 Origin = Literal["model", "rules", "user", "claude"]
 LEARNED = ("model", "rules")
-STATUSES = ("live", "replaced", "suggested", "dismissed")
+Status = Literal["live", "replaced", "suggested", "dismissed"]
+STATUSES = get_args(Status)
 # The confidence from which a learned fact goes live at once. Below it, it is only suggested.
 SURE, UNSURE = 0.5, 0.3
 # What happened to a fact. "left": a reader saw it, and decided nothing.

@@ -73,7 +73,7 @@ def _select(db: Database, clause: str, *values: Any) -> list[Ending]:
 def _republish(db: Database, ending: Ending) -> None:
     whose = db.column("SELECT project FROM records WHERE id = ?", ending.fact)
     for project in {ending.project, *whose}:
-        db.insert("unpublished", {"project": project or ""})
+        db.owe("briefing", project)
 
 
 # --- Later words that may have ended a fact. They are endings that were not carried out.

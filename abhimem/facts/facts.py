@@ -400,17 +400,9 @@ def count(db: Database, tally: Literal["all", "replaced", "suggested", "unreview
     return int(db.value(f"SELECT total({columns}) FROM tallies"))
 
 
-def unpublished(db: Database) -> set[str | None]:
-    return {project or None for project in db.column("SELECT project FROM unpublished")}
-
-
 def mark_unpublished(db: Database, projects: Iterable[str | None]) -> None:
     for project in projects:
-        db.insert("unpublished", {"project": project or ""})
-
-
-def mark_published(db: Database, project: str | None) -> None:
-    db.run("DELETE FROM unpublished WHERE project = ?", project or "")
+        db.owe("briefing", project)
 
 
 def sample(db: Database, size: int) -> list[int]:

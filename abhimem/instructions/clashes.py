@@ -23,8 +23,7 @@ def add_stating(db: Database, fact: int, text: str, lines: Iterable[str]) -> Non
     for line in lines:
         sql = f"INSERT OR IGNORE INTO stated SELECT ?, ? WHERE {_IS_UNCHANGED}"
         if db.run(sql, fact, line, fact, text):
-            whose = "SELECT coalesce(project, '') FROM records WHERE id = ?"
-            db.run(f"INSERT OR IGNORE INTO unpublished {whose}", fact)
+            db.owe("briefing", db.value("SELECT project FROM records WHERE id = ?", fact))
 
 
 def add_clash(db: Database, fact: int, text: str, clash: Clash) -> None:

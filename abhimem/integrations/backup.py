@@ -140,7 +140,7 @@ class Merge:
                 self._forgotten.append(fields["key"])
         elif kind == "folder":
             self._db.insert("folders", fields)
-            self._db.owe("folders_behind")
+            self._db.owe("folders")
         elif kind in ("message", "action"):
             # The export may be older than the forgetting of some of its words.
             fields["text"] = tombstones.with_cuts(self._db, fields["key"], fields["text"])
@@ -150,7 +150,7 @@ class Merge:
             if record := self._add_record(kind, fields):
                 self._successors.append((record, successor))
             if fields["status"] == "replaced":
-                self._db.set("endings_owed", True)  # an older release may have guessed
+                self._db.owe("revive")  # an older release may have guessed
         else:
             self._relations.append(entry)
 
@@ -211,7 +211,7 @@ class Merge:
         elif not self._is_forgotten_mention(fields) and db.insert("witnesses", fields | ends):
             rows.recount(db, [int(ends["fact"] or 0)])
             if fields["confidence"] is None and fields["to_judge"]:
-                db.set("scopes_owed", True)  # it was learned by an older release
+                db.owe("rescope")  # it was learned by an older release
 
     def _add_ending(self, fields: dict[str, Any]) -> None:
         ending = Ending(**fields)
@@ -220,7 +220,7 @@ class Merge:
         is_gone = self._may_have_forgotten and tombstones.is_forgotten(db, ending.said_at, **place)
         if not is_gone and not db.value(erased, ending.message):
             endings.add(db, ending)
-            db.set("endings_owed", True)
+            db.owe("revive")
 
     def _is_forgotten_mention(self, fields: dict[str, Any]) -> bool:
         place = {"session": fields["session"], "project": fields["project"]}
@@ -261,7 +261,7 @@ def import_file(context: Context, path: "paths.AnyPath") -> Tally:
     repeats = reconcile.compare_waiting(db, context.settings, embedded=False, index=index)
     tally.facts = max(0, tally.facts - repeats)
     tally.warnings += publish.changes(context, copy=True)
-    if db.get("scrub"):  # the other side had forgotten something
+    if db.owed("scrub"):  # the other side had forgotten something
         tally.warnings += forget.clear_the_vaults(context)
     erase.scrub(db)
     return tally
@@ -278,7 +278,7 @@ def recover(copy: "paths.AnyPath") -> Tally:
     shutil.rmtree(scratch := paths.spool(profile, "recovering"), ignore_errors=True)
     with _checked(Path(copy)) as (entries, _), closing(Database(Path(scratch))) as new:
         tally = Merge(new).run(entries)
-        new.owe("copy_owed")
+        new.owe("copy now")
     database.replace_damaged(Path(profile), new.path)
     shutil.rmtree(scratch)
     with Context() as context:

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal
 
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import (
-    ACTION_ROLES,
     LEARNED,
     MAX_LINE_BYTES,
-    STATUSES,
     Action,
     Learning,
+    Origin,
+    Status,
     assistant,
 )
 from abhimem.privacy.redact import redact
@@ -24,32 +25,35 @@ _HEADER = {"type": "abhimem", "version": VERSION}
 _END = {"type": "end"}
 _LONGEST_LINE = 3 * MAX_LINE_BYTES  # escaping makes a message up to three times as long
 _LAST_TIME = 200_000_000_000_000
-_TEXT, _MAYBE_TEXT, _NUMBER, _MAYBE_NUMBER = (str,), (str, type(None)), (int,), (int, type(None))
-_RECORD = {
+_TEXT, _MAYBE_TEXT, _NUMBER, _MAYBE_NUMBER = str, str | None, int, int | None
+_RECORD: dict[str, Any] = {
     **dict.fromkeys(("key", "text", "source"), _TEXT),
     **dict.fromkeys(("id", "said_at", "changed_at"), _NUMBER),
     "project": _MAYBE_TEXT,
 }
-_FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
+_FIELDS: dict[str, dict[str, Any]] = {
     "mark": {"key": _TEXT, "at": _NUMBER, "expired": _NUMBER},
     "folder": {"path": _TEXT, "project": _TEXT, "stamp": _TEXT},
     "message": {
         **_RECORD,
         "session": _TEXT,
-        "role": _TEXT,
+        "role": Literal["user", "assistant"],
         **dict.fromkeys(("slot", "cwd", "branch", "author"), _MAYBE_TEXT),
         **dict.fromkeys(("learning", "ruled"), _NUMBER),
         "unread": _MAYBE_NUMBER,
     },
     "action": {
         **_RECORD,
-        **dict.fromkeys(("session", "role"), _TEXT),
+        "session": _TEXT,
+        "role": Literal["command", "file", "todo"],
         **dict.fromkeys(("slot", "branch"), _MAYBE_TEXT),
         "failed": _MAYBE_NUMBER,
     },
     "fact": {
         **_RECORD,
-        **dict.fromkeys(("category", "origin", "status"), _TEXT),
+        "category": _TEXT,
+        "origin": Origin,
+        "status": Status,
         **dict.fromkeys(("pinned", "edited", "moved", "reviewed", "affirmed_at"), _NUMBER),
         "session": _MAYBE_TEXT,
         "expires_at": _MAYBE_NUMBER,
@@ -62,10 +66,10 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     "witness": {
         "key": _TEXT,
         "fact": _TEXT,
-        "origin": _TEXT,
+        "origin": Origin,
         "said_at": _NUMBER,
         **dict.fromkeys(("message", "session", "project", "quote"), _MAYBE_TEXT),
-        "confidence": (float, int, type(None)),
+        "confidence": float | None,
         "to_judge": _MAYBE_NUMBER,
     },
     "ending": {
@@ -75,21 +79,22 @@ _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "seen_at": _MAYBE_NUMBER,
         "said_at": _NUMBER,
     },
-    "link": {"fact": _TEXT, "other": _TEXT, "kind": _TEXT},
+    "link": {"fact": _TEXT, "other": _TEXT, "kind": Literal["conflicts", "hides", "agrees"]},
     "verdict": {
-        **dict.fromkeys(("key", "fact", "action", "decider", "was"), _TEXT),
+        **dict.fromkeys(("key", "fact", "decider"), _TEXT),
+        "action": Action,
+        "was": Literal[Status, ""],
         **dict.fromkeys(("became", "words"), _MAYBE_TEXT),
         "at": _NUMBER,
     },
 }
-_CHOICES = {
-    "role": ("user", "assistant", *ACTION_ROLES),
-    "status": STATUSES,
-    "was": (*STATUSES, ""),
-    "action": get_args(Action),
-    "origin": ("model", "rules", "user", "claude"),
-    "kind": ("conflicts", "hides", "agrees"),
+_BOUNDS: dict[str, dict[str, Any]] = {
+    "key": {"pattern": r"\S"},
+    "text": {"pattern": r"\S"},
+    "confidence": {"ge": 0, "le": 1},
+    "learning": {"ge": -1, "lt": _LAST_TIME},  # earlier releases wrote -1 for "done"
 }
+_PROSE = ("text", "quote", "source", "forbidden_commands", "forbidden_paths")
 REFERENCES = ("replaced_by", "fact", "other", "successor")
 _OWN_FACTS = "(SELECT id FROM records WHERE kind = 'fact' AND project = ?1)"
 # Each type's table, its rows, those of them that are of one project, and their order.
@@ -200,33 +205,30 @@ def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
     kind = entry.get("type") if isinstance(entry, dict) else None
     if not isinstance(kind, str) or kind not in _FIELDS:
         raise BadInput(f"its type must be one of {', '.join(_FIELDS)}")
-    fields = {name: entry.get(name) for name in _FIELDS[kind]}
-    for name, value in fields.items():
-        if not isinstance(value, _FIELDS[kind][name]):
-            raise BadInput(f"{name} must be {'text' if str in _FIELDS[kind][name] else 'a number'}")
-        if value not in _CHOICES.get(name, [value]):
-            raise BadInput(f"{name} must be {' or '.join(_CHOICES[name])}")
-        if name == "role" and (value in ACTION_ROLES) != (kind == "action"):
-            raise BadInput(f"its role is not one of a {kind}")
-        if name in ("key", "text") and not str(value).strip():
-            raise BadInput(f"{name} is empty")
-        least = -1 if name == "learning" else 0  # which earlier releases wrote for "done"
-        if isinstance(value, int) and not least <= value < _LAST_TIME:
-            raise BadInput(f"{name} is out of range")
-        if name == "confidence" and isinstance(value, int | float) and not 0 <= value <= 1:
-            raise BadInput("confidence must be from 0 to 1")
-        if isinstance(value, str):
-            prose = name in (
-                "text",
-                "quote",
-                "source",
-                "forbidden_commands",
-                "forbidden_paths",
-            )
-            is_command = name == "text" and fields.get("role", "") == "command"
-            fields[name] = (
-                redact(value, is_command=is_command)
-                if prose
-                else value.encode(errors="replace").decode()
-            )
+    from pydantic import ValidationError  # slow to import, and the daily copy needs none of it
+
+    given = {name: _storable(entry.get(name)) for name in _FIELDS[kind]}
+    try:
+        fields: dict[str, Any] = vars(_model(kind)(**given))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"its {first['loc'][0]} is wrong ({first['msg']})") from None
+    for name in (name for name in _PROSE if fields.get(name)):
+        is_command = name == "text" and fields.get("role") == "command"
+        fields[name] = redact(fields[name], is_command=is_command)
     return kind, fields
+
+
+def _storable(value: object) -> object:
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+@cache
+def _model(kind: str) -> Any:
+    from pydantic import Field, create_model
+
+    fields: dict[str, Any] = {}
+    for name, its_type in _FIELDS[kind].items():
+        usual = {"ge": 0, "lt": _LAST_TIME} if its_type in (_NUMBER, _MAYBE_NUMBER) else {}
+        fields[name] = its_type, Field(**_BOUNDS.get(name, usual))
+    return create_model(kind, **fields)

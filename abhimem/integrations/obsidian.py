@@ -47,7 +47,7 @@ def write_note(db: Database, note: Path) -> int:
         if b"\0" in old:
             raise BadInput(f"{note} is not UTF-8 text, and is left alone. Save it as UTF-8.")
         with db.reading():
-            token, live = db.get("note_behind"), rows.newest(db, "fact", Filter())
+            token, live = db.owed("note"), rows.newest(db, "fact", Filter())
         new = spliced(old, section(live).encode())
         outside.call(note, partial(files.write, note, new, durable=True), _WRITING_SECONDS)
         db.set(f"note {note}", token)
@@ -57,7 +57,7 @@ def write_note(db: Database, note: Path) -> int:
 
 
 def note_is_behind(db: Database, note: Path) -> bool:
-    return note not in notes_written(db) or db.get(f"note {note}") != db.get("note_behind")
+    return note not in notes_written(db) or db.get(f"note {note}") != db.owed("note")
 
 
 def clear_copies(db: Database, vault: Path, in_use: set[Path]) -> list[str]:

@@ -32,7 +32,7 @@ def step(db: Database) -> None:
         if _write(db, after, last, ready):
             rows.archive_changed(db)
             db.owe("scrub")
-            db.owe("copy_owed")
+            db.owe("copy now")
         if db.value("SELECT 1 FROM records WHERE id > ? LIMIT 1", last):
             db.set(_REACHED, last)
         else:

@@ -39,7 +39,7 @@ _REPLACED_FROM_ELSEWHERE = """
 
 
 def is_owed(db: Database) -> bool:
-    return bool(db.get("scopes_owed") or db.get("endings_owed") or mentions.not_judged(db))
+    return bool(db.owed("rescope") or db.owed("revive") or mentions.not_judged(db))
 
 
 class Rejudging:
@@ -48,10 +48,10 @@ class Rejudging:
 
     def step(self, judge: Judge | None) -> None:
         """Judge one fact, if any is left."""
-        if self._db.get("scopes_owed"):
+        if self._db.owed("rescope"):
             _send_home(self._db)
         # Last, since whether a correction was sure is only known once it has been judged again.
-        if not (quotes := mentions.not_judged(self._db)) and self._db.get("endings_owed"):
+        if not (quotes := mentions.not_judged(self._db)) and self._db.owed("revive"):
             what_guesses_ended(self._db)
         for fact in rows.get(self._db, [one.fact for one in quotes[:1]]):
             is_open = fact.status == "live" and reconcile.is_undecided(self._db, fact)
@@ -106,7 +106,7 @@ def _send_home(db: Database) -> None:
                 _send_to(db, fact, places)
         for old in rows.select(db, _REPLACED_FROM_ELSEWHERE):
             _mend_history(db, old)
-        db.set("scopes_owed", False)
+        db.settle("rescope")
 
 
 def _mend_history(db: Database, old: Record) -> None:
@@ -157,7 +157,7 @@ def what_guesses_ended(db: Database) -> None:
             if ending.rule not in _SURE and not any(_corrects(new, old) for new in successors):
                 endings.remove(db, ending)
                 _doubt(db, old, [ending], ending.successor)
-        db.set("endings_owed", False)
+        db.settle("revive")
 
 
 def _revive(db: Database, old: Record) -> None:

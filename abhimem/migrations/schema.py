@@ -337,6 +337,27 @@ def m008_add_suggestions_actions_and_places(connection: apsw.Connection) -> None
     connection.execute(_KEYWORD_INDEX.format(kind="action"))
 
 
+_OWED = """
+-- Work that a change has made necessary. It is noted with the change, so that a crash loses none.
+CREATE TABLE owed (
+    job TEXT NOT NULL,
+    project TEXT NOT NULL DEFAULT '',
+    token NOT NULL DEFAULT 1,  -- changes whenever the job is owed anew
+    PRIMARY KEY (job, project)
+) WITHOUT ROWID;
+INSERT INTO owed (job, project)
+    SELECT 'briefing', project FROM unpublished UNION SELECT 'briefing', project FROM tallies
+    UNION SELECT 'handoff', project FROM stale_handoffs;
+CREATE TEMP TABLE renamed AS SELECT column1 AS was, column2 AS job FROM (VALUES
+    ('scrub', 'scrub'), ('copy_owed', 'copy now'), ('copy_behind', 'copy'), ('note_behind', 'note'),
+    ('graph_behind', 'graph'), ('folders_behind', 'folders'), ('scopes_owed', 'rescope'));
+INSERT INTO owed SELECT job, '', value FROM meta JOIN renamed ON name = was WHERE value != 0;
+DELETE FROM meta WHERE name IN (SELECT was FROM renamed);
+DROP TABLE renamed;
+DROP TABLE unpublished;
+DROP TABLE stale_handoffs;
+"""
+
 _READERS = """
 ALTER TABLE records ADD COLUMN worded_by TEXT;  -- the reader whose words a fact is in
 ALTER TABLE records ADD COLUMN unread INTEGER;  -- by any reader. NULL: not for them
@@ -360,7 +381,6 @@ ALTER TABLE witnesses ADD COLUMN to_judge INTEGER;
 UPDATE witnesses SET to_judge = 1 WHERE quote NOT NULL AND origin IN ('model', 'rules');
 DROP INDEX witnesses_to_judge;
 CREATE INDEX witnesses_to_judge ON witnesses (fact) WHERE to_judge;
-INSERT OR IGNORE INTO unpublished SELECT project FROM tallies;
 """
 
 _HISTORY = """
@@ -383,16 +403,23 @@ UPDATE records SET guarded_by = iif(source = 'codex', 'Codex', 'Claude')
     WHERE guard_mode IS NULL AND (forbidden_commands != '' OR forbidden_paths != '');
 CREATE INDEX doubts ON endings (project) WHERE rule = 'in doubt';
 -- What was learned from a chat with no folder used to hold everywhere.
-INSERT OR IGNORE INTO meta SELECT 'scopes_owed', 1 FROM witnesses
+INSERT OR IGNORE INTO owed (job) SELECT 'rescope' FROM witnesses
     WHERE project IS NULL AND quote NOT NULL LIMIT 1;
 -- Guesses used to end facts. The worker brings those back.
-INSERT INTO meta SELECT 'endings_owed', 1
+INSERT INTO owed (job) SELECT 'revive'
     WHERE EXISTS (SELECT 1 FROM tallies WHERE replaced > 0) OR EXISTS (SELECT 1 FROM endings);
 """
 
 
 def m009_add_readers_and_history(connection: apsw.Connection) -> None:
-    stale = "INSERT INTO unpublished VALUES (coalesce({}.project, '')) ON CONFLICT DO NOTHING;"
+    triggers = "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'"
+    for name, sql in connection.execute(triggers).fetchall():
+        sql = str(sql).replace("unpublished VALUES (", "owed (job, project) VALUES ('briefing', ")
+        sql = sql.replace("stale_handoffs SELECT ", "owed (job, project) SELECT 'handoff', ")
+        connection.execute(f"DROP TRIGGER {name!s}; {sql}")
+    connection.execute(_OWED)
+    stale = """INSERT INTO owed (job, project) VALUES ('briefing', coalesce({}.project, ''))
+        ON CONFLICT DO NOTHING;"""
     connection.execute(_READERS.format(old=stale.format("old"), new=stale.format("new")))
     connection.execute(_HISTORY)
 

@@ -104,7 +104,7 @@ def by_place(db: Database, *, session: str | None = None, project: str | None = 
 
     def unsay(ending: Ending) -> None:
         facts.undo_ending(db, ending)
-        db.owe("copy_owed")
+        db.owe("copy now")
         _owe_scrub(db)
 
     old_copies.blank(db, _texts_of(db, column, name))
@@ -159,14 +159,14 @@ def expire(db: Database, days: int, now: int) -> None:
 
 def scrub(db: Database) -> bool:
     """Clear what erased text left in the indexes and the log. False if a reader is in the way."""
-    owed = db.get("scrub")
+    owed = db.owed("scrub")
     if not owed:
         return True
     for index in ("fact_words", "message_words", "action_words"):
         _merge_wholly(db, index)
     if not db.empty_log():
         return False
-    db.settle("scrub", owed)
+    db.settle("scrub", as_of=owed)
     return True
 
 
@@ -195,7 +195,7 @@ def _remove(db: Database, doomed: list[Record]) -> Erased:
     history.forget_wordings(db, [record.id for record in doomed])
     rows.delete(db, [record.id for record in doomed])
     _owe_scrub(db)
-    db.owe("copy_owed")
+    db.owe("copy now")
     counts = Counter(record.kind for record in doomed)
     return Erased(counts["fact"], counts["message"], counts["action"])
 

@@ -71,7 +71,7 @@ def add(db: Database, seen: Seen) -> None:
             "INSERT INTO folders VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET stamp = ?3",
             *(path, project, stamp),
         )
-        db.owe("folders_behind")
+        db.owe("folders")
 
 
 def rename(
@@ -111,7 +111,7 @@ def rename(
             db.run(sql, new, seen.stamp, seen.path)
         keep_forgotten(db, old, new)
         rows.archive_changed(db)
-        db.owe("folders_behind")
+        db.owe("folders")
 
 
 def keep_forgotten(db: Database, old: str, new: str) -> None:

@@ -139,7 +139,7 @@ def package_around(top: str, part: str) -> str | None:
 
 def package_name_in(text: str) -> str | None:
     """
-    >>> name_in("In packages/web we use vitest"), name_in("We use vitest")
+    >>> package_name_in("In packages/web we use vitest"), package_name_in("We use vitest")
     ('packages/web', None)
     """
     return found["name"] if (found := _OPENING.match(text[:_LOOKED_AT])) else None
@@ -148,7 +148,7 @@ def package_name_in(text: str) -> str | None:
 def packages_mentioned_in(text: str) -> list[str]:
     """Other names of what a sentence may be about.
 
-    >>> mentioned_in("We switched to jest in apps/api."), mentioned_in("The api package uses jest")
+    >>> packages_mentioned_in("We switched to jest in apps/api."), packages_mentioned_in("The api package uses jest")
     (['apps/api'], ['api'])
     """
     found = (
