@@ -1,6 +1,6 @@
 #!/bin/sh
 # Lint, types, import layers and tests, in an environment that it makes in .venv.
-# Arguments go to pytest: ./test.sh tests/test_hooks.py, or --full for the long fault runs.
+# Arguments go to pytest: ./test.sh tests/guards, or --full for the long fault runs.
 set -eu
 cd "$(dirname "$0")"
 

@@ -30,6 +30,19 @@ def offline():
 
 
 @pytest.fixture
+def context():
+    """Name it after the fixture that chooses the models."""
+    return helpers.opened()
+
+
+@pytest.fixture(autouse=True)
+def _closing(home):
+    yield
+    while helpers.OPENED:
+        helpers.OPENED.popitem()[1].close()
+
+
+@pytest.fixture
 def shop(home):
     return helpers.repository(home / "shop", "git@github.com:acme/shop.git")
 

@@ -16,6 +16,7 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
+from abhimem.briefing import publish
 from abhimem.capture import queue
 from abhimem.cli import cli
 from abhimem.core import config, paths, processes
@@ -43,6 +44,16 @@ def run_json(*arguments):
 
 def memory_folder():
     return Path(paths.home())
+
+
+OPENED = {}  # conftest.py closes them
+
+
+def opened(home=None, **settings):
+    """What a feature's own functions take, for the memory that these settings name."""
+    if (key := repr((home, settings, sorted(os.environ.items())))) not in OPENED:
+        OPENED[key] = publish.opened(home, **settings)
+    return OPENED[key]
 
 
 def texts(records):
@@ -219,8 +230,8 @@ def suggest(memory, folder, *texts, days_ago=0, source="claude-code", confidence
     place = {"said_in": message.project, "session": message.session, "message": message.key}
     return [
         reconcile.file(
-            memory._context.db,
-            memory._context.settings,
+            opened().db,
+            opened().settings,
             Statement(
                 *(text, "project", message.project, "rules", source, message.said_at),
                 **{"quote": text, "confidence": confidence - number / 10_000, **place},

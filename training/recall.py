@@ -1,4 +1,4 @@
-"""Fit the weights of abhimem/recall/weights.py, and print its table.
+"""Fit the weights of abhimem/recall/message_ranking.py, and print its table.
 
 python -m training.recall FOLDER LOCOMO --embed-model MODEL [--vectors FILE]
 """

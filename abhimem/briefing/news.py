@@ -1,6 +1,8 @@
 """What was learned, replaced or ended, in a few words for the person."""
 
-from abhimem.core.records import SHARED_FILE, News, Record, Told
+from collections.abc import Sequence
+
+from abhimem.core.records import SHARED_FILE, Fact, News, Record, Told
 from abhimem.facts import render
 from abhimem.text import escape
 
@@ -24,11 +26,11 @@ def headline(news: News, *, was_shared: bool = False) -> str:
     return f"replaced {quoted(first, _CHARS_OF_THE_OLD)}{more} with {quoted(news.fact)}{where}"
 
 
-def quoted(fact: Record, chars: int = _CHARS) -> str:
+def quoted(fact: Fact, chars: int = _CHARS) -> str:
     return f'"{escape.one_line(fact.text, chars)}"'
 
 
-def undone(fact: Record) -> str:
+def undone(fact: Fact) -> str:
     others = " and ".join(f"#{one.id} {quoted(one)}" for one in fact.others)
     if fact.status != "dismissed":
         gone = f" Out of use in its place: {_last(others)}" if others else ""
@@ -61,7 +63,7 @@ def told(told: Told) -> str:
     return "\n".join([opening, *lines, *left_out, _MORE])
 
 
-def _listed(title: str, records: list[Record]) -> list[str]:
+def _listed(title: str, records: Sequence[Record]) -> list[str]:
     lines, room = [], _CHARS_OF_A_LIST
     for record in records:
         lines.append(f"  #{record.id} {_what(record)}")

@@ -13,7 +13,7 @@ from abhimem.core import failures, files, logs, paths, processes, vectors
 from abhimem.core.context import Context
 from abhimem.core.database import DAILY_COPY, Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import News, Record
+from abhimem.core.records import Fact, News
 from abhimem.facts import endings, facts, history, render
 from abhimem.guards import guards
 from abhimem.instructions import clashes, shares, stated
@@ -206,7 +206,7 @@ def _news_entry(db: Database, one: News) -> dict[str, object]:
     }
 
 
-def _entry(fact: Record, stating_lines: list[str]) -> dict[str, object]:
+def _entry(fact: Fact, stating_lines: list[str]) -> dict[str, object]:
     is_rule = fact.category == "preference" or (
         fact.category != "task" and cues.is_standing_rule(fact.text)
     )

@@ -10,7 +10,7 @@ from abhimem.capture import archive
 from abhimem.core import files
 from abhimem.core.context import Context
 from abhimem.core.database import Database
-from abhimem.core.records import DAY_MS, Filter, Record, Work, now_ms
+from abhimem.core.records import DAY_MS, Filter, Message, Work, now_ms
 from abhimem.facts import mentions
 from abhimem.privacy.echoes import Echo
 from abhimem.text import escape, words
@@ -73,7 +73,7 @@ def _of(db: Database, selection: Filter, ended_at: int, typed: int) -> Work:
     )
 
 
-def _last_word(prompts: list[Record], answers: list[Record]) -> str:
+def _last_word(prompts: list[Message], answers: list[Message]) -> str:
     """Both are the newest first. A word in reply to thanks is passed over."""
     asked_at = next((one.said_at for one in prompts if _asks_something(one.text)), 0)
     chatter_at = min((one.said_at for one in prompts if one.said_at > asked_at), default=math.inf)
@@ -88,7 +88,7 @@ def _asks_something(text: str) -> bool:
     return len(words.stems(text[:_CHARS_READ]) - _CHATTER) >= _WORDS_OF_A_REQUEST
 
 
-def _request(db: Database, prompts: list[Record]) -> str:
+def _request(db: Database, prompts: list[Message]) -> str:
     """The first that asks something, without the facts in it that are out of use."""
     for prompt in (one for one in prompts if one.author != "command"):
         text = prompt.text[:_CHARS_READ]

@@ -8,7 +8,16 @@ from typing import NamedTuple
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import Exchange, Filter, Learning, Record, Session, Turn
+from abhimem.core.records import (
+    Action,
+    Exchange,
+    Filter,
+    Learning,
+    Message,
+    Record,
+    Session,
+    Turn,
+)
 from abhimem.privacy import tombstones
 from abhimem.text import words
 
@@ -48,24 +57,26 @@ def recent_sessions(db: Database, project: str, since: int) -> list[tuple[str, i
 
 def at_one_end(
     db: Database, selection: Filter, role: str, count: int, *, last: bool
-) -> list[Record]:
+) -> list[Message]:
     """The first or the last of one side's messages in a session, from that end on."""
     clause, values = rows.where("message", selection)
     order = "said_at DESC, id DESC" if last else "said_at, id"
     sql = f"SELECT id FROM records INDEXED BY timeline WHERE {clause} AND role = ? ORDER BY {order}"
-    return rows.get(db, db.column(f"{sql} LIMIT ?", *values, role, count))
+    return rows.get_messages(db, db.column(f"{sql} LIMIT ?", *values, role, count))
 
 
-def holding(db: Database, terms: list[str], project: str, besides: str, count: int) -> list[Record]:
+def holding(
+    db: Database, terms: list[str], project: str, besides: str, count: int
+) -> list[Message]:
     """The newest messages of a project's other sessions that have all these words."""
     sql = """SELECT id FROM message_words JOIN records ON id = message_words.rowid
         WHERE message_words MATCH ? AND project = ? AND session != ?
         ORDER BY message_words.rowid DESC LIMIT ?"""
     wanted = " ".join(map(words.phrase, terms))
-    return rows.get(db, db.column(sql, wanted, project, besides, count))
+    return rows.get_messages(db, db.column(sql, wanted, project, besides, count))
 
 
-def exchange(db: Database, message: Record) -> Exchange:
+def exchange(db: Database, message: Message) -> Exchange:
     last = before(db, message)
     following = "kind = 'message' AND session = ? AND (said_at, id) > (?, ?) ORDER BY said_at, id"
     place = message.session, message.said_at, message.id
@@ -74,17 +85,17 @@ def exchange(db: Database, message: Record) -> Exchange:
     return Exchange(
         message,
         before=last if last and last.role == "assistant" else None,
-        answer=rows.get(db, [replies[-1][0]])[0].text if replies else "",
+        answer=rows.get_messages(db, [replies[-1][0]])[0].text if replies else "",
         earlier=before(db, message, "user"),
     )
 
 
-def before(db: Database, message: Record, role: str | None = None) -> Record | None:
+def before(db: Database, message: Record, role: str | None = None) -> Message | None:
     clause = (
         "kind = 'message' AND session = ? AND (said_at, id) < (?, ?) AND role = coalesce(?, role)"
         " ORDER BY said_at DESC, id DESC LIMIT 1"
     )
-    found = rows.select(db, clause, message.session, message.said_at, message.id, role)
+    found = rows.select_messages(db, clause, message.session, message.said_at, message.id, role)
     # A session may move to another project, and what was said in the first stays there.
     return found[0] if found and found[0].project == message.project else None
 
@@ -131,11 +142,11 @@ def find_session(db: Database, start: str) -> str:
     raise BadInput(f"There is no session {start!r:.80}. Use an id from the list of sessions.")
 
 
-def messages(db: Database, selection: Filter, limit: int, offset: int) -> list[Record]:
+def messages(db: Database, selection: Filter, limit: int, offset: int) -> list[Message]:
     """Those of the selection's session, in order."""
     clause, values = rows.where("message", selection)
     sql = f"SELECT id FROM records INDEXED BY timeline WHERE {clause} ORDER BY said_at, id"
-    return rows.get(db, db.column(f"{sql} LIMIT ? OFFSET ?", *values, limit, offset))
+    return rows.get_messages(db, db.column(f"{sql} LIMIT ? OFFSET ?", *values, limit, offset))
 
 
 def position(db: Database, message: Record) -> int:
@@ -155,34 +166,36 @@ _REACH = 300  # messages each way, since the assistant says much while it works
 
 
 class Round(NamedTuple):
-    prompt: Record
-    answer: Record | None  # the assistant's last words before the next prompt
+    prompt: Message
+    answer: Message | None  # the assistant's last words before the next prompt
 
 
-def back_from(db: Database, message: Record) -> Iterator[Record]:
+def back_from(db: Database, message: Message) -> Iterator[Message]:
     """The prompt that it is or answers, then the ones before that."""
     for number, role in _turns(db, message, "<=", "DESC"):
         if role == "user":
-            yield from rows.get(db, [number])
+            yield from rows.get_messages(db, [number])
 
 
-def on_from(db: Database, prompt: Record) -> Iterator[Round]:
+def on_from(db: Database, prompt: Message) -> Iterator[Round]:
     """This prompt's round, then the ones after it."""
     turns = _turns(db, prompt, ">=", "ASC")
     starts = [place for place, (_, role) in enumerate(turns) if role == "user"]
     for start, end in itertools.pairwise([*starts, len(turns)]):
-        if len(found := rows.get(db, [turns[start][0], turns[end - 1][0]])) == 2:
+        if len(found := rows.get_messages(db, [turns[start][0], turns[end - 1][0]])) == 2:
             yield Round(found[0], found[1] if end - start > 1 else None)
 
 
-def prompt_at(db: Database, time: int, session: str | None) -> Record | None:
+def prompt_at(db: Database, time: int, session: str | None) -> Message | None:
     """The last that a session had by then."""
     clause = "kind = 'message' AND session = ? AND role = 'user' AND said_at <= ?"
-    last = rows.select(db, f"{clause} ORDER BY said_at DESC, id DESC LIMIT 1", session, time)
+    last = rows.select_messages(
+        db, f"{clause} ORDER BY said_at DESC, id DESC LIMIT 1", session, time
+    )
     return last[0] if last else None
 
 
-def answer_to(db: Database, prompt: Record) -> list[Record]:
+def answer_to(db: Database, prompt: Message) -> list[Record]:
     """All that the assistant said and did, up to the next prompt."""
     following = [
         row
@@ -197,7 +210,7 @@ def answer_to(db: Database, prompt: Record) -> list[Record]:
     return rows.get(db, [number for _, number, _ in its])
 
 
-def _turns(db: Database, message: Record, side: str, order: str) -> list[tuple[int, str]]:
+def _turns(db: Database, message: Message, side: str, order: str) -> list[tuple[int, str]]:
     found = db.rows(
         "SELECT id, role, project FROM records WHERE kind = 'message' AND session = ?"
         f" AND (said_at, id) {side} (?, ?) ORDER BY said_at {order}, id {order} LIMIT {_REACH}",
@@ -234,19 +247,19 @@ def add_action(db: Database, turn: Turn, project: str | None, source: str) -> No
 
 def actions_in_session(
     db: Database, session: str, project: str | None, role: str, most: int
-) -> list[Record]:
+) -> list[Action]:
     """The newest first."""
     sql = (
         f"SELECT id FROM {_IN_SESSION} AND project IS ? AND role = ? ORDER BY said_at DESC, id DESC"
     )
-    return rows.get(db, db.column(f"{sql} LIMIT ?", session, project, role, most))
+    return Action.among(rows.get(db, db.column(f"{sql} LIMIT ?", session, project, role, most)))
 
 
-def commands_after(db: Database, prompt: Record) -> list[Record]:
+def commands_after(db: Database, prompt: Message) -> list[Action]:
     """Those that did not fail, before the person's next turn."""
     next_prompt = """SELECT min(said_at) FROM records INDEXED BY timeline
         WHERE kind = 'message' AND session = ?1 AND said_at > ?2 AND role = 'user'"""
     sql = f"""SELECT id FROM {_IN_SESSION}1 AND said_at BETWEEN ?2 AND coalesce(({next_prompt}), ?4)
         AND project IS ?3 AND role = 'command' AND failed IS NOT 1 ORDER BY said_at LIMIT 50"""
     found = db.column(sql, prompt.session, prompt.said_at, prompt.project, 1 << 62)
-    return rows.get(db, found)
+    return Action.among(rows.get(db, found))

@@ -10,14 +10,14 @@ from abhimem.cli import base
 from abhimem.cli.base import ID, after_warning, as_json, cli, dicts, opened, show, warn
 
 if TYPE_CHECKING:
-    from abhimem.core.records import Record
+    from abhimem.core.records import Fact
 
 
-def _changed(as_json: bool, verb: str, fact: Record) -> None:
+def _changed(as_json: bool, verb: str, fact: Fact) -> None:
     show(as_json, fact.as_dict(), _change(verb, fact))
 
 
-def _change(verb: str, fact: Record) -> str:
+def _change(verb: str, fact: Fact) -> str:
     from abhimem.facts import render
 
     retired = "".join(f"\nIt replaced {render.line(old)}" for old in fact.others)

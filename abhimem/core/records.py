@@ -1,13 +1,24 @@
-"""Plain data that the layers pass around, and the limits on it."""
+"""Plain data that the features pass around, and the limits on it."""
 
 import dataclasses
 import hashlib
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    get_args,
+)
 
 from abhimem.core.errors import BadInput
 
@@ -32,9 +43,11 @@ STATUSES = get_args(Status)
 SURE, UNSURE = 0.5, 0.3
 # What happened to a fact. "left": a reader saw it, and decided nothing.
 Verdict = Literal["kept", "dismissed", "restored", "reworded", "suggested", "promoted", "left"]
-Action = Literal[Verdict, "learned", "replaced", "moved", "limited", "pinned", "guarded", "shared"]
-# Who made a change, if not a reader.
+ChangeKind = Literal[
+    Verdict, "learned", "replaced", "moved", "limited", "pinned", "guarded", "shared"
+]
 CHATS = "chats"  # the project of the facts from conversations that had no folder
+# Who made a change, if not a reader.
 PERSON, AUTOMATIC = "user", "abhimem"
 CLAUDE = "Claude"  # as a reviewer
 PARAPHRASED = "the same in other words"  # the one rule by which a replaced fact is still true
@@ -48,6 +61,7 @@ Outcome = Literal["worked", "failed", "void"]
 
 
 T = TypeVar("T")
+AnyRecord = TypeVar("AnyRecord", bound="Record")
 
 
 class Result(NamedTuple, Generic[T]):
@@ -87,54 +101,46 @@ class Doubt(NamedTuple):
     message: str | None
 
 
-@dataclass
-class Record:
-    """A fact, a message or an action. docs/reference.md lists the attributes that are public."""
+_PUBLIC_ATTRIBUTES = {
+    **dict.fromkeys("role failed origin replaced_by folder only_on outcome".split(), type(None)),
+    "pinned": bool,
+    "repeats": int,
+    "missing": list,
+    "reversals": list,
+}
 
+
+@dataclass(kw_only=True)
+class Record:
+    """What facts, messages and actions share. docs/reference.md lists the public attributes."""
+
+    kind: ClassVar[str]
     id: int
     key: str
-    kind: str
     text: str
     project: str | None
     source: str
     session: str | None
     said_at: int
-    role: str | None = None
-    category: str | None = None
-    origin: Origin | None = None
-    status: str = "live"
-    replaced_by: int | None = None
-    pinned: bool = False
-    edited: bool = False
-    moved: bool = False
-    reviewed: bool = False
-    confirmed: bool = False  # by the person, or by a reader
-    worded_by: str | None = None  # the reader whose words it is in, if they are not the person's
-    repeats: int = 0
-    affirmed_at: int = 0  # when it was last said, or last changed by hand
-    expires_at: int | None = None
-    rule: str | None = None  # the one that last replaced it
-    cwd: str | None = None  # a prompt's folder
     branch: str | None = None  # on which it was said; for a fact, only one that was unmerged
-    package: str | None = None  # in which it was said, as a path from the checkout's top
-    folder: str | None = None  # the part of the project to which a fact is limited
-    missing: list[str] = field(default_factory=list)  # the files that it names and that have gone
-    forbidden_commands: list[str] = field(default_factory=list)  # as given by hand or by Claude
-    forbidden_paths: list[str] = field(default_factory=list)
-    guarded_by: str | None = None  # the reader that gave those patterns
-    # If the person has set its guard: "once" or "strict", after "off " while it is switched off.
-    guard_mode: str | None = None
-    is_sure: bool = True  # it was given, or one saying of it was enough to go live
-    doubt: Doubt | None = None
-    author: Author | None = None  # of a prompt
-    failed: bool | None = None  # None until its result is read
-    awaits_merge: bool = False  # it corrects another, but so far only on its branch
+    # These three mean something only for a fact, but the JSON of every record has them.
+    category: str | None = None
+    status: str = "live"
     quote: str | None = None
-    score: float | None = None
+    score: float | None = None  # these two are of a search's hit
     similarity: float | None = None
-    outcome: str | None = None
-    others: list["Record"] = field(default_factory=list)  # the facts that `outcome` replaced
-    reversals: list[Reversal] = field(default_factory=list)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """A search gives all kinds in one list, so another kind's public attribute is empty."""
+            if name not in _PUBLIC_ATTRIBUTES:
+                raise AttributeError(f"A {self.kind} has no attribute {name!r}.")
+            return _PUBLIC_ATTRIBUTES[name]()
+
+    @classmethod
+    def among(cls, records: Iterable["Record"]) -> list[Self]:
+        return [one for one in records if isinstance(one, cls)]
 
     @property
     def created_at(self) -> str:
@@ -143,6 +149,68 @@ class Record:
     @property
     def day(self) -> date:
         return local_day(self.said_at)
+
+    def as_dict(self) -> dict[str, Any]:
+        names = "id kind text category project source session created_at status quote".split()
+        names += ["score", "similarity"] if self.score is not None else []
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(kw_only=True)
+class Message(Record):
+    kind = "message"
+    role: str
+    author: Author | None = None  # these two are of a prompt
+    cwd: str | None = None
+    package: str | None = None  # these two are as in a Fact, once it is known where it was said
+    folder: str | None = None
+    reversals: list[Reversal] = field(default_factory=list)
+
+    def as_dict(self) -> dict[str, Any]:
+        reversals = [one.as_dict() for one in self.reversals]
+        return super().as_dict() | {"role": self.role, "reversals": reversals}
+
+
+@dataclass(kw_only=True)
+class Action(Record):
+    """A command that Claude ran, a file that it changed, or its to-dos."""
+
+    kind = "action"
+    role: str
+    failed: bool | None = None  # None until its result is read
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"role": self.role, "failed": self.failed}
+
+
+@dataclass(kw_only=True)
+class Fact(Record):
+    kind = "fact"
+    origin: Origin
+    replaced_by: int | None
+    rule: str | None  # the one that last replaced it
+    pinned: bool
+    edited: bool
+    moved: bool
+    reviewed: bool
+    confirmed: bool  # by the person, or by a reader
+    is_sure: bool  # it was given, or one saying of it was enough to go live
+    worded_by: str | None  # the reader whose words it is in, if they are not the person's
+    repeats: int
+    affirmed_at: int  # when it was last said, or last changed by hand
+    expires_at: int | None
+    doubt: Doubt | None
+    package: str | None  # in which it was said, as a path from the checkout's top
+    folder: str | None  # the part of the project to which it is limited
+    awaits_merge: bool  # it corrects another, but so far only on its branch
+    missing: list[str]  # the files that it names and that have gone
+    forbidden_commands: list[str]  # as given by hand or by Claude
+    forbidden_paths: list[str]
+    guarded_by: str | None  # the reader that gave those patterns
+    # If the person has set its guard: "once" or "strict", after "off " while it is switched off.
+    guard_mode: str | None
+    outcome: str | None = None  # of the change that returned it,
+    others: list["Fact"] = field(default_factory=list)  # and the facts that this replaced
 
     @property
     def changed_by_hand(self) -> bool:
@@ -168,18 +236,9 @@ class Record:
         return self.changed_by_hand or self.origin == "user"
 
     def as_dict(self) -> dict[str, Any]:
-        names = ["id", "kind", "text", "category", "project", "source", "session"]
-        names += ["created_at", "status", "quote"]
-        names += ["origin", "pinned", "repeats", "replaced_by"] if self.kind == "fact" else ["role"]
-        names += ["score", "similarity"] if self.score is not None else []
-        found = {name: getattr(self, name) for name in names}
-        if self.kind == "fact":
-            found |= {"folder": self.folder, "only_on": self.only_on, "missing": self.missing}
-            found |= {"worded_by": self.worded_by, "doubt": self.doubt and self.doubt.quote}
-        elif self.kind == "action":
-            found |= {"failed": self.failed}
-        else:
-            found["reversals"] = [one.as_dict() for one in self.reversals]
+        names = "origin pinned repeats replaced_by folder only_on missing worded_by".split()
+        found = super().as_dict() | {name: getattr(self, name) for name in names}
+        found["doubt"] = self.doubt and self.doubt.quote
         if self.outcome:
             found |= {"outcome": self.outcome, "replaces": [old.as_dict() for old in self.others]}
         return found
@@ -199,7 +258,7 @@ class Forbidden:
 
 @dataclass(frozen=True)
 class Guard:
-    fact: Record
+    fact: Fact
     forbidden: Forbidden
     fired: int = 0
 
@@ -247,8 +306,8 @@ class Turn:
 class Thread:
     """A hit, and the messages around it that are on the same matter."""
 
-    needed: list[Record]  # the hit, how the matter ended, and what raised it
-    between: list[Record]  # the others, latest first
+    needed: list[Message]  # the hit, how the matter ended, and what raised it
+    between: list[Message]  # the others, latest first
     logs: set[int]  # the ids of those that are pasted logs
 
 
@@ -256,10 +315,10 @@ class Thread:
 class Exchange:
     """One of the person's messages, in its setting."""
 
-    message: Record
-    before: Record | None = None  # the assistant's message that it follows
+    message: Message
+    before: Message | None = None  # the assistant's message that it follows
     answer: str = ""  # the assistant's last words in reply
-    earlier: Record | None = None  # the person's message before this one
+    earlier: Message | None = None  # the person's message before this one
 
 
 @dataclass(frozen=True)
@@ -279,7 +338,7 @@ class Statement:
     expires_at: int | None = None
     confidence: float | None = None  # that it will last; None for a fact that was handed in
     worded_by: str | None = None
-    branch: str | None = None  # these three are as in a Record
+    branch: str | None = None  # these three are as in a Fact
     package: str | None = None
     folder: str | None = None
 
@@ -323,11 +382,11 @@ class Ending:
 class News:
     """A fact has come into use, or has gone out of it."""
 
-    fact: Record
+    fact: Fact
     at: int
     said_in: str | None  # the project whose words did that
-    action: Action
-    replaced: list[Record]
+    action: ChangeKind
+    replaced: list[Fact]
 
 
 @dataclass(frozen=True)
@@ -343,9 +402,9 @@ class FileEdit:
 class Told:
     """What a session was given."""
 
-    at_start: list[Record]
+    at_start: list[Fact]
     with_prompts: list[Record]
-    stated: list[Record]  # left out, since its instruction files say the same
+    stated: list[Fact]  # left out, since its instruction files say the same
     handoff: str  # the session whose last work it was told of, if any
 
 
@@ -374,7 +433,7 @@ class Change:
 
     key: str
     fact: int
-    action: Action
+    action: ChangeKind
     decider: str  # PERSON, AUTOMATIC, or the reader's name
     was: str  # the fact's status before,
     became: str | None  # and after
@@ -388,11 +447,11 @@ class Change:
 class Provenance:
     """Where a fact came from, and what became of it."""
 
-    fact: Record
+    fact: Fact
     mentions: list[Mention]
-    replaced: list[Record]
-    replaced_by: Record | None
-    conflicts: list[Record]
+    replaced: list[Fact]
+    replaced_by: Fact | None
+    conflicts: list[Fact]
     history: list[Change]
     endings: list[Ending]
     guard: Guard | None = None
@@ -442,22 +501,22 @@ class Provenance:
 class Prompt:
     """One of the person's messages, as a reader gets it."""
 
-    message: Record
+    message: Message
     text: str  # without what they pasted
-    facts: list[Record]  # what was learned from it, and waits for a verdict
+    facts: list[Fact]  # what was learned from it, and waits for a verdict
 
 
 @dataclass(frozen=True)
 class Batch:
     """What a reader is shown of one project in one round, and what is left after it."""
 
-    known: list[Record] = field(default_factory=list)
+    known: list[Fact] = field(default_factory=list)
     prompts: list[Prompt] = field(default_factory=list)
-    suggestions: list[tuple[Record, str]] = field(default_factory=list)  # each with its passage
-    pairs: list[tuple[Record, Record]] = field(default_factory=list)  # that may conflict
-    doubted: list[Record] = field(default_factory=list)
-    missing: list[Record] = field(default_factory=list)  # those that name a file that has gone
-    clashes: list[tuple[Record, Clash]] = field(default_factory=list)
+    suggestions: list[tuple[Fact, str]] = field(default_factory=list)  # each with its passage
+    pairs: list[tuple[Fact, Fact]] = field(default_factory=list)  # that may conflict
+    doubted: list[Fact] = field(default_factory=list)
+    missing: list[Fact] = field(default_factory=list)  # those that name a file that has gone
+    clashes: list[tuple[Fact, Clash]] = field(default_factory=list)
     unread_sizes: list[int] = field(default_factory=list)  # the characters of each later prompt
     suggestions_left: int = 0
 
@@ -467,7 +526,7 @@ class Batch:
         return any(asked)
 
     @property
-    def undecided(self) -> list[Record]:
+    def undecided(self) -> list[Fact]:
         """The facts on which it asks for a verdict."""
         found = [fact for prompt in self.prompts for fact in prompt.facts]
         found += [fact for fact, _ in self.suggestions]
@@ -545,11 +604,11 @@ class ToErase:
     """What forgetting some records would do."""
 
     records: list[Record]
-    history: list[Record]  # their other wordings, which go with them
+    history: list[Fact]  # their other wordings, which go with them
     quotes: list[str]  # cut from their conversations
-    given_back: list[Record]  # the facts that they replaced, unless those are erased too
-    behind_those: list[Record]  # what those had replaced in turn
-    learned: list[Record]  # the facts that came from a message, and stay
+    given_back: list[Fact]  # the facts that they replaced, unless those are erased too
+    behind_those: list[Fact]  # what those had replaced in turn
+    learned: list[Fact]  # the facts that came from a message, and stay
     shared: bool
 
 
@@ -561,7 +620,7 @@ class Erased:
     messages: int = 0
     actions: int = 0
     still_in: list[Record] = field(default_factory=list)
-    given_back: list[Record] = field(default_factory=list)  # what those had corrected
+    given_back: list[Fact] = field(default_factory=list)  # what those had corrected
     warnings: list[str] = field(default_factory=list)
 
 

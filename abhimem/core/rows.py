@@ -1,9 +1,10 @@
-"""Reading and changing records of either kind."""
+"""Reading and changing records of any kind."""
 
 import json
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import fields
 from typing import Any
 
 from abhimem.core import vectors
@@ -13,8 +14,11 @@ from abhimem.core.records import (
     DOUBTED,
     MAX_FACT_CHARS,
     SURE,
+    Action,
     Doubt,
+    Fact,
     Filter,
+    Message,
     Record,
     now_ms,
 )
@@ -64,6 +68,10 @@ _DERIVED = {
         WHERE e.fact = r.id AND e.project IS r.project AND e.branch IS NULL
         AND {IS_OPEN_DOUBT} ORDER BY e.said_at DESC)""",
 }
+_TYPES: dict[str, tuple[type[Record], set[str]]] = {
+    one.kind: (one, {field.name for field in fields(one)} & {*_COLUMNS, *_DERIVED})
+    for one in (Fact, Message, Action)
+}
 _FLAGS = (*BY_HAND_FLAGS, "awaits_merge", "confirmed", "is_sure")
 LIKELIEST_FIRST = f"{CONFIDENCE} DESC, id DESC"
 WITH_HISTORY = """id IN (
@@ -90,7 +98,28 @@ def select(db: Database, clause: str, *values: Any) -> list[Record]:
         row["doubt"] = row["doubt"] and Doubt(*json.loads(row["doubt"]))
         row["failed"] = None if row["failed"] is None else bool(row["failed"])
         row.update({name: list(filter(None, (row[name] or "").split("\n"))) for name in _LISTS})
-    return [Record(**row) for row in found]
+    return [_as_its_type(row) for row in found]
+
+
+def _as_its_type(row: dict[str, Any]) -> Record:
+    its_type, names = _TYPES[row["kind"]]
+    return its_type(**{name: row[name] for name in names})
+
+
+def select_facts(db: Database, clause: str, *values: Any) -> list[Fact]:
+    return Fact.among(select(db, clause, *values))
+
+
+def select_messages(db: Database, clause: str, *values: Any) -> list[Message]:
+    return Message.among(select(db, clause, *values))
+
+
+def get_facts(db: Database, ids: Iterable[int]) -> list[Fact]:
+    return Fact.among(get(db, ids))
+
+
+def get_messages(db: Database, ids: Iterable[int]) -> list[Message]:
+    return Message.among(get(db, ids))
 
 
 def get(db: Database, ids: Iterable[int]) -> list[Record]:

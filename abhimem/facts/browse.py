@@ -14,6 +14,7 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import (
     Filter,
     Guard,
+    Message,
     Provenance,
     Record,
     Session,
@@ -86,7 +87,7 @@ def learned_per_day(context: Context, days: int) -> dict[date, int]:
 
 def why(context: Context, id: int, project: str | None = None) -> Provenance:
     """With the name of a `project`, it holds nothing that was said in another."""
-    fact = lookup.record(context, id, "fact")
+    fact = lookup.fact(context, id)
     found = facts.provenance(context.db, endings.with_doubts(context.db, [fact], project)[0])
     found = dataclasses.replace(found, guard=guards.of(found.fact, context.profile))
     return found.within(project) if project else found
@@ -125,8 +126,8 @@ def briefed(context: Context, project: "paths.AnyPath | None") -> briefing.Brief
 def told(context: Context, session: str) -> Told:
     given = queue.Given(context.profile, session)
     later = [number for number in given.ids if number not in given.briefed]
-    each = (rows.get(context.db, ids) for ids in (given.briefed, later, given.stated))
-    return Told(next(each), next(each), next(each), given.handoff)
+    at_start, stated = (rows.get_facts(context.db, ids) for ids in (given.briefed, given.stated))
+    return Told(at_start, rows.get(context.db, later), stated, given.handoff)
 
 
 def sessions(context: Context, selection: Filter, limit: int, offset: int) -> list[Session]:
@@ -136,7 +137,7 @@ def sessions(context: Context, selection: Filter, limit: int, offset: int) -> li
 
 def session(
     context: Context, id: str, limit: int, offset: int, project: str | None = None
-) -> tuple[Session, list[Record]]:
+) -> tuple[Session, list[Message]]:
     """A session, by its id or a unique start of it, and a page of its messages.
 
     With `project`, only what was said there.
@@ -153,7 +154,7 @@ def session(
     return found[0], threads.with_reversals(context.db, messages)
 
 
-def actions_after(context: Context, messages: list[Record]) -> dict[int, list[Record]]:
+def actions_after(context: Context, messages: list[Message]) -> dict[int, list[Record]]:
     """What Claude did about each prompt, by the prompt's id."""
     answers = {one.id: archive.answer_to(context.db, one) for one in messages if one.role == "user"}
     return {

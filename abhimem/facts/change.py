@@ -13,8 +13,8 @@ from abhimem.core.errors import BadInput, StoreError
 from abhimem.core.records import (
     PARAPHRASED,
     PERSON,
+    Fact,
     Guard,
-    Record,
     Result,
     T,
     check_category,
@@ -28,23 +28,23 @@ from abhimem.projects import lookup, scopes
 from abhimem.repo import situate
 
 
-def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Record]:
+def edit(context: Context, id: int, text: str, category: str | None = None) -> Result[Fact]:
     with context.db.writing():
         fact = _kept(context, id)
         # A memory from the original abhimem may have categories of its own.
         is_same = category in (None, fact.category)
         category = str(fact.category) if is_same else check_category(str(category))
         edits.edit(context.db, context.settings, fact, checks.fact_text(text), category)
-    return _published(context, lookup.record(context, id))
+    return _published(context, lookup.fact(context, id))
 
 
-def pin(context: Context, id: int, *, pinned: bool = True) -> Result[Record]:
+def pin(context: Context, id: int, *, pinned: bool = True) -> Result[Fact]:
     with context.db.writing():
         history.change(context.db, _kept(context, id), "pinned", PERSON, pinned=pinned)
-    return _published(context, lookup.record(context, id))
+    return _published(context, lookup.fact(context, id))
 
 
-def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[Record]:
+def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[Fact]:
     """`project=None`: everywhere."""
     (moved,), warnings = move_all(context, [id], project)
     return Result(moved, warnings)
@@ -52,7 +52,7 @@ def move(context: Context, id: int, project: "paths.AnyPath | None") -> Result[R
 
 def move_all(
     context: Context, ids: Sequence[int], project: "paths.AnyPath | None"
-) -> Result[list[Record]]:
+) -> Result[list[Fact]]:
     name = lookup.project(context, project, register=True)
     folder = situate.folder_named(project)
     part = situate.checkout_of(context, folder).part if folder else None
@@ -85,16 +85,16 @@ def guard(
         reader = None if commands or files else fact.guarded_by
         columns = {"guard_mode": mode, "guarded_by": reader, **lines}
         history.change(context.db, fact, "guarded", PERSON, None, **columns)
-    found = guards.of(lookup.record(context, id), context.profile)
+    found = guards.of(lookup.fact(context, id), context.profile)
     assert found
     return _published(context, found)
 
 
-def keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+def keep(context: Context, ids: Sequence[int]) -> Result[list[Fact]]:
     """Make suggestions live, and mark live facts as reviewed."""
     with context.db.writing():
         given = [_current(context, number) for number in dict.fromkeys(ids)]
-        replaced: dict[int, list[Record]] = defaultdict(list)
+        replaced: dict[int, list[Fact]] = defaultdict(list)
         # Oldest first, so that of two that conflict the later one stands.
         for fact in _still_current(context, sorted(given, key=lambda fact: fact.said_at)):
             replaced[fact.id] = edits.keep(context.db, context.settings, fact)
@@ -102,14 +102,14 @@ def keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
     return _published(context, kept)
 
 
-def undo_keep(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+def undo_keep(context: Context, ids: Sequence[int]) -> Result[list[Fact]]:
     with context.db.writing():
         for fact in sorted(_facts(context, ids), key=lambda fact: fact.said_at):
-            edits.undo_keep(context.db, lookup.record(context, fact.id))
+            edits.undo_keep(context.db, lookup.fact(context, fact.id))
     return _published(context, _facts(context, ids))
 
 
-def dismiss(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+def dismiss(context: Context, ids: Sequence[int]) -> Result[list[Fact]]:
     """Take facts or suggestions out of use, and bring back what they replaced."""
     with context.db.writing():
         back = {fact.id: edits.dismiss(context.db, fact) for fact in _facts(context, ids)}
@@ -117,15 +117,15 @@ def dismiss(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
     return _published(context, done)
 
 
-def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Record]:
+def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Fact]:
     """Undo a replacement or a dismissal. What conflicts goes to history, unless `keep_both`."""
     with context.db.writing():
-        fact = lookup.record(context, id, "fact")
+        fact = lookup.fact(context, id)
         others = edits.restore(context.db, context.settings, fact, keep_both=keep_both)
-    return _published(context, dataclasses.replace(lookup.record(context, id), others=others))
+    return _published(context, dataclasses.replace(lookup.fact(context, id), others=others))
 
 
-def restore_all(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
+def restore_all(context: Context, ids: Sequence[int]) -> Result[list[Fact]]:
     """Of those that replaced each other, only the last."""
     db = context.db
     with db.writing():
@@ -137,32 +137,32 @@ def restore_all(context: Context, ids: Sequence[int]) -> Result[list[Record]]:
 
 def _published(context: Context, changed: T) -> Result[T]:
     each: Sequence[object] = changed if isinstance(changed, list) else [changed]
-    reminders = share.reminders(context.db, [one for one in each if isinstance(one, Record)])
+    reminders = share.reminders(context.db, [one for one in each if isinstance(one, Fact)])
     return Result(changed, publish.changes(context) + reminders)
 
 
-def _kept(context: Context, id: int) -> Record:
+def _kept(context: Context, id: int) -> Fact:
     """To edit, pin or move a suggestion is to keep it."""
     if (fact := _current(context, id)).status == "suggested":
         edits.keep(context.db, context.settings, fact)
-    return lookup.record(context, id)
+    return lookup.fact(context, id)
 
 
-def _current(context: Context, id: int) -> Record:
-    fact = lookup.record(context, id, "fact")
+def _current(context: Context, id: int) -> Fact:
+    fact = lookup.fact(context, id)
     if fact.status in ("replaced", "dismissed"):
         raise BadInput(f"#{id} was {fact.status}. Bring it back first: `abhimem restore {id}`.")
     return fact
 
 
-def _still_current(context: Context, given: list[Record]) -> Iterator[Record]:
+def _still_current(context: Context, given: list[Fact]) -> Iterator[Fact]:
     """Each as it stands when its turn comes, unless one before it has replaced it."""
-    fresh = (lookup.record(context, fact.id) for fact in given)
+    fresh = (lookup.fact(context, fact.id) for fact in given)
     return (fact for fact in fresh if fact.status != "replaced")
 
 
-def _facts(context: Context, ids: Sequence[int]) -> list[Record]:
-    return [lookup.record(context, number, "fact") for number in dict.fromkeys(ids)]
+def _facts(context: Context, ids: Sequence[int]) -> list[Fact]:
+    return [lookup.fact(context, number) for number in dict.fromkeys(ids)]
 
 
 # --- Taking back what was learned, replaced or ended without the person's doing.
@@ -172,17 +172,17 @@ _JUST_NOW_MS = 600_000
 
 def undo(
     context: Context, folder: str | None, id: int | None = None, *, only_here: bool = False
-) -> Result[Record]:
+) -> Result[Fact]:
     """With no id, the last here. Returns it, with the `others` that changed places with it."""
     db, here = context.db, [None, *dict(scopes.of(context, folder))]
     with db.writing():
-        fact = _last(context, here) if id is None else lookup.record(context, id, "fact")
+        fact = _last(context, here) if id is None else lookup.fact(context, id)
         if fact.status == "replaced" and fact.rule == PARAPHRASED and fact.replaced_by:
-            fact = lookup.record(context, fact.replaced_by)  # it was reworded since its notice
+            fact = lookup.fact(context, fact.replaced_by)  # it was reworded since its notice
         if only_here and fact.project not in here:
             raise BadInput(f"#{id} is of another project. In a terminal, run `abhimem undo {id}`.")
         others = _undo_last_change(context, fact)
-    changed = dataclasses.replace(lookup.record(context, fact.id), others=others)
+    changed = dataclasses.replace(lookup.fact(context, fact.id), others=others)
     try:
         return Result(changed, publish.changes(context) + share.reminders(db, [changed]))
     except StoreError as error:  # it is undone all the same, and the person must hear so
@@ -190,7 +190,7 @@ def undo(
         return Result(changed, [f"The briefing follows later. {error}"])
 
 
-def _undo_last_change(context: Context, fact: Record) -> list[Record]:
+def _undo_last_change(context: Context, fact: Fact) -> list[Fact]:
     db = context.db
     last = next((one for one in history.of(db, fact.id)[::-1] if one.action != "left"), None)
     is_a_readers = last and last.decider != PERSON
@@ -206,19 +206,19 @@ def _undo_last_change(context: Context, fact: Record) -> list[Record]:
         return edits.dismiss(db, fact)
     if new := _overheard_successor(db, fact):
         edits.dismiss(db, new)
-        return rows.get(db, [new.id])
+        return rows.get_facts(db, [new.id])
     if not fact.replaced_by:
         facts.bring_back(db, fact, PERSON)
         return []
     return edits.restore(db, context.settings, fact, keep_both=False)
 
 
-def _overheard_successor(db: Database, fact: Record) -> Record | None:
-    found = rows.get(db, [fact.replaced_by or 0])
+def _overheard_successor(db: Database, fact: Fact) -> Fact | None:
+    found = rows.get_facts(db, [fact.replaced_by or 0])
     return next((new for new in found if new.status == "live" and not new.is_the_persons), None)
 
 
-def _last(context: Context, here: list[str | None]) -> Record:
+def _last(context: Context, here: list[str | None]) -> Fact:
     found = [
         one
         for project in here

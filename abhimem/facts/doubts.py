@@ -11,7 +11,7 @@ from abhimem.compare.claims import alternatives_to, parse, role_of, roles_of
 from abhimem.compare.rules import Pair, Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
-from abhimem.core.records import DOUBTED, Ending, Exchange, Record, believable
+from abhimem.core.records import DOUBTED, Ending, Exchange, Fact, Message, believable
 from abhimem.facts import endings, facts, mentions, neighbours
 from abhimem.learn import again, candidates, classifier, unread
 from abhimem.text import words
@@ -42,7 +42,7 @@ def raise_by_words(db: Database, exchange: Exchange) -> None:
                 _add(db, fact, said, message.branch)
 
 
-def _put_in_doubt(db: Database, exchange: Exchange, quote: str) -> list[Record]:
+def _put_in_doubt(db: Database, exchange: Exchange, quote: str) -> list[Fact]:
     sound = classifier.sounds_like_a_change(quote)
     is_plain = len(parse(quote).content) <= _MOST_PLAIN_WORDS
     if not is_plain and sound + _FOR_THE_SHARE * _FULL_SHARE < _BAR:
@@ -67,25 +67,25 @@ def _is_at_odds(fact: str, said: str) -> bool:
     return relation is Relation.UPDATE or bool(relation is Relation.DOUBT and has_other_values)
 
 
-def is_worth_raising(old: Record, new: Record) -> bool:
+def is_worth_raising(old: Fact, new: Fact) -> bool:
     """The rules read short statements well. In a long one, they see changes that aren't there."""
     is_plain = max(len(parse(one.text).content) for one in (old, new)) <= _MOST_PLAIN_WORDS
     return is_plain and (new.status == "live" or parse(new.text).changes)
 
 
-def raise_by_fact(db: Database, old: Record, new: Record) -> None:
+def raise_by_fact(db: Database, old: Fact, new: Fact) -> None:
     """The doubt is in the project of whichever has one."""
     reaches_it = old.project in (None, new.project, *facts.said_in(db, new.id))
     if old.status != "live" or not reaches_it or neighbours.is_of_another_package(old, new):
         return
     for said in mentions.of(db, new.id)[-1:]:
-        key = next((one.key for one in rows.get(db, [said.message_id or 0])), None)
+        key = next((one.key for one in rows.get_messages(db, [said.message_id or 0])), None)
         place = key, said.session, new.project or old.project, max(said.said_at, new.affirmed_at)
         later = Ending(key or new.key, old.id, new.id, DOUBTED, *place, said.quote or new.text)
         _add(db, old, later, new.branch)
 
 
-def later_prompts(db: Database, fact: Record) -> list[Record]:
+def later_prompts(db: Database, fact: Fact) -> list[Message]:
     """The backlog starts at its end, so words that bear on a fact may have been read before it."""
     terms, until = again.telling_words(fact.text)[:_TERMS], (0, fact.affirmed_at)
     places = facts.said_in(db, fact.id) if fact.status == "live" else ()
@@ -94,7 +94,7 @@ def later_prompts(db: Database, fact: Record) -> list[Record]:
     ]
 
 
-def _add(db: Database, fact: Record, said: Ending, branch: str | None) -> None:
+def _add(db: Database, fact: Fact, said: Ending, branch: str | None) -> None:
     waits = neighbours.waits_for_merge(fact, str(said.quote), branch)
     endings.add_doubt(db, fact, replace(said, branch=branch if waits else None))
 
@@ -113,14 +113,14 @@ def _statements(text: str) -> Iterable[str]:
             yield both if candidates.refers_back(sentence) and both in text else sentence
 
 
-def _most_about(db: Database, message: Record, text: str) -> tuple[list[Record], float]:
+def _most_about(db: Database, message: Message, text: str) -> tuple[list[Fact], float]:
     """Of the facts that held where and when it was said, those that `text` shares most with."""
     terms = again.telling_words(text)[:_TERMS]
     terms += alternatives_to(terms)
     near = set(facts.sharing_words(db, terms, message.project, _NEAREST_FACTS))
     shares = [
         (fact, _share(fact.text, text))
-        for fact in rows.get(db, near)
+        for fact in rows.get_facts(db, near)
         if fact.status == "live"
         and fact.project in (None, message.project)
         and believable(fact.affirmed_at) < message.said_at

@@ -4,7 +4,7 @@ from abhimem.compare.rules import Relation, relate
 from abhimem.core import rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import PARAPHRASED, PERSON, Ending, Record, now_ms
+from abhimem.core.records import PARAPHRASED, PERSON, Ending, Fact, now_ms
 from abhimem.core.settings import Settings
 from abhimem.facts import endings, facts, history, mentions, neighbours
 from abhimem.facts.reconcile import compare_with_known
@@ -13,7 +13,7 @@ from abhimem.learn.statements import expiry
 from abhimem.repo import named_files
 
 
-def edit(db: Database, settings: Settings, fact: Record, text: str, category: str) -> None:
+def edit(db: Database, settings: Settings, fact: Fact, text: str, category: str) -> None:
     """The fact keeps its id. Its old wording joins its history, and absorbs repeats there."""
     changes: dict[str, object] = {}
     if (text, category) != (fact.text, fact.category):
@@ -26,12 +26,12 @@ def edit(db: Database, settings: Settings, fact: Record, text: str, category: st
 
 
 def move(
-    db: Database, settings: Settings, fact: Record, project: str | None, folder: str | None = None
+    db: Database, settings: Settings, fact: Fact, project: str | None, folder: str | None = None
 ) -> None:
     place = dict.fromkeys(("branch", "package", "named_files", "missing"))
     place |= {"project": project, "folder": folder}
     history.change(db, fact, "moved", PERSON, None, moved=True, **place)
-    for wording in rows.get(db, facts.earlier_wordings(db, fact.id)):
+    for wording in rows.get_facts(db, facts.earlier_wordings(db, fact.id)):
         history.change(db, wording, "moved", project=project, folder=folder)
     clashes.drop_clashes_with(db, fact)
     for ending in endings.of(db, fact.id) + endings.by(db, fact.id):
@@ -40,7 +40,7 @@ def move(
     _settle_anew(db, settings, fact)
 
 
-def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
+def keep(db: Database, settings: Settings, fact: Fact) -> list[Fact]:
     """Make a suggestion live, or approve of a live fact. Returns the facts that it replaced."""
     if fact.status == "live":
         present = named_files.without_the_missing(db, fact)
@@ -55,7 +55,7 @@ def keep(db: Database, settings: Settings, fact: Record) -> list[Record]:
     return compare_with_known(db, settings, fact.id).others
 
 
-def undo_keep(db: Database, fact: Record) -> None:
+def undo_keep(db: Database, fact: Fact) -> None:
     """Make a fact a suggestion again, whoever made it live. What it replaced is live again."""
     if fact.status != "live" or not fact.quote:
         raise BadInput(
@@ -66,7 +66,7 @@ def undo_keep(db: Database, fact: Record) -> None:
     facts.give_back(db, fact)
 
 
-def dismiss(db: Database, fact: Record, by: str = PERSON) -> list[Record]:
+def dismiss(db: Database, fact: Fact, by: str = PERSON) -> list[Fact]:
     """Returns the facts that it had replaced, which are in use again."""
     if fact.status == "replaced":
         raise BadInput(f"#{fact.id} was replaced, so it is out of use already.")
@@ -76,7 +76,7 @@ def dismiss(db: Database, fact: Record, by: str = PERSON) -> list[Record]:
     return facts.give_back(db, fact) if fact.status != "dismissed" else []
 
 
-def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) -> list[Record]:
+def restore(db: Database, settings: Settings, fact: Fact, *, keep_both: bool) -> list[Fact]:
     """Bring a replaced or dismissed fact back. Returns those that make way for it."""
     if fact.status == "suggested":
         raise BadInput(f"#{fact.id} is a suggestion. `abhimem keep {fact.id}` makes it live.")
@@ -95,12 +95,12 @@ def restore(db: Database, settings: Settings, fact: Record, *, keep_both: bool) 
     return others
 
 
-def _undo_replacement(db: Database, fact: Record) -> list[Record]:
+def _undo_replacement(db: Database, fact: Fact) -> list[Fact]:
     """Returns the fact that stands in its place now, if they can't both hold."""
     current, seen = fact, {fact.id}
     while current.replaced_by is not None and current.replaced_by not in seen:
         seen.add(current.replaced_by)
-        (current,) = rows.get(db, [current.replaced_by])
+        (current,) = rows.get_facts(db, [current.replaced_by])
     # A wording belongs wherever its fact has been moved since.
     is_a_wording = fact.id in facts.earlier_wordings(db, fact.replaced_by or 0)
     place = {"project": current.project, "folder": current.folder} if is_a_wording else {}
@@ -121,7 +121,7 @@ def _undo_replacement(db: Database, fact: Record) -> list[Record]:
     )
 
 
-def _call_off(db: Database, fact: Record, waiting: list[Ending]) -> list[Record]:
+def _call_off(db: Database, fact: Fact, waiting: list[Ending]) -> list[Fact]:
     """It was to end when a branch is merged. Returns the facts that were to replace it."""
     if not waiting:
         raise BadInput(
@@ -130,11 +130,11 @@ def _call_off(db: Database, fact: Record, waiting: list[Ending]) -> list[Record]
     history.change(db, fact, "kept", PERSON)
     for ending in waiting:
         endings.remove(db, ending)
-    successors = rows.get(db, [one.successor for one in waiting if one.successor])
+    successors = rows.get_facts(db, [one.successor for one in waiting if one.successor])
     return [new for new in successors if new.status == "live"]
 
 
-def _make_way(db: Database, rival: Record, fact: Record, keep_both: bool) -> Record:
+def _make_way(db: Database, rival: Fact, fact: Fact, keep_both: bool) -> Fact:
     """`fact` is as it was before it came back."""
     if keep_both:
         history.change(db, rival, "kept", PERSON, affirmed_at=rival.affirmed_at, unsettled=False)
@@ -143,10 +143,10 @@ def _make_way(db: Database, rival: Record, fact: Record, keep_both: bool) -> Rec
         facts.replace(db, rival, fact, by=PERSON)
         if fact.replaced_by == rival.id and not mentions.of(db, fact.id):
             mentions.move(db, rival.id, fact.id)  # the quotes go with the wording that is in use
-    return rows.get(db, [rival.id])[0]
+    return rows.get_facts(db, [rival.id])[0]
 
 
-def _settle_anew(db: Database, settings: Settings, fact: Record) -> None:
+def _settle_anew(db: Database, settings: Settings, fact: Fact) -> None:
     """With other words, or in another place, it stands otherwise to the other facts."""
     facts.unlink(db, fact.id)
     _take_in_twins(db, settings, fact.id)
@@ -155,12 +155,12 @@ def _settle_anew(db: Database, settings: Settings, fact: Record) -> None:
 
 def _take_in_twins(db: Database, settings: Settings, number: int) -> None:
     """Of facts that now say the same in one place, the others go to this one's history."""
-    (fact,) = rows.get(db, [number])
+    (fact,) = rows.get_facts(db, [number])
     if fact.status != "live":
         return
     near = [one.fact.id for one in neighbours.find(db, settings, fact, False)]
     others = {*near, *facts.with_text(db, fact.text)} - {number, *facts.agreeing(db, number)}
-    for twin in rows.get(db, sorted(others)):
+    for twin in rows.get_facts(db, sorted(others)):
         if twin.status not in ("live", "suggested") or not _says_the_same(fact, twin):
             continue
         if (twin.project, twin.folder, twin.only_on) == (fact.project, fact.folder, fact.only_on):
@@ -171,7 +171,7 @@ def _take_in_twins(db: Database, settings: Settings, number: int) -> None:
             facts.link(db, own.id, general.id, "hides")  # so that the project is told once
 
 
-def _says_the_same(fact: Record, other: Record) -> bool:
+def _says_the_same(fact: Fact, other: Fact) -> bool:
     """Both ways round, since a fact also repeats one that says more."""
     pairs = [(fact.text, other.text), (other.text, fact.text)]
     return fact.text == other.text or all(relate(*pair) is Relation.REPEAT for pair in pairs)

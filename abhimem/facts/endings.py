@@ -6,7 +6,15 @@ from typing import Any
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import DOUBTED, Doubt, Ending, Record, digest, now_ms
+from abhimem.core.records import (
+    DOUBTED,
+    AnyRecord,
+    Doubt,
+    Ending,
+    Fact,
+    digest,
+    now_ms,
+)
 
 _COLUMNS = ", ".join(field.name for field in dataclasses.fields(Ending))
 
@@ -81,27 +89,33 @@ def _republish(db: Database, ending: Ending) -> None:
 _OPEN = f"endings e CROSS JOIN records r ON r.id = e.fact WHERE {rows.IS_OPEN_DOUBT}"
 
 
-def add_doubt(db: Database, fact: Record, said: Ending) -> None:
+def add_doubt(db: Database, fact: Fact, said: Ending) -> None:
     key = digest("doubt", fact.key, said.key)
     doubt = dataclasses.replace(said, key=key, fact=fact.id, rule=DOUBTED, seen_at=now_ms())
     add(db, doubt)
 
 
-def doubts_raised_in(db: Database, project: str | None, branch: str | None = None) -> list[Record]:
+def doubts_raised_in(db: Database, project: str | None, branch: str | None = None) -> list[Fact]:
     """The facts that words said there put in doubt, each with the latest such words."""
     place = "e.project IS ? AND e.branch IS ? ORDER BY e.said_at"
     sql = f"SELECT fact, e.said_at, quote, message FROM {_OPEN} AND {place}"
     latest = {fact: Doubt(*doubt) for fact, *doubt in db.each(sql, project, branch)}
-    return [dataclasses.replace(one, doubt=latest[one.id]) for one in rows.get(db, latest)][::-1]
+    newest_first = rows.get_facts(db, reversed(latest))
+    return [dataclasses.replace(one, doubt=latest[one.id]) for one in newest_first]
 
 
-def with_doubts(db: Database, found: Sequence[Record], project: str | None) -> list[Record]:
+def with_doubts(db: Database, found: Sequence[AnyRecord], project: str | None) -> list[AnyRecord]:
     """A fact that holds everywhere is in doubt only where that was raised. None: in any project."""
     if all(one.project or one.kind != "fact" for one in found):
         return list(found)
     places = [project] if project else projects_with_doubts(db)
     here = {one.id: one.doubt for place in places for one in doubts_raised_in(db, place)}
-    return [dataclasses.replace(one, doubt=here.get(one.id, one.doubt)) for one in found]
+    return [
+        dataclasses.replace(one, doubt=here[one.id])
+        if isinstance(one, Fact) and one.id in here
+        else one
+        for one in found
+    ]
 
 
 def branches_with_doubts(db: Database, project: str | None) -> list[str]:

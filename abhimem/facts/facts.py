@@ -14,10 +14,10 @@ from abhimem.core.records import (
     DAY_MS,
     PARAPHRASED,
     Ending,
+    Fact,
     Filter,
     Mention,
     Provenance,
-    Record,
     Statement,
     believable,
     digest,
@@ -45,9 +45,9 @@ def is_stored(db: Database, said: Statement) -> bool:
     return bool(db.value("SELECT 1 FROM witnesses WHERE key = ?", _key(said)))
 
 
-def twin_of(db: Database, said: Statement) -> Record | None:
+def twin_of(db: Database, said: Statement) -> Fact | None:
     """The fact in the same place with the very same text, unless that was replaced."""
-    found = rows.get(db, with_text(db, said.text))
+    found = rows.get_facts(db, with_text(db, said.text))
     twins = [f for f in found if f.project == said.project and f.status != "replaced"]
     twins = [f for f in twins if f.folder == said.folder]
     return min(twins, key=lambda twin: twin.status != "live", default=None)
@@ -62,12 +62,12 @@ def add(db: Database, said: Statement) -> int | None:
     if fact is not None:
         _add_mention(db, said, key, fact)
         if said.is_sure and said.origin != "user":
-            (new,) = rows.get(db, [fact])
+            (new,) = rows.get_facts(db, [fact])
             history.change(db, new, "learned", said.worded_by or AUTOMATIC, new)
     return fact
 
 
-def add_repeat(db: Database, said: Statement, fact: Record) -> None:
+def add_repeat(db: Database, said: Statement, fact: Fact) -> None:
     """What Claude repeats is no new evidence, though it may bring the first quote."""
     if said.origin != "claude" or (said.quote and not fact.quote):
         _add_mention(db, said, _key(said), fact.id)
@@ -75,7 +75,7 @@ def add_repeat(db: Database, said: Statement, fact: Record) -> None:
         _refresh(db, fact, said.said_at, said.expires_at, said.origin)
 
 
-def merge(db: Database, repeat: Record, into: Record) -> None:
+def merge(db: Database, repeat: Fact, into: Fact) -> None:
     """Count one fact as a repeat of another, and drop it."""
     if repeat.origin != "claude" or repeat.quote:
         db.run("UPDATE witnesses SET fact = ? WHERE fact = ?", into.id, repeat.id)
@@ -88,10 +88,10 @@ def merge(db: Database, repeat: Record, into: Record) -> None:
     rows.delete(db, [repeat.id])
 
 
-def hand_over(db: Database, twin: Record, number: int) -> None:
+def hand_over(db: Database, twin: Fact, number: int) -> None:
     """What the person has done with a fact goes on with another that says the same."""
     add_forbidden(db, number, twin.forbidden_commands, twin.forbidden_paths, twin.guarded_by)
-    for fact in rows.select(
+    for fact in rows.select_facts(
         db, "id = ? AND guard_mode IS NULL AND ?", number, bool(twin.guard_mode)
     ):
         history.change(db, fact, "guarded", guard_mode=twin.guard_mode)
@@ -102,7 +102,7 @@ def add_forbidden(
     db: Database, number: int, commands: Sequence[str], paths: Sequence[str], reader: str | None
 ) -> None:
     """Add to a fact's guard, unless the person has set that."""
-    (fact,) = rows.get(db, [number])
+    (fact,) = rows.get_facts(db, [number])
     changes: dict[str, Any] = {
         "forbidden_commands": "\n".join(dict.fromkeys([*fact.forbidden_commands, *commands])),
         "forbidden_paths": "\n".join(dict.fromkeys([*fact.forbidden_paths, *paths])),
@@ -149,9 +149,7 @@ def _add_mention(db: Database, said: Statement, key: str, fact: int) -> None:
     db.insert("witnesses", {"key": key, "fact": fact, "project": said.said_in, **fields})
 
 
-def _refresh(
-    db: Database, fact: Record, at: int, expires_at: int | None, origin: str | None
-) -> None:
+def _refresh(db: Database, fact: Fact, at: int, expires_at: int | None, origin: str | None) -> None:
     """The person has said it again."""
     rows.update(
         db,
@@ -166,8 +164,8 @@ def _refresh(
 
 def replace(
     db: Database,
-    old: Record,
-    new: Record | None,
+    old: Fact,
+    new: Fact | None,
     rule: str | None = None,
     by: str = AUTOMATIC,
     words: str | None = None,
@@ -179,9 +177,9 @@ def replace(
         history.change(db, new, "pinned", on=old, pinned=True)
 
 
-def corrected_by(db: Database, fact: Record) -> list[Record]:
+def corrected_by(db: Database, fact: Fact) -> list[Fact]:
     """What it replaced, in this wording or another."""
-    older = [old for old in rows.with_history(db, [fact.id]) if old.id != fact.id]
+    older = [old for old in Fact.among(rows.with_history(db, [fact.id])) if old.id != fact.id]
     wordings, found = [fact.id], []
     for number in wordings:  # which grows
         said = replaced_by(db, number)
@@ -194,13 +192,13 @@ def corrected_by(db: Database, fact: Record) -> list[Record]:
 
 
 def give_back(
-    db: Database, fact: Record, *, wordings_too: bool = False, words: str | None = None
-) -> list[Record]:
+    db: Database, fact: Fact, *, wordings_too: bool = False, words: str | None = None
+) -> list[Fact]:
     """Undo what a fact did to others, since it is going. Returns those that are in use again."""
     for entry in history.caused_by(db, fact.id):
         if entry.action == "limited" and entry == history.of(db, entry.fact)[-1]:
             history.revert(db, [entry])
-    older = rows.get(db, replaced_by(db, fact.id)) if wordings_too else corrected_by(db, fact)
+    older = rows.get_facts(db, replaced_by(db, fact.id)) if wordings_too else corrected_by(db, fact)
     if fact.status != "replaced":
         return [bring_back(db, old, words=words) for old in older]
     for old in older:  # what came after it still stands
@@ -208,7 +206,7 @@ def give_back(
     return []
 
 
-def bring_back(db: Database, old: Record, by: str = AUTOMATIC, words: str | None = None) -> Record:
+def bring_back(db: Database, old: Fact, by: str = AUTOMATIC, words: str | None = None) -> Fact:
     """A replaced or dismissed fact becomes what it was. With `words`, the person is told of it."""
     status = history.status_before(db, old)
     return history.change(db, old, "restored", by, words, status=status, replaced_by=None)
@@ -217,7 +215,7 @@ def bring_back(db: Database, old: Record, by: str = AUTOMATIC, words: str | None
 def undo_ending(db: Database, ending: Ending) -> None:
     """As if its words had never been said."""
     endings.remove(db, ending)
-    for fact in rows.get(db, [ending.fact]):
+    for fact in rows.get_facts(db, [ending.fact]):
         if (fact.status, fact.rule) == ("replaced", ending.rule) and not endings.of(db, fact.id):
             bring_back(db, fact)
 
@@ -227,9 +225,9 @@ def replaced_by(db: Database, fact: int) -> list[int]:
     return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND {_WAS_SAID}", fact)
 
 
-def once_in_use(db: Database) -> list[Record]:
+def once_in_use(db: Database) -> list[Fact]:
     """The replaced facts, without the earlier wordings of others."""
-    return rows.select(db, f"kind = 'fact' AND status = 'replaced' AND {_WAS_SAID}")
+    return rows.select_facts(db, f"kind = 'fact' AND status = 'replaced' AND {_WAS_SAID}")
 
 
 def earlier_wordings(db: Database, fact: int) -> list[int]:
@@ -263,10 +261,10 @@ def hidden_in(db: Database, project: str | None) -> list[int]:
     )
 
 
-def hiding(db: Database, fact: int) -> list[Record]:
+def hiding(db: Database, fact: int) -> list[Fact]:
     """The live facts that are exceptions to this one."""
     among = "SELECT fact FROM links WHERE other = ? AND links.kind = 'hides'"
-    return rows.select(db, f"id IN ({among}) AND status = 'live'", fact)
+    return rows.select_facts(db, f"id IN ({among}) AND status = 'live'", fact)
 
 
 def set_aside_by(db: Database, fact: int) -> list[int]:
@@ -313,11 +311,11 @@ def with_text(db: Database, text: str) -> list[int]:
     return db.column(f"SELECT id FROM records INDEXED BY facts_by_text WHERE {_SAME_TEXT}", text)
 
 
-def from_source(db: Database, source: str, project: str | None) -> list[Record]:
-    return rows.select(db, "kind = 'fact' AND project IS ? AND source = ?", project, source)
+def from_source(db: Database, source: str, project: str | None) -> list[Fact]:
+    return rows.select_facts(db, "kind = 'fact' AND project IS ? AND source = ?", project, source)
 
 
-def keep_side_by_side(db: Database, fact: Record, among: set[int]) -> None:
+def keep_side_by_side(db: Database, fact: Fact, among: set[int]) -> None:
     """A new fact is to replace none of those, nor put one in doubt."""
     for old in (old for old in fact.others if old.id in among):
         link(db, fact.id, bring_back(db, old).id, "agrees")
@@ -353,8 +351,8 @@ def mentions_of(db: Database, fact: int, limit: int) -> list[Mention]:
     return [Mention(*row) for row in found]
 
 
-def provenance(db: Database, fact: Record) -> Provenance:
-    conflicts = rows.select(
+def provenance(db: Database, fact: Fact) -> Provenance:
+    conflicts = rows.select_facts(
         db,
         "status = 'live' AND id IN (SELECT fact + other - ?1 FROM links"
         " WHERE (fact = ?1 OR other = ?1) AND kind = 'conflicts') LIMIT 5",
@@ -363,8 +361,8 @@ def provenance(db: Database, fact: Record) -> Provenance:
     return Provenance(
         fact,
         mentions_of(db, fact.id, 50),
-        rows.select(db, "replaced_by = ? ORDER BY said_at DESC LIMIT 20", fact.id),
-        next(iter(rows.select(db, "id = ?", fact.replaced_by)), None),
+        rows.select_facts(db, "replaced_by = ? ORDER BY said_at DESC LIMIT 20", fact.id),
+        next(iter(rows.select_facts(db, "id = ?", fact.replaced_by)), None),
         conflicts if fact.status == "live" else [],
         history.of(db, fact.id),
         endings.of(db, fact.id),
@@ -372,14 +370,14 @@ def provenance(db: Database, fact: Record) -> Provenance:
     )
 
 
-def most_important(db: Database, project: str | None, count: int) -> list[Record]:
+def most_important(db: Database, project: str | None, count: int) -> list[Fact]:
     best = db.column(
         "SELECT id FROM records r WHERE kind = 'fact' AND project IS ?1 AND status = 'live'"
         " AND (pinned OR coalesce(expires_at, ?2) >= ?2)"
         f" ORDER BY pinned DESC, {rows.IS_CONFIRMED} DESC, {_IMPORTANCE} DESC, id DESC LIMIT ?3",
         *(project, now_ms(), count),
     )
-    return rows.get(db, best)
+    return rows.get_facts(db, best)
 
 
 def per_project(db: Database) -> dict[str | None, int]:

@@ -20,8 +20,9 @@ from abhimem.core.records import (
     PARAPHRASED,
     PERSON,
     SURE,
-    Action,
     Change,
+    ChangeKind,
+    Fact,
     News,
     Record,
     believable,
@@ -48,17 +49,17 @@ _ENTRIES = """SELECT h.key, h.fact, action, decider, was, became, at, before,
 
 def change(
     db: Database,
-    fact: Record,
-    action: Action,
+    fact: Fact,
+    action: ChangeKind,
     by: str = AUTOMATIC,
-    on: Record | str | None = None,
+    on: Fact | str | None = None,
     **columns: Any,
-) -> Record:
+) -> Fact:
     """Returns the fact as it now stands. `on` is the fact whose words did it, or an ending's key.
 
     What the person does counts as said now, so that older words, learned later, can't undo it.
     """
-    (fact,) = rows.get(db, [fact.id])
+    (fact,) = rows.get_facts(db, [fact.id])
     if by == PERSON:
         now = max(now_ms(), believable(fact.affirmed_at))
         columns = {"reviewed": True, "affirmed_at": now} | columns
@@ -81,7 +82,7 @@ def change(
     db.insert("history", who | entry)
     if action != "learned":
         rows.update(db, fact.id, **columns)
-    return rows.get(db, [fact.id])[0]
+    return rows.get_facts(db, [fact.id])[0]
 
 
 @contextmanager
@@ -130,7 +131,7 @@ def has_reviewers(db: Database, fact: int) -> bool:
     return any(one.decider != PERSON for one in verdicts(db, fact))
 
 
-def status_before(db: Database, fact: Record) -> str:
+def status_before(db: Database, fact: Fact) -> str:
     """What a replaced or dismissed fact was while it was in use."""
     each = ((one.was, one.became or _LED_TO.get(one.action)) for one in of(db, fact.id))
     if known := [status for pair in each for status in pair if status in ("live", "suggested")]:
@@ -163,15 +164,15 @@ def forget_wordings(db: Database, ids: list[int]) -> None:
 
 
 def _told_of(db: Database, entry: Change) -> News | None:
-    (fact,) = rows.get(db, [entry.fact])
+    (fact,) = rows.get_facts(db, [entry.fact])
     if fact.status == "live" and entry.action != "restored" and fact.is_the_persons:
         return None
     # One that is read after what replaces it was never in use.
-    for new in rows.get(db, [fact.replaced_by or 0]):
+    for new in rows.get_facts(db, [fact.replaced_by or 0]):
         if new.is_the_persons or new.id < fact.id:
             return None
     clause = "replaced_by = ? AND status = 'replaced' AND rule != ?"
-    replaced = rows.select(db, clause, fact.id, PARAPHRASED) if fact.status == "live" else []
+    replaced = rows.select_facts(db, clause, fact.id, PARAPHRASED) if fact.status == "live" else []
     place = "SELECT project FROM witnesses WHERE fact = ? ORDER BY said_at DESC LIMIT 1"
     said_in = entry.project or db.value(place, fact.replaced_by or fact.id)
     return News(fact, entry.at, said_in, entry.action, replaced)
@@ -184,12 +185,12 @@ def _select(db: Database, clause: str, *values: Any) -> list[Change]:
     return [Change(*row) for row in each]
 
 
-def _last_mention(db: Database, fact: Record) -> str | None:
+def _last_mention(db: Database, fact: Fact) -> str | None:
     sql = "SELECT key FROM witnesses WHERE fact = ? ORDER BY said_at DESC LIMIT 1"
     return next(iter(db.column(sql, fact.id)), None)
 
 
-def _keep_wording(db: Database, fact: Record, rule: str | None) -> int | None:
+def _keep_wording(db: Database, fact: Fact, rule: str | None) -> int | None:
     """As a replaced fact of its own, where it absorbs repeats."""
     kept = ("kind", "text", "project", "source", "session", "said_at", "category", "origin")
     fields = {name: getattr(fact, name) for name in (*kept, "worded_by")}
@@ -199,7 +200,7 @@ def _keep_wording(db: Database, fact: Record, rule: str | None) -> int | None:
 
 def _revert(db: Database, fact: int, before: dict[str, Any]) -> None:
     columns = before["columns"]
-    for wording in rows.get(db, [before.get("wording", 0)]):
+    for wording in rows.get_facts(db, [before.get("wording", 0)]):
         columns["text"] = wording.text
         rows.delete(db, [wording.id])
     if "wording" in before and "text" not in columns:

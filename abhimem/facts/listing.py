@@ -9,7 +9,7 @@ from typing import Literal
 from abhimem.briefing import briefing, handoff, publish
 from abhimem.core import rows
 from abhimem.core.context import Context
-from abhimem.core.records import Filter, Record
+from abhimem.core.records import Fact, Filter, Record
 from abhimem.facts import browse, endings
 from abhimem.instructions import clashes, other_memories, share, shares
 from abhimem.learn import questions
@@ -90,7 +90,7 @@ _MOST_PROJECTS = 30  # that are looked at for a fact that holds everywhere
 
 
 def briefing_standing(
-    context: Context, facts: Sequence[Record], project: str | None
+    context: Context, facts: Sequence[Fact], project: str | None
 ) -> dict[int, Standing]:
     """For each live fact, where it holds. One for everywhere: in `project`, or in each."""
     profile, everywhere = context.profile, briefing.shortlist(context.profile, None)
@@ -112,7 +112,7 @@ def briefing_standing(
 
     projects = [project] if project else [None, *lookup.all_projects(context)[:_MOST_PROJECTS]]
 
-    def standing(fact: Record) -> Standing:
+    def standing(fact: Fact) -> Standing:
         places = [fact.project] if fact.project else projects
         sessions = [session(name, fact.folder or "", fact.only_on or "") for name in places]
         found = {one.get(fact.id, "searched") for one in sessions if one is not None}
@@ -123,7 +123,7 @@ def briefing_standing(
     return {fact.id: standing(fact) for fact in facts if fact.status == "live"}
 
 
-def share_standing(context: Context, facts: Sequence[Record]) -> dict[int, bool]:
+def share_standing(context: Context, facts: Sequence[Fact]) -> dict[int, bool]:
     """Those that have a line in their project's rules, and whether that is up to date."""
     by_id = {fact.id: fact for fact in facts}
     found = shares.of(context.db, list(by_id))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Mention, Record, Statement
+from abhimem.core.records import Fact, Mention, Statement
 from abhimem.facts import endings, facts
 
 _LEARNED = "quote NOT NULL AND origin IN ('model', 'rules')"
@@ -24,15 +24,15 @@ def of(db: Database, fact: int) -> list[Mention]:
     return facts.mentions_of(db, fact, limit=-1)
 
 
-def facts_in(db: Database, message: str) -> list[Record]:
-    return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
+def facts_in(db: Database, message: str) -> list[Fact]:
+    return rows.select_facts(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
 
 
-def facts_in_session(db: Database, session: str) -> list[Record]:
-    return rows.select(db, "id IN (SELECT fact FROM witnesses WHERE session = ?)", session)
+def facts_in_session(db: Database, session: str) -> list[Fact]:
+    return rows.select_facts(db, "id IN (SELECT fact FROM witnesses WHERE session = ?)", session)
 
 
-def said_around(db: Database, fact: Record, within_ms: int) -> list[Record]:
+def said_around(db: Database, fact: Fact, within_ms: int) -> list[Fact]:
     """The other facts of its scope that were said near that time, unless they were replaced."""
     clause = """id IN (
         SELECT id FROM records INDEXED BY by_time WHERE kind = 'fact' AND said_at BETWEEN ?1 AND ?2
@@ -41,7 +41,7 @@ def said_around(db: Database, fact: Record, within_ms: int) -> list[Record]:
             WHERE message IN (SELECT message FROM witnesses WHERE fact = ?3)
     ) AND id != ?3 AND (project IS ?4 OR project IS NULL OR ?4 IS NULL) AND status != 'replaced'"""
     times = fact.said_at - within_ms, fact.said_at + within_ms
-    return rows.select(db, clause, *times, fact.id, fact.project, fact.origin)
+    return rows.select_facts(db, clause, *times, fact.id, fact.project, fact.origin)
 
 
 def messages_with_facts(db: Database, keys: list[str]) -> set[str]:
@@ -91,11 +91,13 @@ def unlearn(db: Database, session: str, since: int, until: int) -> None:
     for ending in endings.said_in(db, session):
         if since <= ending.said_at < until:
             facts.undo_ending(db, ending)
-    for fact in rows.select(db, f"id IN (SELECT fact FROM witnesses WHERE {stretch})", *place):
+    for fact in rows.select_facts(
+        db, f"id IN (SELECT fact FROM witnesses WHERE {stretch})", *place
+    ):
         if fact.changed_by_hand:
             continue
         db.run(f"DELETE FROM witnesses WHERE fact = ? AND {stretch}", fact.id, *place)
         rows.recount(db, [fact.id])
         if not of(db, fact.id):
-            facts.give_back(db, rows.get(db, [fact.id])[0], wordings_too=True)
+            facts.give_back(db, rows.get_facts(db, [fact.id])[0], wordings_too=True)
             rows.delete(db, [fact.id, *facts.earlier_wordings(db, fact.id)])

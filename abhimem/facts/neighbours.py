@@ -10,7 +10,7 @@ from abhimem.compare.claims import alternatives_to, parse
 from abhimem.compare.rules import Relation, deciding_rule
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
-from abhimem.core.records import Record, believable
+from abhimem.core.records import Fact, Message, Record, believable
 from abhimem.core.settings import Settings
 from abhimem.facts import facts, history
 from abhimem.learn import scope
@@ -23,7 +23,7 @@ _FROM_THE_INDEX, _LEAST_SHARE, _ANY_PROJECT = 3, 0.4, "*"
 
 
 class Neighbour(NamedTuple):
-    fact: Record
+    fact: Fact
     relation: Relation
     closeness: float | None  # from 0, as near as unrelated sentences, to 1, the same text
     rule: str  # the name of the rule that gave the relation
@@ -41,7 +41,7 @@ class WordIndex:
             for key in itertools.product((project, _ANY_PROJECT), stems):
                 self._holders[key].append(number)
 
-    def near(self, fact: Record) -> list[int]:
+    def near(self, fact: Fact) -> list[int]:
         """The few in its reach that share much of its words, or name a rival tool."""
         stems = words.stems(fact.text)
         shared = self._holding(fact.project, stems)
@@ -55,13 +55,13 @@ class WordIndex:
         return Counter(number for key in keys for number in self._holders.get(key, ()))
 
 
-def _rivals(fact: Record) -> list[str]:
+def _rivals(fact: Fact) -> list[str]:
     """A fact such as "We moved to MySQL" shares no word with what it corrects."""
     return list(alternatives_to(parse(fact.text).content))
 
 
 def find(
-    db: Database, settings: Settings, fact: Record, just_said: bool, among: list[int] | None = None
+    db: Database, settings: Settings, fact: Fact, just_said: bool, among: list[int] | None = None
 ) -> list[Neighbour]:
     """`among` stands in for the search by words."""
     near = facts.with_text(db, fact.text) + (among or [])
@@ -76,7 +76,7 @@ def find(
         cosines = vectors.cosines(db, near, own[1][0])
     usual = vectors.usual_cosine(db)
     found = []
-    for other in rows.get(db, sorted(set(near) - {fact.id, *facts.agreeing(db, fact.id)})):
+    for other in rows.get_facts(db, sorted(set(near) - {fact.id, *facts.agreeing(db, fact.id)})):
         if other.in_use or other.project == fact.project:
             cosine, closeness = cosines.get(other.id), None
             if cosine is not None and usual is not None:
@@ -87,7 +87,7 @@ def find(
 
 
 def _relation(
-    settings: Settings, fact: Record, other: Record, cosine: float | None, just_said: bool
+    settings: Settings, fact: Fact, other: Fact, cosine: float | None, just_said: bool
 ) -> tuple[Relation, str]:
     """How the two stand, and by which rule."""
     close = cosine is not None and cosine > settings.dedupe_threshold
@@ -108,14 +108,14 @@ def _relation(
     return Relation.REPEAT if relation is Relation.REPEAT else Relation.APART, name
 
 
-def is_later(fact: Record, other: Record, just_said: bool) -> bool:
+def is_later(fact: Fact, other: Fact, just_said: bool) -> bool:
     ours, theirs = ((believable(one.affirmed_at), one.id) for one in (fact, other))
     if not ours[0] or not theirs[0]:
         return just_said or fact.id > other.id  # with a wrong clock, only their arrival tells
     return just_said or ours > theirs
 
 
-def can_meet(fact: Record, other: Record) -> bool:
+def can_meet(fact: Fact, other: Fact) -> bool:
     if fact.project == other.project:
         return not are_apart(fact.folder, other.folder)
     return None in (fact.project, other.project)
@@ -142,7 +142,7 @@ def are_apart(first: str | None, second: str | None) -> bool:
     return bool(first and second and not inside(first, second) and not inside(second, first))
 
 
-def claim_of(fact: Record) -> str:
+def claim_of(fact: Fact) -> str:
     """Its text without the words that name its folder, which would pass for a difference."""
     if not (folder := fact.folder or fact.package):
         return fact.text
@@ -152,7 +152,7 @@ def claim_of(fact: Record) -> str:
     return cue(rf"\ ?\b(?:in|inside|under|for)\ (?:{place}),?").sub("", fact.text, 1).strip()
 
 
-def kept_to_packages(db: Database, old: Record, new: Record) -> bool:
+def kept_to_packages(db: Database, old: Fact, new: Fact) -> bool:
     """Of two facts that conflict, let each hold in its own package. False if `new` is to win."""
     was, now = _package_meant(old), _package_meant(new)
     if not old.project or not new.project or not any((old.folder, now)):
@@ -175,13 +175,13 @@ def kept_to_packages(db: Database, old: Record, new: Record) -> bool:
     return True
 
 
-def is_of_another_package(fact: Record, message: Record) -> bool:
+def is_of_another_package(fact: Fact, message: Fact | Message) -> bool:
     """Whether the message's words were said of a part of the project that the fact is not about."""
     return are_apart(_package_meant(fact), _package_meant(message))
 
 
 def waits_for_merge(
-    old: Record, words: str, branch: str | None, *, tells_of_code: bool = False
+    old: Fact, words: str, branch: str | None, *, tells_of_code: bool = False
 ) -> bool:
     """Whether words that end `old` tell of the code on their branch, which the rest lacks so far.
 
@@ -195,7 +195,7 @@ def waits_for_merge(
     return not _OF_ONESELF.search(words) and (not is_wish or bool(_OF_THE_TEAM.search(words)))
 
 
-def _package_meant(said: Record) -> str | None:
+def _package_meant(said: Fact | Message) -> str | None:
     if said.folder:
         return said.folder
     return said.package if _is_of_code(said) and not _WHOLE_PROJECT.search(said.text) else None
@@ -205,6 +205,6 @@ def _is_of_code(said: Record) -> bool:
     return said.category not in ("person", "task") and not _OF_ONESELF.search(said.text)
 
 
-def _limit(db: Database, fact: Record, folder: str | None, cause: Record) -> None:
+def _limit(db: Database, fact: Fact, folder: str | None, cause: Fact) -> None:
     if folder and not fact.folder:
         history.change(db, fact, "limited", on=cause, folder=folder, named_files=None)

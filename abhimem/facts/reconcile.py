@@ -17,8 +17,8 @@ from abhimem.core.records import (
     PARAPHRASED,
     PERSON,
     SURE,
+    Fact,
     Origin,
-    Record,
     Statement,
     believable,
     local_day,
@@ -48,7 +48,7 @@ def file(
     pieces: Vectors | None = None,
     *,
     besides: int | None = None,
-) -> Record | None:
+) -> Fact | None:
     """Returns the fact that now stands for `said`, with the outcome. None if nothing is new.
 
     It is not compared with the fact `besides`, unless it has the very same text.
@@ -78,11 +78,11 @@ def file(
 
 def file_in_place_of(
     db: Database, settings: Settings, number: int, said: Statement, pieces: Vectors | None
-) -> Record | None:
+) -> Fact | None:
     """As `file`, for a caller who knows which fact it corrects, whatever their words."""
     with db.writing():
         new = file(db, settings, said, pieces, besides=number)
-        for old in rows.get(db, [number]):
+        for old in rows.get_facts(db, [number]):
             if new and new.status == "suggested" and new.id != old.id:
                 doubts.raise_by_fact(db, old, new)
             if not new or new.status != "live" or new.id == old.id:
@@ -96,7 +96,7 @@ def file_in_place_of(
                 # Who names the fact means it, in whichever package they say so.
                 meant = dataclasses.replace(new, package=old.package, origin=said.origin)
                 _correct(db, old, meant, NAMED, {new.project or old.project, new.project}, True)
-            now, was = rows.get(db, [new.id, old.id])
+            now, was = rows.get_facts(db, [new.id, old.id])
             others = [*new.others, was] if was.status != old.status else new.others
             outcome = "replaced" if others else new.outcome
             return dataclasses.replace(now, outcome=outcome, others=others)
@@ -112,12 +112,12 @@ def compare_with_known(
     by_hand: bool = False,
     besides: int | None = None,
     among: list[int] | None = None,
-) -> Record:
+) -> Fact:
     """Compare a stored fact with its neighbours, and merge, replace or link as follows.
 
     A change `by_hand` is to this fact alone, so it retires no other.
     """
-    (fact,) = rows.get(db, [number])
+    (fact,) = rows.get_facts(db, [number])
     facts.mark_settled(db, number)
     places = {fact.project, *facts.said_in(db, number)}
     near = neighbours.find(db, settings, fact, just_said, among)
@@ -138,7 +138,7 @@ def compare_with_known(
     for known, relation, _, rule in sorted(near, key=lambda one: -one.fact.affirmed_at):
         if relation in (Relation.REPEAT, Relation.APART) or not can_meet(fact, known):
             continue
-        fact, other = rows.get(db, [number, known.id])
+        fact, other = rows.get_facts(db, [number, known.id])
         is_sure = relation is Relation.UPDATE and fact.status == "live" and other.in_use
         if is_sure and not (by_hand and other.project == fact.project):
             replaced += [other.id] if _correct(db, other, fact, rule, places, just_said) else []
@@ -150,8 +150,8 @@ def compare_with_known(
         if (is_doubtful or relation is Relation.UPDATE) and not by_hand and new.status in _CURRENT:
             doubts.raise_by_fact(db, old, new)
     outcome = "replaced" if replaced else "stored"
-    (fact,) = rows.get(db, [number])
-    return dataclasses.replace(fact, outcome=outcome, others=rows.get(db, replaced))
+    (fact,) = rows.get_facts(db, [number])
+    return dataclasses.replace(fact, outcome=outcome, others=rows.get_facts(db, replaced))
 
 
 def compare_waiting(
@@ -162,7 +162,7 @@ def compare_waiting(
 
     def compare(number: int) -> None:
         nonlocal repeats
-        for fact in rows.get(db, [number]):  # unless it was merged into another meanwhile
+        for fact in rows.get_facts(db, [number]):  # unless it was merged into another meanwhile
             among = index.near(fact) if index else None
             if among != [] or len(facts.with_text(db, fact.text)) > 1:
                 repeats += compare_with_known(db, settings, number, among=among).id != number
@@ -173,7 +173,7 @@ def compare_waiting(
 
 def reconsider(db: Database, settings: Settings, number: int) -> None:
     """After a fact's mentions were judged anew: it is live if they convince, else suggested."""
-    for fact in rows.get(db, [number]):
+    for fact in rows.get_facts(db, [number]):
         if fact.origin not in LEARNED or not is_undecided(db, fact):
             continue
         convincing = is_convincing(db, fact)
@@ -187,7 +187,7 @@ def reconsider(db: Database, settings: Settings, number: int) -> None:
 
 
 def _with_changes_back(
-    db: Database, fact: Record, near: list[Neighbour], just_said: bool
+    db: Database, fact: Fact, near: list[Neighbour], just_said: bool
 ) -> list[Neighbour]:
     """To say again what was corrected is to correct the correction, whatever its words."""
     repeated = [one.fact for one in near if one.relation is Relation.REPEAT]
@@ -196,18 +196,18 @@ def _with_changes_back(
     ]
     back = {
         new.id: Neighbour(new, Relation.UPDATE, None, SAID_AGAIN)
-        for new in rows.get(db, [old.replaced_by or fact.id for old in corrected])
+        for new in rows.get_facts(db, [old.replaced_by or fact.id for old in corrected])
         if new.id != fact.id and new.project == fact.project and is_later(fact, new, just_said)
     }
     return [*(one for one in near if one.fact.id not in back), *back.values()]
 
 
-def _twin(db: Database, fact: Record, near: list[Neighbour], just_said: bool) -> Record | None:
+def _twin(db: Database, fact: Fact, near: list[Neighbour], just_said: bool) -> Fact | None:
     """The known fact that makes this one needless, if there is one."""
     repeats = [one.fact for one in near if one.relation is Relation.REPEAT]
     # The person's own wording, said again, counts for the fact that was made of it.
     reworded = [old.replaced_by for old in repeats if old.rule == PARAPHRASED and old.replaced_by]
-    repeats += [new for new in rows.get(db, reworded) if new.id != fact.id]
+    repeats += [new for new in rows.get_facts(db, reworded) if new.id != fact.id]
     twins = [other for other in repeats if _stands_for(other, fact, just_said)]
     if twins:
         return min(twins, key=lambda other: (other.status != "live", other.project is None))
@@ -218,7 +218,7 @@ def _twin(db: Database, fact: Record, near: list[Neighbour], just_said: bool) ->
     return None
 
 
-def _stands_for(other: Record, fact: Record, just_said: bool) -> bool:
+def _stands_for(other: Fact, fact: Fact, just_said: bool) -> bool:
     is_old_news = not is_later(fact, other, just_said)
     if other.moved and is_old_news:
         return True
@@ -234,7 +234,7 @@ def _stands_for(other: Record, fact: Record, just_said: bool) -> bool:
     return True
 
 
-def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
+def _says_it_again(fact: Fact, neighbour: Neighbour) -> bool:
     """By the embedder. `said_again` goes by the words."""
     other = neighbour.fact
     if other.status != "suggested" or not {fact.origin, other.origin} <= set(LEARNED):
@@ -251,7 +251,7 @@ def _says_it_again(fact: Record, neighbour: Neighbour) -> bool:
     return all(classifier.minilm_can_read(text) and features.masked(text) == text for text in texts)
 
 
-def _join_wordings(db: Database, settings: Settings, known: Record, new: Record) -> Record:
+def _join_wordings(db: Database, settings: Settings, known: Fact, new: Fact) -> Fact:
     """The other wording goes to the history, so that each can be forgotten by itself."""
     other, best = sorted(
         (new, known), key=lambda one: again.clarity(one.text, rows.confidence(db, one))
@@ -259,18 +259,18 @@ def _join_wordings(db: Database, settings: Settings, known: Record, new: Record)
     facts.replace(db, other, best, PARAPHRASED)
     rows.update(db, best.id, affirmed_at=max(known.affirmed_at, new.affirmed_at))
     reconsider(db, settings, best.id)
-    return dataclasses.replace(rows.get(db, [best.id])[0], outcome="stored")
+    return dataclasses.replace(rows.get_facts(db, [best.id])[0], outcome="stored")
 
 
 def _merge(
     db: Database,
     settings: Settings,
-    fact: Record,
-    twin: Record,
+    fact: Fact,
+    twin: Fact,
     near: list[Neighbour],
     places: set[str | None],
     just_said: bool,
-) -> Record:
+) -> Fact:
     hidden = facts.hidden_in(db, fact.project)
     facts.merge(db, fact, twin)
     retire.said_again(db, twin.id, fact.branch, fact.package)
@@ -283,18 +283,18 @@ def _merge(
 
 
 def _said_again(
-    db: Database, settings: Settings, known: Record, origin: Origin, said_at: int, is_sure: bool
-) -> Record:
+    db: Database, settings: Settings, known: Fact, origin: Origin, said_at: int, is_sure: bool
+) -> Fact:
     if origin == "user" and known.origin != "user":
         rows.update(db, known.id, reviewed=True)  # it is the person's own from here on
     if not comes_into_use(db, known, origin, said_at, is_sure):
-        return dataclasses.replace(rows.get(db, [known.id])[0], outcome="duplicate")
+        return dataclasses.replace(rows.get_facts(db, [known.id])[0], outcome="duplicate")
     by = AUTOMATIC if origin in LEARNED else PERSON if origin == "user" else CLAUDE
     history.change(db, known, "promoted" if by == AUTOMATIC else "kept", by, known, status="live")
     return compare_with_known(db, settings, known.id, just_said=origin not in LEARNED)
 
 
-def _absorb_suggestions(db: Database, fact: Record, near: list[Neighbour]) -> None:
+def _absorb_suggestions(db: Database, fact: Fact, near: list[Neighbour]) -> None:
     for other, relation, *_ in near:
         if (
             relation is Relation.REPEAT
@@ -305,7 +305,7 @@ def _absorb_suggestions(db: Database, fact: Record, near: list[Neighbour]) -> No
 
 
 def _correct(
-    db: Database, other: Record, fact: Record, rule: str, places: set[str | None], just_said: bool
+    db: Database, other: Fact, fact: Fact, rule: str, places: set[str | None], just_said: bool
 ) -> bool:
     """Of two facts that conflict, the later wins. True if `other` was replaced."""
     later = is_later(fact, other, just_said)
@@ -323,7 +323,7 @@ def _correct(
     return False
 
 
-def _would_override_the_person(db: Database, old: Record, new: Record) -> bool:
+def _would_override_the_person(db: Database, old: Fact, new: Fact) -> bool:
     if new.origin == "claude":
         return old.pinned or old.edited
     if new.is_the_persons or rows.confidence(db, new) >= _ASKED_FOR:
@@ -337,7 +337,7 @@ _FEWEST_SHARED_WORDS, _LEAST_SHARE = 2, 0.5
 _ENDS = " .,!?。"
 
 
-def _settled_by_same_saying(db: Database, said: Statement) -> Record | None:
+def _settled_by_same_saying(db: Database, said: Statement) -> Fact | None:
     """The fact from the words that Claude quotes, if the person or later words have settled it."""
     if said.origin != "claude" or not said.message:
         return None
@@ -349,9 +349,9 @@ def _settled_by_same_saying(db: Database, said: Statement) -> Record | None:
     return None
 
 
-def _join_same_saying(db: Database, number: int) -> Record | None:
+def _join_same_saying(db: Database, number: int) -> Fact | None:
     """For a fact that was just stored. Returns Claude's, if the new one has become part of that."""
-    (new,) = rows.get(db, [number])
+    (new,) = rows.get_facts(db, [number])
     if new.origin == "user":
         return None
     for other in mentions.said_around(db, new, DAY_MS // 2):
@@ -363,12 +363,12 @@ def _join_same_saying(db: Database, number: int) -> Record | None:
             mentions.move(db, learned.id, claudes.id)
             facts.replace(db, learned, claudes, PARAPHRASED)
             if learned is new:
-                return rows.get(db, [claudes.id])[0]
-            (new,) = rows.get(db, [number])
+                return rows.get_facts(db, [claudes.id])[0]
+            (new,) = rows.get_facts(db, [number])
     return None
 
 
-def _are_one(db: Database, claudes: Record, learned: Record) -> bool:
+def _are_one(db: Database, claudes: Fact, learned: Fact) -> bool:
     theirs = [one for one in mentions.of(db, claudes.id) if one.quote]
     for said in (one for one in mentions.of(db, learned.id) if one.quote and one.message_id):
         quotes = [str(one.quote) for one in theirs if one.message_id == said.message_id]
@@ -377,20 +377,20 @@ def _are_one(db: Database, claudes: Record, learned: Record) -> bool:
         is_there = claudes.project in (None, said.project)
         is_there = is_there and claudes.session in (None, said.session)
         if quotes or (is_there and not theirs):
-            (message,) = rows.get(db, [int(said.message_id or 0)])
+            (message,) = rows.get_messages(db, [int(said.message_id or 0)])
             if _restates(claudes.text, learned, message.text):
                 return True
     return False
 
 
-def _is_within(sentence: str, quote: str, fact: Record) -> bool:
+def _is_within(sentence: str, quote: str, fact: Fact) -> bool:
     """A quote of less than half of a fact in use may leave out a second rule."""
     sentence, quote = sentence.strip(_ENDS), quote.strip(_ENDS)
     is_most = fact.status != "live" or 2 * len(quote) >= min(len(fact.text), len(sentence))
     return sentence in quote or fact.text.strip(_ENDS) in quote or (quote in sentence and is_most)
 
 
-def _restates(text: str, learned: Record, message: str) -> bool:
+def _restates(text: str, learned: Fact, message: str) -> bool:
     """Where no quote tells: it is near these words, and nearer than to the prompt's others."""
     pair = Pair(learned.text, text)
     if len(pair.shared) < _FEWEST_SHARED_WORDS or (pair.lost_values and pair.gained_values):
@@ -409,12 +409,12 @@ def _restates(text: str, learned: Record, message: str) -> bool:
 # --- Whether what is known of a fact is enough to tell it to a session.
 
 
-def is_convincing(db: Database, fact: Record) -> bool:
+def is_convincing(db: Database, fact: Fact) -> bool:
     """It was sure, or handed in, or is a rule that was said on two days."""
     said = [one for one in mentions.of(db, fact.id) if one.confidence != 0]
     if any(one.confidence is None or one.confidence >= SURE for one in said):
         return True
-    replaced = rows.get(db, facts.replaced_by(db, fact.id)) if said else []
+    replaced = rows.get_facts(db, facts.replaced_by(db, fact.id)) if said else []
     said += [m for old in replaced if old.rule == PARAPHRASED for m in mentions.of(db, old.id)]
     best_of_day = {
         local_day(one.said_at): (one.quote, one.confidence)
@@ -425,12 +425,12 @@ def is_convincing(db: Database, fact: Record) -> bool:
     return not fact.worded_by and any(again.convince(*two) for two in pairs)
 
 
-def is_undecided(db: Database, fact: Record) -> bool:
+def is_undecided(db: Database, fact: Fact) -> bool:
     """Neither the person nor a reviewer has had their say on it."""
     return not fact.is_the_persons and not history.has_reviewers(db, fact.id)
 
 
-def comes_into_use(db: Database, known: Record, origin: Origin, said_at: int, sure: bool) -> bool:
+def comes_into_use(db: Database, known: Fact, origin: Origin, said_at: int, sure: bool) -> bool:
     """Whether a suggested or dismissed fact goes live, now that it was said again."""
     if known.status not in ("suggested", "dismissed"):
         return False

@@ -15,8 +15,9 @@ from abhimem.core.errors import BadInput, ModelError
 from abhimem.core.records import (
     UNSURE,
     Exchange,
+    Fact,
     Forbidden,
-    Record,
+    Message,
     Result,
     Statement,
     assistant,
@@ -47,7 +48,7 @@ def remember(
     category: str = "general",
     source: str = "manual",
     project: "paths.AnyPath | None" = None,
-) -> Result[Record]:
+) -> Result[Fact]:
     """Store the text as given, but for secrets. Without `project`, it holds everywhere."""
     said = _checked(context, text, category, source, project)
     return _store(context, said, situate.folder_named(project))
@@ -70,12 +71,12 @@ def for_claude(
     source: str,
     folder: str | None,
     session: str | None,
-    replaces: Record | None = None,
+    replaces: Fact | None = None,
     forbidden: Forbidden | None = None,
     *,
     quote: str = "",
     everywhere: bool = False,
-) -> Result[Record]:
+) -> Result[Fact]:
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
     everywhere = everywhere and not scope.says_this_project(said.text)
@@ -93,16 +94,16 @@ def for_claude(
     return Result(fact, warnings + ([_NOT_THEIR_WORDS] if quote and not backed else []))
 
 
-def confirmed(context: Context, said: Statement, fact: Record) -> None:
+def confirmed(context: Context, said: Statement, fact: Fact) -> None:
     """A reader that quotes the person has read their words, as one that keeps a suggestion has."""
     is_a_reading = said.quote and said.is_sure
     if is_a_reading and said.worded_by and fact.status == "live" and not fact.confirmed:
         history.change(context.db, fact, "kept", said.worded_by, fact)
 
 
-def to_replace(context: Context, id: int, folder: str | None) -> Record:
+def to_replace(context: Context, id: int, folder: str | None) -> Fact:
     """The fact that Claude names. It must be one that a session in `folder` is given."""
-    fact, projects = lookup.record(context, id, "fact"), dict(scopes.of(context, folder))
+    fact, projects = lookup.fact(context, id), dict(scopes.of(context, folder))
     if projects and fact.project and fact.project not in projects:
         raise BadInput(f"#{id} is of another project, so nothing was stored. Leave `replaces` out.")
     return fact
@@ -110,14 +111,14 @@ def to_replace(context: Context, id: int, folder: str | None) -> Record:
 
 def from_conversation(
     context: Context, conversation: str, source: str, folder: str | None
-) -> Result[list[Record]]:
+) -> Result[list[Fact]]:
     """Learn from a conversation that Claude hands in, as from a transcript."""
     text, source = checks.clean(conversation, "conversation"), checks.source(source)
     project = lookup.project(context, folder, register=True)
     model, embedder = context.settings.extract_model, context.embedder
     judge = Judge(context.db, context.ollama, model) if model else None
     deadline = time.monotonic() + _SECONDS_FOR_THE_MODEL
-    filed: dict[int, Record] = {}
+    filed: dict[int, Fact] = {}
     warnings = []
     for exchange in _exchanges(text, source, project):
         if time.monotonic() > deadline:
@@ -132,7 +133,7 @@ def from_conversation(
             embedder = None  # or each exchange would wait for it
         filed |= {fact.id: fact for fact in learned.value}
         warnings += learned.warnings
-    standing = [fact.id for fact in rows.get(context.db, filed) if fact.status != "replaced"]
+    standing = [fact.id for fact in rows.get_facts(context.db, filed) if fact.status != "replaced"]
     return Result([filed[number] for number in standing], warnings + publish.changes(context))
 
 
@@ -154,9 +155,9 @@ def _store(
     context: Context,
     said: Statement,
     folder: str | None,
-    replaces: Record | None = None,
+    replaces: Fact | None = None,
     forbidden: Forbidden | None = None,
-) -> Result[Record]:
+) -> Result[Fact]:
     db = context.db
     if folder and said.project:
         said = situate.given(context, said, folder)
@@ -171,7 +172,7 @@ def _store(
         with db.writing():
             facts.add_forbidden(db, fact.id, forbidden.commands, forbidden.paths, said.worded_by)
     is_live_from_claude = fact.status == "live" and said.origin == "claude"
-    guard = guards.of(lookup.record(context, fact.id)) if is_live_from_claude else None
+    guard = guards.of(lookup.fact(context, fact.id)) if is_live_from_claude else None
     told = [render.guard(guard)] if guard else []
     # After a hook, the worker looks: the server may not be let into the folder.
     if (
@@ -186,12 +187,12 @@ def _store(
     )
 
 
-def _why_it_stays(context: Context, new: Record, named: Record | None) -> list[str]:
+def _why_it_stays(context: Context, new: Fact, named: Fact | None) -> list[str]:
     """For each fact that `new` corrects, and that is live all the same."""
     held = {one.fact: one.branch for one in endings.by(context.db, new.id) if one.branch}
     reasons = [f"#{old} holds elsewhere until {branch} is merged." for old, branch in held.items()]
-    for old in rows.get(context.db, [named.id] if named else []):
-        for later in rows.get(context.db, [old.replaced_by or 0]):
+    for old in rows.get_facts(context.db, [named.id] if named else []):
+        for later in rows.get_facts(context.db, [old.replaced_by or 0]):
             if (
                 later.status == "live"
                 and later.id != new.id
@@ -221,7 +222,16 @@ def _exchanges(conversation: str, source: str, project: str | None) -> Iterator[
         key = os.urandom(16).hex()
         if text.strip():
             turns.append(
-                Record(0, key, "message", text.strip(), project, source, None, now_ms(), role)
+                Message(
+                    id=0,
+                    key=key,
+                    text=text.strip(),
+                    role=role,
+                    project=project,
+                    source=source,
+                    session=None,
+                    said_at=now_ms(),
+                )
             )
     earlier = None
     for before, turn, after in zip([None, *turns], turns, [*turns[1:], None], strict=False):

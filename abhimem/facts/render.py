@@ -6,11 +6,14 @@ from typing import Any
 from abhimem.core.records import (
     AUTOMATIC,
     PERSON,
+    Action,
     Change,
     Ending,
     Erased,
+    Fact,
     FileEdit,
     Guard,
+    Message,
     Provenance,
     Record,
     Session,
@@ -31,13 +34,13 @@ _FIRST_LINE, _FIRST_LINE_AND_HEADINGS = 45, 80
 _MOST_REVERSALS, _DOUBT_CHARS = 3, 240
 
 
-def note(fact: Record, limit: int = 400) -> str:
+def note(fact: Fact, limit: int = 400) -> str:
     """A fact as a session is given it unasked."""
     about = escape.one_line(", ".join([f"#{fact.id}", str(fact.day), *marks(fact)]))
     return f"- [{about}] {escape.one_line(fact.text, limit)}{later(fact)}"
 
 
-def later(fact: Record) -> str:
+def later(fact: Fact) -> str:
     """The words that put it in doubt."""
     if not fact.doubt:
         return ""
@@ -45,7 +48,7 @@ def later(fact: Record) -> str:
     return f' (Later, {local_day(fact.doubt.said_at)}: "{said}")'
 
 
-def marks(fact: Record) -> list[str]:
+def marks(fact: Fact) -> list[str]:
     """What limits a fact, or casts doubt on it."""
     found = [
         f"in {fact.folder}/" if fact.folder else None,
@@ -57,14 +60,14 @@ def marks(fact: Record) -> list[str]:
     return list(filter(None, found))
 
 
-def whose_words(fact: Record) -> str | None:
+def whose_words(fact: Fact) -> str | None:
     """None if they are the person's."""
     if fact.origin == "claude" and not fact.quote:
         return f"stored by {assistant(fact.source)}"
     return f"worded by {fact.worded_by}" if fact.worded_by else None
 
 
-def prompt_notes(facts: Sequence[Record], pointer: str = "") -> str:
+def prompt_notes(facts: Sequence[Fact], pointer: str = "") -> str:
     lines = "".join(line + "\n" for line in [*map(note, facts), pointer] if line)
     if not lines:
         return ""
@@ -73,7 +76,7 @@ def prompt_notes(facts: Sequence[Record], pointer: str = "") -> str:
     )
 
 
-def seen_before(message: Record, offset: int) -> str:
+def seen_before(message: Message, offset: int) -> str:
     return escape.one_line(
         f"This error also came up on {message.day}, in session {session_id(message.session or '')}:"
         f" `get_session` with offset={offset} shows how it ended."
@@ -81,21 +84,15 @@ def seen_before(message: Record, offset: int) -> str:
 
 
 def label(record: Record) -> str:
-    fact = record.kind == "fact"
-    parts = [
-        f"#{record.id}",
-        record.category if fact else _ROLES.get(str(record.role), record.role),
-    ]
-    parts += [
-        {True: "failed", False: "worked", None: None}[record.failed]
-        if record.role == "command"
-        else None
-    ]
-    if fact:
+    parts: list[str | None] = [f"#{record.id}"]
+    if isinstance(record, Fact):
         where = projects.short_name(record.project) if record.project else "everywhere"
-        parts += [str(record.day), where, "pinned" if record.pinned else None]
-        parts += marks(record)
-        parts += [record.status if record.status != "live" else None]
+        parts += [record.category, str(record.day), where, "pinned" if record.pinned else None]
+        parts += [*marks(record), record.status if record.status != "live" else None]
+    if isinstance(record, Message | Action):
+        parts += [_ROLES.get(record.role, record.role)]
+    if isinstance(record, Action) and record.role == "command" and record.failed is not None:
+        parts += ["failed" if record.failed else "worked"]
     parts += [f"{record.similarity:.2f}" if record.similarity is not None else None]
     return escape.one_line(f"[{' | '.join(filter(None, parts))}]")
 
@@ -105,7 +102,7 @@ def line(record: Record, limit: int | None = None) -> str:
     return f"{label(record)}{day} {escape.one_line(record.text, limit)}{below(record)}"
 
 
-def since(message: Record) -> list[str]:
+def since(message: Message) -> list[str]:
     """What has become of each fact that it gave, and that is no longer true."""
     lines = []
     for one in message.reversals[:_MOST_REVERSALS]:
@@ -124,7 +121,7 @@ def guard(found: Guard) -> str:
     return escape.one_line(f"{how} on {matched}{whose}. Fired {count(found.fired, 'time')}.")
 
 
-def outcome(fact: Record) -> str:
+def outcome(fact: Fact) -> str:
     if fact.outcome == "duplicate":
         return f"Skipped: a duplicate of {line(fact, 300)}"
     if fact.status == "suggested":
@@ -133,7 +130,7 @@ def outcome(fact: Record) -> str:
     return f"Stored {line(fact, 300)}{replaced}"
 
 
-def conversation(session: Session, messages: Sequence[Record], offset: int, budget: int) -> str:
+def conversation(session: Session, messages: Sequence[Message], offset: int, budget: int) -> str:
     """As many of `messages`, which start at `offset`, as the budget holds."""
     room = budget - _FIRST_LINE
     shown: list[tuple[Record, str]] = []
@@ -158,7 +155,7 @@ def conversation(session: Session, messages: Sequence[Record], offset: int, budg
     return f"{first}\n{under_headings(shown)}".rstrip()
 
 
-def overflow(messages: Sequence[Record], budget: int) -> int:
+def overflow(messages: Sequence[Message], budget: int) -> int:
     """How many to leave off the start, so that the last ones fit."""
     room, kept = budget - _FIRST_LINE_AND_HEADINGS, 0
     for message in reversed(messages):
@@ -255,7 +252,9 @@ def count(number: int, noun: str) -> str:
 
 
 def below(record: Record) -> str:
-    return later(record) + "".join(f"\n  ({line})" for line in since(record))
+    if isinstance(record, Message):
+        return "".join(f"\n  ({line})" for line in since(record))
+    return later(record) if isinstance(record, Fact) else ""
 
 
 def _is_uuid(text: str) -> bool:

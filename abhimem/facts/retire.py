@@ -4,7 +4,7 @@ import dataclasses
 
 from abhimem.core import rows
 from abhimem.core.database import Database
-from abhimem.core.records import AUTOMATIC, DOUBTED, Ending, Exchange, Record, digest
+from abhimem.core.records import AUTOMATIC, DOUBTED, Ending, Exchange, Fact, digest
 from abhimem.facts import endings, facts, history, mentions, neighbours
 from abhimem.learn import candidates
 
@@ -26,7 +26,7 @@ def withdraw(db: Database, exchange: Exchange) -> None:
                 facts.replace(db, old, None, WITHDRAWN, words=key)
 
 
-def replace(db: Database, old: Record, new: Record, rule: str) -> bool:
+def replace(db: Database, old: Fact, new: Fact, rule: str) -> bool:
     """Have a fact replace one that it corrects. False if that stays, for now or for good."""
     is_kept_apart = neighbours.kept_to_packages(db, old, new)
     if is_kept_apart and not _is_exception(db, new.id, old.id):
@@ -50,9 +50,9 @@ def carry_out(db: Database, ending: Ending) -> None:
     for same in endings.of(db, ending.fact):
         if same.branch and same.successor == ending.successor:
             endings.remove(db, same)
-    for new in rows.get(db, [ending.successor or 0]):
+    for new in rows.get_facts(db, [ending.successor or 0]):
         rows.update(db, new.id, branch=None)
-        for old in rows.get(db, [ending.fact]):
+        for old in rows.get_facts(db, [ending.fact]):
             if old.status != "live" or not new.in_use or _is_exception(db, new.id, old.id):
                 continue
             if old.pinned and not new.is_the_persons:  # it was pinned meanwhile
@@ -64,14 +64,14 @@ def carry_out(db: Database, ending: Ending) -> None:
 def give_up(db: Database, ending: Ending) -> None:
     """Nothing shows that its branch was merged. To keep the suggestion is to carry it out."""
     endings.remove(db, ending)
-    for new in rows.get(db, [ending.successor or 0]):
+    for new in rows.get_facts(db, [ending.successor or 0]):
         if new.status == "live" and not new.awaits_merge and ending.rule != DOUBTED:
             history.change(db, new, "suggested", status="suggested", branch=None)
 
 
 def said_again(db: Database, fact: int, branch: str | None, package: str | None) -> None:
     """What is said in a second place is no longer only of the first."""
-    (known,) = rows.get(db, [fact])
+    (known,) = rows.get_facts(db, [fact])
     if known.package not in (None, package):
         rows.update(db, known.id, package=None)
     if known.branch not in (None, branch):
@@ -85,11 +85,11 @@ def said_again(db: Database, fact: int, branch: str | None, package: str | None)
     for ending in endings.of(db, known.id):
         if branch and ending.branch == branch and ending.said_at < known.affirmed_at:
             endings.remove(db, ending)
-            for new in rows.get(db, [ending.successor or 0]):
+            for new in rows.get_facts(db, [ending.successor or 0]):
                 facts.replace(db, new, known, CHANGED_BACK)
 
 
-def _retire(db: Database, old: Record, new: Record, rule: str) -> None:
+def _retire(db: Database, old: Fact, new: Fact, rule: str) -> None:
     """If `old` was itself waiting for a merge, its successor now waits in its place."""
     facts.replace(db, old, new, rule, new.worded_by or AUTOMATIC)
     for ending in endings.by(db, old.id) if old.awaits_merge else ():

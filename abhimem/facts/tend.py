@@ -10,7 +10,7 @@ from abhimem.core import logs, outside, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import AbhimemError, BadInput
-from abhimem.core.records import FileEdit, Record, Result, now_ms
+from abhimem.core.records import Fact, FileEdit, Result, now_ms
 from abhimem.facts import change, facts, history
 from abhimem.facts.reconcile import compare_with_known
 from abhimem.instructions import share
@@ -30,7 +30,7 @@ class Step:
     """One action, as it was carried out."""
 
     action: str
-    facts: list[Record] = field(default_factory=list)  # as they then stood
+    facts: list[Fact] = field(default_factory=list)  # as they then stood
     warnings: list[str] = field(default_factory=list)
     name: str = ""  # in the history
     files: list[FileEdit] = field(default_factory=list)
@@ -57,10 +57,10 @@ def act(context: Context, action: str, ids: Sequence[int], given: Mapping[str, s
             done += group
             step.warnings += warnings
             step.files += value if action in ("share", "unshare") else []
-    step.facts, step.last_id = rows.get(context.db, done), facts.last_id(context.db)
+    step.facts, step.last_id = rows.get_facts(context.db, done), facts.last_id(context.db)
     entries = history.in_step(context.db, step.name)
     changed, step.at = [entry.fact for entry in entries], entries[-1].at if entries else now_ms()
-    step.touched = {one.id: one.repeats for one in rows.get(context.db, [*done, *changed])}
+    step.touched = {one.id: one.repeats for one in rows.get_facts(context.db, [*done, *changed])}
     return step
 
 
@@ -83,7 +83,7 @@ def undo(context: Context, step: Step) -> list[str]:
 
 
 def _was_built_on(db: Database, step: Step, number: int) -> bool:
-    found = rows.get(db, [number])
+    found = rows.get_facts(db, [number])
     later = [one for one in history.of(db, number) if one.at > step.at and one.action != "left"]
     # To say a fact again is to agree with its wording and its place.
     is_agreed = (
@@ -94,13 +94,15 @@ def _was_built_on(db: Database, step: Step, number: int) -> bool:
 
 def _compare_again(context: Context, number: int) -> None:
     """What was said meanwhile may repeat or correct a fact that has come back."""
-    if rows.get(context.db, [number]):
+    if rows.get_facts(context.db, [number]):
         compare_with_known(context.db, context.settings, number)
 
 
 def in_use(context: Context, ids: Iterable[int]) -> list[int]:
     """Those that are live or suggested."""
-    return [one.id for one in rows.get(context.db, ids) if one.status in ("live", "suggested")]
+    return [
+        one.id for one in rows.get_facts(context.db, ids) if one.status in ("live", "suggested")
+    ]
 
 
 def _jobs(context: Context, given: Mapping[str, str]) -> dict[str, Callable[..., Result[Any]]]:
@@ -128,7 +130,7 @@ def _groups(context: Context, action: str, ids: Sequence[int]) -> list[list[int]
         return [list(ids)]
     if action not in _APPLIES_TO:
         raise BadInput(f"Choose one fact to {action}.")
-    found = [one for one in rows.get(context.db, set(ids)) if one.kind == "fact"]
+    found = [one for one in rows.get_facts(context.db, set(ids)) if one.kind == "fact"]
     found.sort(key=lambda fact: (fact.said_at, fact.id))  # of two that conflict, the later stands
     wanted = [fact.id for fact in found if fact.status in _APPLIES_TO[action]]
     if not wanted:

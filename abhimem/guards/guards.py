@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from abhimem.core import files, paths, rows
 from abhimem.core.database import Database
-from abhimem.core.records import Forbidden, Guard, Record
+from abhimem.core.records import Fact, Forbidden, Guard
 from abhimem.facts import facts, render
 from abhimem.guards import first_test, patterns, verdict
 from abhimem.guards.forbids import forbidden_by
@@ -25,7 +25,7 @@ _QUOTE_CHARS = 300
 _WHOLE_LETTERS = re.compile(r"(?<![a-z*?\]])[a-z]+(?![a-z*?\[])")
 
 
-def of(fact: Record, profile: paths.AnyPath | None = None) -> Guard | None:
+def of(fact: Fact, profile: paths.AnyPath | None = None) -> Guard | None:
     """With the `profile`, it tells how often it has fired. The person's patterns stand alone."""
     # A ban that went live only by being said twice may have been for the moment, both times.
     said = forbidden_by(fact.text) if fact.confirmed or fact.is_sure else Forbidden()
@@ -46,7 +46,7 @@ def in_scope(
     """Those of its live facts, newest first, also if they are switched off."""
     texts = facts.live_texts(db, project)
     guarded = [number for number, text, is_given in texts if is_given or forbidden_by(text)]
-    return [guard for fact in rows.get(db, guarded) if (guard := of(fact, profile))]
+    return [guard for fact in rows.get_facts(db, guarded) if (guard := of(fact, profile))]
 
 
 def for_the_hook(db: Database, project: str | None) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Clash, Record
+from abhimem.core.records import Clash, Fact
 
 _IS_UNCHANGED = "EXISTS (SELECT 1 FROM records WHERE id = ? AND text = ?)"
 _OPEN = "clashes c CROSS JOIN records r ON r.id = c.fact WHERE NOT accepted AND r.status = 'live'"
@@ -40,11 +40,11 @@ def drop_clashes(db: Database, project: str, but_with: Iterable[str] = ()) -> No
     db.run(sql, project, list(but_with))
 
 
-def drop_clashes_with(db: Database, fact: Record) -> None:
+def drop_clashes_with(db: Database, fact: Fact) -> None:
     db.run("DELETE FROM clashes WHERE fact = ? AND NOT accepted", fact.id)
 
 
-def accept_clashes(db: Database, fact: Record) -> None:
+def accept_clashes(db: Database, fact: Fact) -> None:
     """It holds, whatever those lines say. Their words are needed no more."""
     changes = "accepted = 1, project = '', file = '', text = ''"
     db.run(f"UPDATE OR REPLACE clashes SET {changes} WHERE fact = ?", fact.id)

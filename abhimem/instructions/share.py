@@ -13,7 +13,14 @@ from abhimem.core import files, outside, paths, processes, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import PERSON, SHARED_FILE, FileEdit, Record, Result, digest
+from abhimem.core.records import (
+    PERSON,
+    SHARED_FILE,
+    Fact,
+    FileEdit,
+    Result,
+    digest,
+)
 from abhimem.facts import history
 from abhimem.instructions import clashes, shares, stated
 from abhimem.instructions.shares import Share
@@ -126,7 +133,7 @@ _SECONDS = 15
 def share(context: Context, ids: Sequence[int], here: str | None) -> Result[list[FileEdit]]:
     """All of them, or none. A fact's line takes the place of any that we wrote for it before."""
     db, by_project = context.db, defaultdict(list)
-    for fact in (lookup.record(context, number, "fact") for number in dict.fromkeys(ids)):
+    for fact in (lookup.fact(context, number) for number in dict.fromkeys(ids)):
         _check(fact)
         by_project[str(fact.project)].append(fact)
     with processes.locked(context.profile, "share"):
@@ -152,7 +159,7 @@ def share(context: Context, ids: Sequence[int], here: str | None) -> Result[list
 def unshare(context: Context, ids: Sequence[int], here: str | None) -> Result[list[FileEdit]]:
     """Of a fact that was moved and shared anew, only the line that it left behind."""
     db, by_project, warnings = context.db, defaultdict(list), []
-    for fact in (lookup.record(context, number, "fact") for number in dict.fromkeys(ids)):
+    for fact in (lookup.fact(context, number) for number in dict.fromkeys(ids)):
         if not (found := shares.with_history(db, fact.id)):
             raise BadInput(
                 f"No line was written for #{fact.id} on this machine."
@@ -178,19 +185,19 @@ def unshare(context: Context, ids: Sequence[int], here: str | None) -> Result[li
     return Result(edits, warnings + publish.changes(context))
 
 
-def is_outdated(fact: Record, one: Share) -> bool:
+def is_outdated(fact: Fact, one: Share) -> bool:
     """Whether the team is still told what the fact no longer says."""
     is_ours = fact.status == "live" and fact.project in (one.project, None)
     return not is_ours or mark_of(line_of(fact)) != one.mark
 
 
-def outdated(db: Database) -> list[Record]:
+def outdated(db: Database) -> list[Fact]:
     facts = {fact.id: fact for fact in shares.facts(db)}
     stale = {one.fact for one in shares.of(db, list(facts)) if is_outdated(facts[one.fact], one)}
     return [facts[number] for number in sorted(stale)]
 
 
-def reminders(db: Database, changed: Sequence[Record]) -> list[str]:
+def reminders(db: Database, changed: Sequence[Fact]) -> list[str]:
     """For the person who has just changed these."""
     ids = {one.id for fact in changed for one in (fact, *fact.others)}
     return [
@@ -200,7 +207,7 @@ def reminders(db: Database, changed: Sequence[Record]) -> list[str]:
     ]
 
 
-def line_of(fact: Record) -> str:
+def line_of(fact: Fact) -> str:
     text = escape.one_line(redact(f"In {fact.folder}/: {fact.text}" if fact.folder else fact.text))
     # Outside backticks, Claude Code takes `@word` for a file to load.
     return "- " + re.sub(r"`[^`]*`|(?<!\S)(@[^\s`]*\w)", _as_code, text)
@@ -210,14 +217,14 @@ def _as_code(found: re.Match[str]) -> str:
     return f"`{found[1]}`" if found[1] else found[0]
 
 
-def _remedy(db: Database, fact: Record) -> str:
+def _remedy(db: Database, fact: Fact) -> str:
     current = fact.id if fact.status == "live" else fact.replaced_by
     if current and all(one.project == fact.project for one in shares.of(db, [fact.id])):
         return f"`abhimem share {current}` updates it, and `share --undo` takes it out."
     return f"`abhimem share --undo {fact.id}` takes it out."
 
 
-def _check(fact: Record) -> None:
+def _check(fact: Fact) -> None:
     if fact.status != "live":
         verb = "keep" if fact.status == "suggested" else "restore"
         raise BadInput(f"#{fact.id} is {fact.status}. First run `abhimem {verb} {fact.id}`.")
@@ -238,7 +245,7 @@ def _checkouts(context: Context, project: str, first: list[str | None]) -> Itera
         yield at
 
 
-def _put(db: Database, rules: TeamRules, fact: Record, at: Checkout) -> Callable[[], None]:
+def _put(db: Database, rules: TeamRules, fact: Fact, at: Checkout) -> Callable[[], None]:
     """Returns what notes it in the database, once the file is saved."""
     if fact.only_on not in (None, at.branch):
         raise BadInput(f"#{fact.id} holds only on the branch {fact.only_on}. Share it from there.")
@@ -260,7 +267,7 @@ def _put(db: Database, rules: TeamRules, fact: Record, at: Checkout) -> Callable
 
 
 def _note_in_history(db: Database, ids: list[int]) -> None:
-    for fact in rows.get(db, dict.fromkeys(ids)):
+    for fact in rows.get_facts(db, dict.fromkeys(ids)):
         as_it_is = {"reviewed": fact.reviewed, "affirmed_at": fact.affirmed_at}
         history.change(db, fact, "shared", PERSON, None, **as_it_is)
 

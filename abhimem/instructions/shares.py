@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Record
+from abhimem.core.records import Fact
 
 
 class Share(NamedTuple):
@@ -24,8 +24,8 @@ def with_history(db: Database, fact: int) -> list[Share]:
     return _all_of(db, [one.id for one in rows.with_history(db, [fact])])
 
 
-def facts(db: Database) -> list[Record]:
-    return rows.get(db, db.column("SELECT DISTINCT fact FROM shares WHERE top NOT NULL"))
+def facts(db: Database) -> list[Fact]:
+    return rows.get_facts(db, db.column("SELECT DISTINCT fact FROM shares WHERE top NOT NULL"))
 
 
 def checkouts(db: Database, project: str) -> list[str]:

@@ -11,7 +11,7 @@ from abhimem.core.errors import BadInput
 from abhimem.core.records import (
     LEARNED,
     MAX_LINE_BYTES,
-    Action,
+    ChangeKind,
     Learning,
     Origin,
     Status,
@@ -82,7 +82,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
     "link": {"fact": _TEXT, "other": _TEXT, "kind": Literal["conflicts", "hides", "agrees"]},
     "verdict": {
         **dict.fromkeys(("key", "fact", "decider"), _TEXT),
-        "action": Action,
+        "action": ChangeKind,
         "was": Literal[Status, ""],
         **dict.fromkeys(("became", "words"), _MAYBE_TEXT),
         "at": _NUMBER,

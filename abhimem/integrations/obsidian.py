@@ -8,7 +8,7 @@ from pathlib import Path
 from abhimem.core import files, outside, rows
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import CATEGORIES, Filter, Record
+from abhimem.core.records import CATEGORIES, Fact, Filter
 from abhimem.core.settings import Settings
 from abhimem.facts import render
 from abhimem.privacy import tombstones
@@ -48,7 +48,7 @@ def write_note(db: Database, note: Path) -> int:
             raise BadInput(f"{note} is not UTF-8 text, and is left alone. Save it as UTF-8.")
         with db.reading():
             token, live = db.owed("note"), rows.newest(db, "fact", Filter())
-        new = spliced(old, section(live).encode())
+        new = spliced(old, section(Fact.among(live)).encode())
         outside.call(note, partial(files.write, note, new, durable=True), _WRITING_SECONDS)
         db.set(f"note {note}", token)
         # Else a change came meanwhile, and what we wrote may have landed on a newer note.
@@ -114,7 +114,7 @@ def spliced(old: bytes, body: bytes) -> bytes:
     return old[:start] + ours + old[end + len(END) :]
 
 
-def section(live: Sequence[Record]) -> str:
+def section(live: Sequence[Fact]) -> str:
     lines = []
     for category in dict.fromkeys([*CATEGORIES, *sorted({str(fact.category) for fact in live})]):
         if group := [_item(fact) for fact in live if fact.category == category]:
@@ -130,7 +130,7 @@ def escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", escape.one_line(text))
 
 
-def _item(fact: Record) -> str:
+def _item(fact: Fact) -> str:
     tag = "#everywhere"
     if fact.project:
         tag = "#project/" + re.sub(r"[^\w-]+", "-", projects.short_name(fact.project))

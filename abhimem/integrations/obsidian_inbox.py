@@ -20,7 +20,7 @@ from abhimem.core.outside import Unreadable
 from abhimem.core.records import (
     MAX_FACT_CHARS,
     MAX_NOTE_BYTES,
-    Record,
+    Fact,
     Tally,
     check_category,
     digest,
@@ -267,7 +267,7 @@ def _names(note: Path, place: Path) -> list[str]:
     return [str(place).encode(errors="replace").decode(), f"note {note.stat().st_ino}"]
 
 
-def _is_draft(fact: Record, text: str, *, same_note: bool) -> bool:
+def _is_draft(fact: Fact, text: str, *, same_note: bool) -> bool:
     """Whether a line that is gone from the note was this one, half-typed or with a typo."""
     if not same_note:
         return text.startswith(fact.text + " ")

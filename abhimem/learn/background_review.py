@@ -14,7 +14,15 @@ from abhimem.core import files, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, BadReply, ModelStalled, ModelUnavailable
-from abhimem.core.records import CLAUDE, DAY_MS, Batch, Decision, Record, digest, now_ms
+from abhimem.core.records import (
+    CLAUDE,
+    DAY_MS,
+    Batch,
+    Decision,
+    Fact,
+    digest,
+    now_ms,
+)
 from abhimem.core.settings import Settings
 from abhimem.facts import history, mentions, reconcile, remember
 from abhimem.learn import questions, review, review_text, unread
@@ -92,7 +100,7 @@ def _apply(context: Context, project: str | None, batch: Batch, reply: str, read
     shown = [fact for fact in batch.known if fact in shown] + batch.undecided
     with db.writing():
         review.apply(db, context.settings, shown, batch.pairs, decision, reader)
-        for fact in rows.get(db, {one.id for one in batch.undecided} - set(decision.ids)):
+        for fact in rows.get_facts(db, {one.id for one in batch.undecided} - set(decision.ids)):
             history.change(db, fact, "left", reader)
         for text, quote in added:
             said = remember.statement(review.wording(text), "general", "review", project)
@@ -117,7 +125,7 @@ def _calls_today(db: Database) -> list[tuple[str, int]]:
     return [(project, at) for project, at in calls if abs(now_ms() - at) < DAY_MS]
 
 
-def _is_new(db: Database, fact: Record) -> bool:
+def _is_new(db: Database, fact: Fact) -> bool:
     """No reviewer has passed on it as it now stands."""
     since = fact.doubt.said_at if fact.doubt else 0
     return not any(
@@ -127,11 +135,11 @@ def _is_new(db: Database, fact: Record) -> bool:
     )
 
 
-def _was_typed_to_claude(db: Database, fact: Record) -> bool:
+def _was_typed_to_claude(db: Database, fact: Fact) -> bool:
     """Words from another agent, a note or a command have never left this machine for Claude."""
     said = mentions.of(db, fact.id)
-    messages = rows.get(db, [one.message_id for one in said if one.message_id])
-    later = rows.select(db, "key = ?", fact.doubt.message) if fact.doubt else []
+    messages = rows.get_messages(db, [one.message_id for one in said if one.message_id])
+    later = rows.select_messages(db, "key = ?", fact.doubt.message) if fact.doubt else []
     messages += later
     return (
         (bool(later) or not fact.doubt)

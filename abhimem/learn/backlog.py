@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Learning, Record
+from abhimem.core.records import Learning, Message
 
 MAX_ATTEMPTS = 3
 # The column `ruled` says that the classifier has read the message, for want of the extractor.
@@ -26,25 +26,25 @@ def abandon(db: Database, session: str, since: int, until: int) -> None:
     db.run(f"UPDATE records SET {change} WHERE {stretch}", session, since, until)
 
 
-def to_learn(db: Database, least: Learning, skip: list[int]) -> Record | None:
+def to_learn(db: Database, least: Learning, skip: list[int]) -> Message | None:
     """The model's next message: live ones first, the newest session first, each in its order."""
     ready = f"{_AT_LEAST} AND attempts < {MAX_ATTEMPTS} AND id NOT {AMONG}"
     sql = f"SELECT session FROM records INDEXED BY to_learn WHERE {ready}"
     session = db.value(f"{sql} ORDER BY learning DESC, said_at DESC LIMIT 1", least, skip)
     sql = f"SELECT id FROM records INDEXED BY to_learn_in_session WHERE session = ? AND {ready}"
     first = db.column(f"{sql} ORDER BY said_at, id LIMIT 1", session, least, skip)
-    return next(iter(rows.get(db, first)), None)
+    return next(iter(rows.get_messages(db, first)), None)
 
 
-def to_classify(db: Database, least: Learning, count: int, *, again: bool) -> list[Record]:
+def to_classify(db: Database, least: Learning, count: int, *, again: bool) -> list[Message]:
     """Waiting messages that the classifier has not read, or any waiting ones if `again`."""
     index, unread = ("to_learn", "1") if again else ("to_classify", "ruled = 0")
     sql = f"SELECT id FROM records INDEXED BY {index} WHERE {_AT_LEAST} AND {unread}"
     order = "ORDER BY learning, said_at LIMIT ?"
-    return rows.get(db, db.column(f"{sql} {order}", least, count))
+    return rows.get_messages(db, db.column(f"{sql} {order}", least, count))
 
 
-def mark_read(db: Database, message: Record, *, final: bool) -> bool:
+def mark_read(db: Database, message: Message, *, final: bool) -> bool:
     """False if the message was forgotten, changed or rewound while it was being read."""
     change = f"learning = {Learning.DONE}" if final else "ruled = 1"
     sql = f"UPDATE records SET {change} WHERE id = ? AND text = ? AND {_WAITING}"

@@ -32,7 +32,7 @@ from abhimem.core.errors import (
     ModelUnavailable,
     StoreError,
 )
-from abhimem.core.records import Learning, Record, Tally
+from abhimem.core.records import Learning, Message, Tally
 from abhimem.facts import reconcile
 from abhimem.instructions import other_memories
 from abhimem.learn import background_review, backlog, learn
@@ -108,7 +108,7 @@ class Run:
         if not self.passed_over:
             failures.resolve(self.context.profile, "learning")
 
-    def extractor_failed(self, message: Record, error: Exception) -> None:
+    def extractor_failed(self, message: Message, error: Exception) -> None:
         self.passed_over.append(message.id)
         self._bad_replies += 1
         is_outage = isinstance(error, ModelError) and not isinstance(error, BadReply)
@@ -274,7 +274,7 @@ def _classify(run: Run, least: Learning) -> bool:
     return bool(batch)
 
 
-def _learn(run: Run, message: Record, judge: Judge | None, embedder: Embedder | None) -> None:
+def _learn(run: Run, message: Message, judge: Judge | None, embedder: Embedder | None) -> None:
     exchange = archive.exchange(run.context.db, message)
     # If the embedder fails here, `_embed` finds out why, and reports it.
     filed = learn.from_exchange(run.context, exchange, judge, embedder).value

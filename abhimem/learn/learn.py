@@ -21,8 +21,9 @@ from abhimem.core.records import (
     PARAPHRASED,
     UNSURE,
     Exchange,
+    Fact,
+    Message,
     Origin,
-    Record,
     Result,
     Statement,
     assistant,
@@ -48,7 +49,7 @@ def from_exchange(
     embedder: Embedder | None,
     *,
     from_claude: bool = False,
-) -> Result[list[Record]]:
+) -> Result[list[Fact]]:
     """Pick a message's facts, and file each among the known ones. Returns them, with outcomes.
 
     With no `judge`, the classifier decides alone. A message `from_claude` came through a tool:
@@ -86,13 +87,13 @@ def from_exchange(
     return Result(filed, warnings)
 
 
-def _meet_later_words(context: Context, message: Record) -> None:
+def _meet_later_words(context: Context, message: Message) -> None:
     db, own = context.db, mentions.facts_in(context.db, message.key)
-    own += rows.get(db, [fact.replaced_by for fact in own if fact.replaced_by])
+    own += rows.get_facts(db, [fact.replaced_by for fact in own if fact.replaced_by])
     for prompt in {one.id: one for fact in own for one in doubts.later_prompts(db, fact)}.values():
         later = _situated(context, archive.exchange(db, prompt))
         with db.writing():
-            if rows.select(
+            if rows.select_messages(
                 db, "id = ? AND text = ?", prompt.id, prompt.text
             ):  # not forgotten since
                 doubts.raise_by_words(db, later)
@@ -124,7 +125,7 @@ def _store(
     exchange: Exchange,
     found: Sequence[Statement],
     vectors: Sequence[Vectors | None],
-) -> list[Record]:
+) -> list[Fact]:
     """File what a message says, and take back what the one before got wrong."""
     known = _judge_again(db, settings, exchange, found)
     if settings.keep_corrections:
@@ -213,26 +214,26 @@ def _clarity(said: Statement) -> tuple[bool, float]:
 
 
 def _is_forgotten(db: Database, said: Statement) -> bool:
-    is_gone = not rows.select(db, "key = ?", said.message)
+    is_gone = not rows.select_messages(db, "key = ?", said.message)
     texts = said.text, said.quote
     return is_gone or any(tombstones.is_forgotten(db, said.said_at, text=one) for one in texts)
 
 
-def _fact_of(db: Database, said: Statement) -> Record | None:
+def _fact_of(db: Database, said: Statement) -> Fact | None:
     """The one that stands for this saying now."""
     quoted = [
         one for one in mentions.learned_from(db, str(said.message)) if one.quote == said.quote
     ]
-    fact = next(iter(rows.get(db, [one.fact for one in quoted])), None)
+    fact = next(iter(rows.get_facts(db, [one.fact for one in quoted])), None)
     if fact and fact.status == "replaced" and fact.rule == PARAPHRASED:
-        return next(iter(rows.get(db, [fact.replaced_by or 0])), fact)
+        return next(iter(rows.get_facts(db, [fact.replaced_by or 0])), fact)
     return fact or facts.twin_of(db, said)
 
 
-def _stored(db: Database, said: Statement) -> Record | None:
+def _stored(db: Database, said: Statement) -> Fact | None:
     """As a suggestion, which is compared with nothing until it goes live."""
     if twin := facts.twin_of(db, said):
         facts.add_repeat(db, said, twin)
         return twin
     number = facts.add(db, said)
-    return rows.get(db, [number])[0] if number else None
+    return rows.get_facts(db, [number])[0] if number else None

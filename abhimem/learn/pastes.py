@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from abhimem.core.records import Record
+from abhimem.core.records import Message
 from abhimem.text.cues import cue
 
 CUT = "\0"  # stands where someone else's text was; stored text never holds it
@@ -200,7 +200,7 @@ def is_machine_line(line: str) -> bool:
 _FEWEST_LINES, _READ_CHARS = 3, 3000
 
 
-def is_log(message: Record) -> bool:
+def is_log(message: Message) -> bool:
     """Whether it is a prompt in which most lines are a program's."""
     if message.role != "user":
         return False

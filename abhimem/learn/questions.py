@@ -1,8 +1,8 @@
-"""What the prompt hook may put to a session's Claude. `home/asks.py` decides when."""
+"""What the prompt hook may put to a session's Claude. `learn/asks.py` decides when."""
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import LEARNED, Record, now_ms
+from abhimem.core.records import LEARNED, Fact, Record, now_ms
 from abhimem.facts import endings, render
 from abhimem.learn import prose, unread
 from abhimem.text import escape
@@ -20,7 +20,7 @@ def of(db: Database, scope: str | None) -> list[dict[str, object]]:
     for fact in doubted[:_MOST_PAIRS]:
         assert fact.doubt
         line = f"{_line(fact)} Dismiss it if the later words end it, or else keep it."
-        said = next(iter(rows.select(db, "key = ?", fact.doubt.message)), fact)
+        said = next(iter(rows.select_messages(db, "key = ?", fact.doubt.message)), fact)
         found.append(_question(f"{fact.id} {fact.doubt.said_at}", said, scope, line))
     for first, second in doubtful_pairs(db, scope)[:_MOST_PAIRS] if scope else ():
         if first.source == second.source and all(map(_is_overheard, (first, second))):
@@ -36,11 +36,11 @@ def of(db: Database, scope: str | None) -> list[dict[str, object]]:
     return found
 
 
-def _is_overheard(fact: Record) -> bool:
+def _is_overheard(fact: Fact) -> bool:
     return fact.origin in LEARNED and not fact.is_the_persons
 
 
-def _line(fact: Record) -> str:
+def _line(fact: Fact) -> str:
     briefed = " (briefed)" if fact.status == "live" else ""
     return f"#{fact.id}{briefed} {escape.one_line(fact.text, _LINE_CHARS)}{render.later(fact)}"
 
@@ -60,17 +60,17 @@ _HERE = f"kind = 'fact' AND (project IS ?1 OR project IS NULL) AND {_SAID_IN} IS
 _OPEN = f"NOT {rows.IS_CONFIRMED} AND coalesce(expires_at, ?2) >= ?2"
 
 
-def suggestions(db: Database, project: str | None) -> list[Record]:
+def suggestions(db: Database, project: str | None) -> list[Fact]:
     """Likeliest first, without those that the person has decided on, or that are overdue."""
     clause = f"{_HERE} AND status = 'suggested' AND {_OPEN} ORDER BY {rows.LIKELIEST_FIRST}"
-    return rows.select(db, clause, project, now_ms())
+    return rows.select_facts(db, clause, project, now_ms())
 
 
-def said_here(db: Database, project: str | None, ids: list[int]) -> list[Record]:
-    return rows.select(db, f"{_HERE} AND id {AMONG.replace('?', '?2')}", project, ids)
+def said_here(db: Database, project: str | None, ids: list[int]) -> list[Fact]:
+    return rows.select_facts(db, f"{_HERE} AND id {AMONG.replace('?', '?2')}", project, ids)
 
 
-def newest_guesses(db: Database, scope: str | None, count: int) -> list[tuple[Record, str | None]]:
+def newest_guesses(db: Database, scope: str | None, count: int) -> list[tuple[Fact, str | None]]:
     """The learned facts that nobody has confirmed, each with the project in which it was said."""
     found = db.rows(
         f"SELECT id, {_SAID_IN} FROM records r INDEXED BY overheard WHERE kind = 'fact'"
@@ -78,10 +78,10 @@ def newest_guesses(db: Database, scope: str | None, count: int) -> list[tuple[Re
         f" AND project IS ?1 AND {_OPEN} ORDER BY affirmed_at DESC LIMIT ?3",
         *(scope, now_ms(), count),
     )
-    return [(rows.get(db, [number])[0], said_in) for number, said_in in found]
+    return [(rows.get_facts(db, [number])[0], said_in) for number, said_in in found]
 
 
-def doubtful_pairs(db: Database, project: str | None) -> list[tuple[Record, Record]]:
+def doubtful_pairs(db: Database, project: str | None) -> list[tuple[Fact, Fact]]:
     """Those within the project, the earlier fact first. One in doubt is asked about as that."""
     found = db.rows(
         "SELECT DISTINCT min(a.id, b.id), max(a.id, b.id) FROM links"
@@ -90,7 +90,7 @@ def doubtful_pairs(db: Database, project: str | None) -> list[tuple[Record, Reco
         " AND a.project IS ?1 AND b.project IS ?1 ORDER BY 2 DESC",
         project,
     )
-    ordered = (sorted(rows.get(db, ids), key=lambda fact: fact.said_at) for ids in found)
+    ordered = (sorted(rows.get_facts(db, ids), key=lambda fact: fact.said_at) for ids in found)
     return [(earlier, later) for earlier, later in ordered if not earlier.doubt]
 
 

@@ -11,7 +11,7 @@ from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import CLAUDE, Batch, Decision, Prompt, Record, Result
+from abhimem.core.records import CLAUDE, Batch, Decision, Fact, Message, Prompt, Result
 from abhimem.core.settings import Settings
 from abhimem.facts import edits, endings, facts, history, mentions
 from abhimem.facts.reconcile import compare_with_known
@@ -45,7 +45,7 @@ def for_claude(context: Context, folder: str | None, session: str = "") -> Batch
 
 def apply_claudes_verdict(
     context: Context, folder: str | None, decision: Decision, session: str = "", name: str = CLAUDE
-) -> Result[tuple[list[Record], Batch | None]]:
+) -> Result[tuple[list[Fact], Batch | None]]:
     """It may be on any fact of the project. Returns those, and what is left to tidy.
 
     A session that only answers an ask is told of nothing left, or it might leave its task.
@@ -73,8 +73,8 @@ def next_batch(
     project: str | None,
     *,
     source: str | None = None,
-    may_see: Callable[[Record], bool] = lambda _: True,
-    is_new: Callable[[Record], bool] = lambda _: True,
+    may_see: Callable[[Fact], bool] = lambda _: True,
+    is_new: Callable[[Fact], bool] = lambda _: True,
 ) -> Batch:
     """`source`: only the prompts that were typed into that client."""
     suggestions = [
@@ -112,11 +112,11 @@ def next_batch(
 def apply(
     db: Database,
     settings: Settings,
-    shown: list[Record],
-    pairs: list[tuple[Record, Record]],
+    shown: list[Fact],
+    pairs: list[tuple[Fact, Fact]],
     decision: Decision,
     reader: str,
-) -> list[Record]:
+) -> list[Fact]:
     """All of a verdict, or none of it. Returns the facts as they now stand."""
     wordings = {number: wording(text) for number, text in decision.reword.items()}
     kept = list(dict.fromkeys([*decision.keep, *wordings]))
@@ -128,7 +128,7 @@ def apply(
     doubted = {fact.id for fact in shown if fact.doubt} - set(wordings)
     with db.writing():
         # The person may have got there while the reader was thinking.
-        now = [fact for fact in rows.get(db, texts) if fact.text == texts[fact.id]]
+        now = [fact for fact in rows.get_facts(db, texts) if fact.text == texts[fact.id]]
         theirs = [f for f in now if not f.is_the_persons or (f.id in doubted and not f.pinned)]
         if others := set(decision.ids) - {fact.id for fact in theirs}:
             raise BadInput(
@@ -137,17 +137,17 @@ def apply(
             )
         # Newest first, so that what a dismissed correction brings back can be dismissed with it.
         for number in sorted(dismissed, reverse=True):
-            if (fact := rows.get(db, [number])[0]).status != "replaced":
+            if (fact := rows.get_facts(db, [number])[0]).status != "replaced":
                 edits.dismiss(db, fact, reader)
         # Oldest first, so that of two that conflict the later one stands.
-        for fact in sorted(rows.get(db, kept), key=lambda fact: fact.said_at):
+        for fact in sorted(rows.get_facts(db, kept), key=lambda fact: fact.said_at):
             _keep(db, settings, fact.id, wordings.get(fact.id), reader)
         for pair in pairs:
-            both = rows.get(db, [fact.id for fact in pair])
+            both = rows.get_facts(db, [fact.id for fact in pair])
             decided = [fact.id in kept for fact in both if not fact.is_the_persons]
             if len(both) == 2 and decided and all(decided):
                 facts.agree(db, both[0].id, both[1].id)
-    return rows.get(db, [*kept, *dismissed])
+    return rows.get_facts(db, [*kept, *dismissed])
 
 
 def wording(text: str) -> str:
@@ -157,9 +157,7 @@ def wording(text: str) -> str:
     return cleaned
 
 
-def _prompts(
-    db: Database, messages: Iterable[Record], undecided: dict[int, Record]
-) -> list[Prompt]:
+def _prompts(db: Database, messages: Iterable[Message], undecided: dict[int, Fact]) -> list[Prompt]:
     """As many as a round holds. Each takes its own facts out of `undecided`."""
     found: list[Prompt] = []
     room = ROUND_TOKENS
@@ -176,7 +174,7 @@ def _prompts(
 def _with_the_repository(db: Database, project: str | None, batch: Batch) -> Batch:
     """Only Claude is asked about those, since it can look in the repository."""
     missing = named_files.missing(db, project)[:PAIRS_AT_ONCE] if project else []
-    doubted = rows.get(db, clashes.clashing(db, project)) if project else []
+    doubted = rows.get_facts(db, clashes.clashing(db, project)) if project else []
     # Whether a fact should go on holding everywhere is not for one project's session to say.
     doubted = [fact for fact in doubted if fact.project == project][:PAIRS_AT_ONCE]
     clashing = [(fact, clashes.clashes_with(db, fact.id)[0]) for fact in doubted]
@@ -184,7 +182,7 @@ def _with_the_repository(db: Database, project: str | None, batch: Batch) -> Bat
 
 
 def _keep(db: Database, settings: Settings, number: int, text: str | None, reader: str) -> None:
-    (fact,) = rows.get(db, [number])
+    (fact,) = rows.get_facts(db, [number])
     if fact.status == "replaced":  # by another of the same verdict, or by the reader's own wording
         return
     changes: dict[str, object] = {"status": "live"}
@@ -200,12 +198,12 @@ def _keep(db: Database, settings: Settings, number: int, text: str | None, reade
         compare_with_known(db, settings, number)
 
 
-def _passage(db: Database, fact: Record) -> str:
+def _passage(db: Database, fact: Fact) -> str:
     """The quote, between the person's own sentences before and after it. No paste gets in."""
     said = next((one for one in mentions.of(db, fact.id) if one.quote), None)
     if not said or not said.quote:
         return ""
-    messages = rows.get(db, [said.message_id] if said.message_id else [])
+    messages = rows.get_messages(db, [said.message_id] if said.message_id else [])
     sentences = prose.sentences(messages[0].text) if messages and messages[0].role == "user" else []
     places = [n for n, one in enumerate(sentences) if one in said.quote or said.quote in one]
     if not places:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from abhimem.core.records import Batch, Prompt, Record
+from abhimem.core.records import Batch, Fact, Prompt
 from abhimem.facts import render
 from abhimem.facts.render import count
 from abhimem.text import escape
@@ -83,7 +83,7 @@ def for_the_tool(found: Batch) -> str:
     return "\n".join(["Nothing waits for review in this project.", *heading, *unconfirmed])
 
 
-def applied(facts: Sequence[Record], left: Batch | None) -> str:
+def applied(facts: Sequence[Fact], left: Batch | None) -> str:
     live = [render.note(fact) for fact in facts if fact.status == "live"]
     dismissed = sum(fact.status == "dismissed" for fact in facts)
     done = f"Kept {len(live)} and dismissed {dismissed}."
@@ -125,12 +125,12 @@ def _prompts(prompts: Sequence[Prompt]) -> Iterator[str]:
         yield from map(_line, prompt.facts)
 
 
-def _ask_them(fact: Record) -> list[str]:
+def _ask_them(fact: Fact) -> list[str]:
     advice = f"    Ask them. They can `abhimem keep`, `edit` or `dismiss` {fact.id}."
     return [advice] if fact.is_the_persons else []
 
 
-def _line(fact: Record, chars: int = 400) -> str:
+def _line(fact: Fact, chars: int = 400) -> str:
     if fact.is_the_persons:
         name = "(the developer's own, which stays)"
     elif fact.confirmed:

@@ -6,7 +6,7 @@ Either way it must name nothing private, since another project may be another cl
 
 import re
 
-from abhimem.core.records import LEARNED, Record
+from abhimem.core.records import LEARNED, Fact
 from abhimem.text import examples, words
 from abhimem.text.cues import cue, is_standing_rule
 
@@ -67,13 +67,13 @@ def says_this_project(text: str) -> bool:
     return bool(_THIS_PROJECT.search(text)) and not _EVERYWHERE.search(text)
 
 
-def may_spread(fact: Record) -> bool:
+def may_spread(fact: Fact) -> bool:
     """Whether saying it in a second project makes it hold everywhere."""
     is_projects = fact.project and not fact.folder
     return bool(is_projects) and fact.origin in LEARNED and is_harmless_habit(fact)
 
 
-def is_harmless_habit(fact: Record) -> bool:
+def is_harmless_habit(fact: Fact) -> bool:
     """Only ways of working count: two projects on one database say nothing of a third.
 
     People type names in lower case too, so any word that is not an everyday one may be a name.

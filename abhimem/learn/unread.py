@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Record, digest
+from abhimem.core.records import Message, digest
 from abhimem.text import words
 
 _UNREAD = "records INDEXED BY unread_prompts WHERE unread = 1 AND project IS ?1"
@@ -17,10 +17,10 @@ _FROM_SOURCE = "source = coalesce(?2, source)"
 _AT_ONCE = 200
 
 
-def in_order(db: Database, project: str | None, source: str | None = None) -> Iterator[Record]:
+def in_order(db: Database, project: str | None, source: str | None = None) -> Iterator[Message]:
     sql = f"SELECT id FROM {_UNREAD} AND {_FROM_SOURCE} ORDER BY said_at, id LIMIT ?3"
     for number in db.column(sql, project, source, 5 * _AT_ONCE):
-        yield from rows.get(db, [number])
+        yield from rows.get_messages(db, [number])
 
 
 def sizes(db: Database, project: str | None, source: str | None = None) -> dict[int, int]:
@@ -54,30 +54,30 @@ def finish_round(db: Database, project: str | None, session: str) -> bool:
     return bool(shown_to == digest(session))
 
 
-def holding(db: Database, project: str | None, phrase: str) -> list[Record]:
+def holding(db: Database, project: str | None, phrase: str) -> list[Message]:
     """The newest prompts, read or not, that have these words in a row."""
     sql = """SELECT id FROM message_words JOIN records ON id = message_words.rowid
         WHERE message_words MATCH ? AND project IS ? AND unread NOT NULL
         ORDER BY said_at DESC LIMIT ?"""
-    return rows.get(db, db.column(sql, words.phrase(phrase), project, _AT_ONCE))
+    return rows.get_messages(db, db.column(sql, words.phrase(phrase), project, _AT_ONCE))
 
 
 def nearest(
     db: Database, project: str | None, terms: list[str], besides: tuple[int, int], count: int
-) -> list[Record]:
+) -> list[Message]:
     """The prompts that best match any of the terms, but for those from between two times."""
     sql = """SELECT id FROM message_words JOIN records ON id = message_words.rowid
         WHERE message_words MATCH ? AND project IS ? AND unread NOT NULL
         AND said_at NOT BETWEEN ? AND ? ORDER BY rank LIMIT ?"""
     wanted = " OR ".join(map(words.phrase, terms))
-    return rows.get(db, db.column(sql, wanted, project, *besides, count)) if terms else []
+    return rows.get_messages(db, db.column(sql, wanted, project, *besides, count)) if terms else []
 
 
-def set_lead(db: Database, message: Record, sentence: int | None) -> None:
+def set_lead(db: Database, message: Message, sentence: int | None) -> None:
     db.run("UPDATE records SET lead = ?1 WHERE id = ?2 AND lead IS NOT ?1", sentence, message.id)
 
 
-def leads(db: Database, project: str, count: int) -> list[tuple[Record, int, int]]:
+def leads(db: Database, project: str, count: int) -> list[tuple[Message, int, int]]:
     """The newest prompts with a lead: each, that sentence's index, and its place in its session."""
     found = db.rows(
         "SELECT id, lead, (SELECT count(*) FROM records INDEXED BY timeline WHERE kind = 'message'"
@@ -86,7 +86,7 @@ def leads(db: Database, project: str, count: int) -> list[tuple[Record, int, int
         " ORDER BY said_at DESC LIMIT ?",
         *(project, count),
     )
-    return [(rows.get(db, [number])[0], lead, place) for number, lead, place in found]
+    return [(rows.get_messages(db, [number])[0], lead, place) for number, lead, place in found]
 
 
 def _round(project: str | None) -> str:

@@ -4,7 +4,6 @@ A fact becomes a suggestion at worst. What the person has touched stays as it is
 """
 
 import contextlib
-import dataclasses
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +19,8 @@ from abhimem.core.records import (
     PARAPHRASED,
     Ending,
     Exchange,
-    Record,
+    Fact,
+    Message,
     Statement,
     digest,
 )
@@ -53,7 +53,7 @@ class Rejudging:
         # Last, since whether a correction was sure is only known once it has been judged again.
         if not (quotes := mentions.not_judged(self._db)) and self._db.owed("revive"):
             what_guesses_ended(self._db)
-        for fact in rows.get(self._db, [one.fact for one in quotes[:1]]):
+        for fact in rows.get_facts(self._db, [one.fact for one in quotes[:1]]):
             is_open = fact.status == "live" and reconcile.is_undecided(self._db, fact)
             says = [self._says_today(fact, one, judge if is_open else None) for one in quotes]
             with self._db.writing():
@@ -64,12 +64,16 @@ class Rejudging:
                 reconcile.reconsider(self._db, self._settings, fact.id)
 
     def _says_today(
-        self, fact: Record, mention: mentions.Quote, judge: Judge | None
+        self, fact: Fact, mention: mentions.Quote, judge: Judge | None
     ) -> Statement | None:
         if mention.message in self._not_the_persons:
             return None
-        message = next(iter(rows.select(self._db, "key = ?", mention.message)), None)
-        exchange, quote = Exchange(dataclasses.replace(fact, kind="message")), fact.text
+        message = next(iter(rows.select_messages(self._db, "key = ?", mention.message)), None)
+        alone = {
+            name: getattr(fact, name)
+            for name in "id key text project source session said_at".split()
+        }
+        exchange, quote = Exchange(Message(role="user", **alone)), fact.text
         # Otherwise the message has expired, or the fact is a proposal that was accepted.
         if message and message.role == "user" and mention.quote in message.text:
             if off_the_record.is_asked(message.text):
@@ -99,32 +103,32 @@ class Rejudging:
 def _send_home(db: Database) -> None:
     """Put the facts that spread by an older rule back where they were said."""
     with db.writing():
-        for fact in rows.select(db, "kind = 'fact' AND project IS NULL"):
+        for fact in rows.select_facts(db, "kind = 'fact' AND project IS NULL"):
             places = sorted({one.project for one in mentions.of(db, fact.id) if one.project})
             places = places or ([CHATS] if fact.origin in LEARNED and fact.quote else [])
             if places and not fact.is_the_persons and not _may_stay(db, fact, places):
                 _send_to(db, fact, places)
-        for old in rows.select(db, _REPLACED_FROM_ELSEWHERE):
+        for old in rows.select_facts(db, _REPLACED_FROM_ELSEWHERE):
             _mend_history(db, old)
         db.settle("rescope")
 
 
-def _mend_history(db: Database, old: Record) -> None:
+def _mend_history(db: Database, old: Fact) -> None:
     """What was said in another project replaces nothing here, unless it was said here too."""
-    (newer,) = rows.select(db, "id = ?", old.replaced_by)
-    if copies := rows.select(db, "key = ?", digest(newer.key, old.project)):
+    (newer,) = rows.select_facts(db, "id = ?", old.replaced_by)
+    if copies := rows.select_facts(db, "key = ?", digest(newer.key, old.project)):
         rows.update(db, old.id, replaced_by=copies[0].id)
     elif mentions.of(db, old.id):
         facts.bring_back(db, old)
 
 
-def _may_stay(db: Database, fact: Record, places: list[str]) -> bool:
+def _may_stay(db: Database, fact: Fact, places: list[str]) -> bool:
     handed_in = any(one.origin == "user" for one in mentions.of(db, fact.id))
     is_habit = len(places) > 1 and scope.is_harmless_habit(fact)
     return handed_in or is_habit or scope.holds_everywhere(fact.text)
 
 
-def _send_to(db: Database, fact: Record, places: list[str]) -> None:
+def _send_to(db: Database, fact: Fact, places: list[str]) -> None:
     """Where it was said in several projects, each gets it, with its own quotes."""
     kept = ("kind", "text", "source", "category", "origin", "status", "replaced_by", "expires_at")
     for place in places[1:]:
@@ -152,17 +156,17 @@ def what_guesses_ended(db: Database) -> None:
     db.in_turns(lambda old: _revive(db, old), facts.once_in_use(db))
     with db.writing():
         for ending in endings.waiting(db):
-            (old,) = rows.get(db, [ending.fact])
-            successors = rows.get(db, [ending.successor or 0])
+            (old,) = rows.get_facts(db, [ending.fact])
+            successors = rows.get_facts(db, [ending.successor or 0])
             if ending.rule not in _SURE and not any(_corrects(new, old) for new in successors):
                 endings.remove(db, ending)
                 _doubt(db, old, [ending], ending.successor)
         db.settle("revive")
 
 
-def _revive(db: Database, old: Record) -> None:
+def _revive(db: Database, old: Fact) -> None:
     ended = endings.of(db, old.id)
-    new = next(iter(rows.get(db, [old.replaced_by or 0])), None)
+    new = next(iter(rows.get_facts(db, [old.replaced_by or 0])), None)
     is_sure = old.rule in _SURE or (old.rule == retire.WITHDRAWN and not new)
     # What this release decided has its words in the history.
     is_of_today = any(one.action == "replaced" and one.words for one in history.of(db, old.id))
@@ -173,14 +177,14 @@ def _revive(db: Database, old: Record) -> None:
     _doubt(db, facts.bring_back(db, old, words=old.key), ended, old.replaced_by)
 
 
-def _doubt(db: Database, old: Record, ended: list[Ending], successor: int | None) -> None:
+def _doubt(db: Database, old: Fact, ended: list[Ending], successor: int | None) -> None:
     for ending in (spoken := [one for one in ended if one.quote]):
         endings.add_doubt(db, old, ending)
-    for new in rows.get(db, [successor] if successor and not spoken else []):
+    for new in rows.get_facts(db, [successor] if successor and not spoken else []):
         doubts.raise_by_fact(db, old, new)
 
 
-def _corrects(new: Record, old: Record) -> bool:
+def _corrects(new: Fact, old: Fact) -> bool:
     """Whether it would end the old fact today."""
     may_end = (new.is_sure or new.confirmed) and (not old.pinned or new.is_the_persons)
     return may_end and relate(neighbours.claim_of(old), neighbours.claim_of(new)) is Relation.UPDATE

@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, DOUBTED, Ending, Erased, Record, T, now_ms
+from abhimem.core.records import (
+    CLOCK_SLACK_MS,
+    DAY_MS,
+    DOUBTED,
+    Action,
+    Ending,
+    Erased,
+    Message,
+    Record,
+    T,
+    now_ms,
+)
 from abhimem.facts import endings, facts, history
 from abhimem.instructions import clashes
 from abhimem.privacy import echoes, old_copies, tombstones
@@ -36,10 +47,14 @@ def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
     echo = echoes.Echo(phrases)
     old_copies.blank(db, [*phrases, *echo.rare])
     # Where the words were cut from the prompt, only its answer is left to look at.
-    quoted = rows.select(db, f"key {AMONG}", [message for _, message, quote, *_ in said if quote])
+    quoted = rows.select_messages(
+        db, f"key {AMONG}", [message for _, message, quote, *_ in said if quote]
+    )
     prompts = [archive.prompt_at(db, at, session) for *_, quote, at, session in said if not quote]
-    prompts += rows.select(db, "key = ?", asked_in)
-    answered = [one for one in (*quoted, *doomed, *prompts) if one and one.role == "user"]
+    prompts += rows.select_messages(db, "key = ?", asked_in)
+    answered = [
+        one for one in (*quoted, *Message.among(doomed), *prompts) if one and one.role == "user"
+    ]
     echoing = [*filter(None, prompts), *(r for one in answered for r in archive.answer_to(db, one))]
     for prompt in answered:
         tombstones.close(db, prompt.key)
@@ -64,7 +79,7 @@ def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
 
 def exchange(db: Database, key: str) -> None:
     """Erase a prompt, its answer, and what was learned from them alone."""
-    for prompt in rows.select(db, "key = ?", key):
+    for prompt in rows.select_messages(db, "key = ?", key):
         answer = archive.answer_to(db, prompt)
         end = max(one.said_at for one in (prompt, *answer))
         its = "session = ? AND (message = ? OR (message IS NULL AND said_at BETWEEN ? AND ?))"
@@ -130,7 +145,9 @@ def _texts_of(db: Database, column: str, name: str | None) -> Iterator[str]:
 def _remove_if_needless(db: Database, fact: int, project: str | None) -> int:
     """If it is of this project, or is now said nowhere. Returns how many wordings went."""
     rows.recount(db, [fact])
-    for found in rows.select(db, f"id = ? AND (project = ? OR {_SAID_NOWHERE})", fact, project):
+    for found in rows.select_facts(
+        db, f"id = ? AND (project = ? OR {_SAID_NOWHERE})", fact, project
+    ):
         facts.give_back(db, found, wordings_too=True)
         # An edit's earlier wordings have no mention of their own.
         wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
@@ -224,7 +241,8 @@ def _cut_echo(db: Database, record: Record, echo: echoes.Echo) -> None:
         "SELECT quote FROM witnesses WHERE message = ? AND quote NOT NULL", record.key
     )
     text = record.text
-    for part in echo.parts_of(text, is_command=record.role == "command"):
+    is_command = isinstance(record, Action) and record.role == "command"
+    for part in echo.parts_of(text, is_command=is_command):
         if part in text and not any(part in other or other in part for other in others):
             tombstones.add_cut(db, record.key, text, part)
             text = text.replace(part, GAP)

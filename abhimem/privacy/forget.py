@@ -13,7 +13,13 @@ from abhimem.core import logs, outside, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput, StoreError
-from abhimem.core.records import SHARED_FILE, Erased, ToErase, digest
+from abhimem.core.records import (
+    SHARED_FILE,
+    Erased,
+    Fact,
+    ToErase,
+    digest,
+)
 from abhimem.facts import facts, mentions, reconcile
 from abhimem.instructions import shares
 from abhimem.integrations import obsidian
@@ -25,16 +31,18 @@ def preview(context: Context, ids: Sequence[int]) -> ToErase:
     """What `records` would do, with `give_back`."""
     db = context.db
     named = [lookup.record(context, number) for number in dict.fromkeys(ids)]
-    older = [old for one in named for old in facts.corrected_by(db, one) if old.id not in ids]
+    older = [
+        old for one in Fact.among(named) for old in facts.corrected_by(db, one) if old.id not in ids
+    ]
     spared = {one.id for one in rows.with_history(db, [old.id for old in older])} - set(ids)
     doomed = [one for one in rows.with_history(db, list(ids)) if one.id not in spared]
     said = [one for fact in doomed for one in mentions.of(db, fact.id) if one.message_id]
     return ToErase(
         records=named,
-        history=[one for one in doomed if one.id not in ids],
+        history=[one for one in Fact.among(doomed) if one.id not in ids],
         quotes=list(dict.fromkeys(one.quote for one in said if one.quote)),
         given_back=older,
-        behind_those=rows.get(db, sorted(spared - {old.id for old in older})),
+        behind_those=rows.get_facts(db, sorted(spared - {old.id for old in older})),
         learned=[f for one in named if one.kind != "fact" for f in mentions.facts_in(db, one.key)],
         shared=bool(shares.of(db, [one.id for one in doomed])),
     )
@@ -48,10 +56,11 @@ def records(
     with context.db.writing():
         wanted = [lookup.record(context, n).id for n in ids if digest("id", n) not in unfinished]
         for number in wanted if give_back else ():
-            back += facts.give_back(context.db, lookup.record(context, number))
+            for fact in rows.get_facts(context.db, [number]):
+                back += facts.give_back(context.db, fact)
         shared = [one for number in wanted for one in shares.with_history(context.db, number)]
         erased = erase.by_id(context.db, wanted, asked_in)
-        erased.given_back = rows.get(context.db, [one.id for one in back])
+        erased.given_back = rows.get_facts(context.db, [one.id for one in back])
         _note(context.db, [digest("id", number) for number in ids])
     _clear_the_files(context, erased, [digest("id", number) for number in ids])
     erased.warnings += [

@@ -10,7 +10,7 @@ from abhimem.core import clients, outside, paths, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Unwritable
 from abhimem.core.errors import BadInput
-from abhimem.core.records import Record
+from abhimem.core.records import Fact, Record
 from abhimem.facts import facts
 from abhimem.projects import excluded, folders, projects
 from abhimem.projects.folders import Located
@@ -95,13 +95,17 @@ def all_projects(context: Context) -> list[str]:
     return sorted(with_folders | set(filter(None, facts.per_project(context.db))))
 
 
-def record(context: Context, id: int, kind: str | None = None) -> Record:
+def record(context: Context, id: int) -> Record:
     found = rows.get(context.db, [id]) if 0 < id <= _LARGEST_ID else []
     if not found:
         raise BadInput(f"There is no memory #{id}. Use an id that recall or list shows.")
-    if kind and found[0].kind != kind:
-        raise BadInput(f"#{id} is a {found[0].kind}. Give the id of a {kind}.")
     return found[0]
+
+
+def fact(context: Context, id: int) -> Fact:
+    if not isinstance(found := record(context, id), Fact):
+        raise BadInput(f"#{id} is a {found.kind}. Give the id of a fact.")
+    return found
 
 
 def is_off(context: Context, folder: str | None, session: str | None = None) -> bool:

@@ -8,7 +8,7 @@ from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import Record, Result
+from abhimem.core.records import Fact, Result
 from abhimem.facts import facts, reconcile
 from abhimem.learn import catch_up
 from abhimem.projects import folders, lookup, projects
@@ -72,15 +72,15 @@ def _source(context: Context, given: str) -> str:
 def _twins(db: Database, project: str) -> list[list[int]]:
     """Those with the very same words. The usual comparison drops none that was changed by hand."""
     alike: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
-    for fact in rows.select(db, "kind = 'fact' AND status = 'live' AND project = ?", project):
+    for fact in rows.select_facts(db, "kind = 'fact' AND status = 'live' AND project = ?", project):
         alike[fact.text, fact.folder, fact.branch].append(fact.id)
     return [twins for twins in alike.values() if len(twins) > 1]
 
 
 def _merge(db: Database, twins: list[int]) -> None:
-    def precedence(fact: Record) -> tuple[bool, bool, int]:
+    def precedence(fact: Fact) -> tuple[bool, bool, int]:
         return not fact.pinned, not fact.changed_by_hand, fact.id
 
-    found = sorted(rows.get(db, twins), key=precedence)
+    found = sorted(rows.get_facts(db, twins), key=precedence)
     for repeat in found[1:]:
-        facts.merge(db, repeat, *rows.get(db, [found[0].id]))
+        facts.merge(db, repeat, *rows.get_facts(db, [found[0].id]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
-from abhimem.core.records import Filter, Record
+from abhimem.core.records import Fact, Filter
 from abhimem.facts import facts
 from abhimem.recall.query import Query, idf, ids_with
 from abhimem.text import examples, words
@@ -47,13 +47,13 @@ class Match:
     similarity: float | None  # the cosine
 
 
-def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Record]:
+def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Fact]:
     found = {match.id: match for match in _matches(db, query, selection, limit, lambda _: 1)}
     scores = {fact: _search_score(match) for fact, match in found.items()}
     best = _best_first(scores)[:limit]
     return [
         dataclasses.replace(fact, score=scores[fact.id], similarity=found[fact.id].similarity)
-        for fact in rows.get(db, best)
+        for fact in rows.get_facts(db, best)
     ]
 
 
@@ -62,7 +62,7 @@ def is_worth_a_search(prompt: str) -> bool:
     return len(words.words(prompt[:200])) > 1 and bool(words.stems(prompt[:2000]))
 
 
-def for_prompt(db: Database, query: Query, selection: Filter) -> list[Record]:
+def for_prompt(db: Database, query: Query, selection: Filter) -> list[Fact]:
     """The facts that a prompt needs, best first. Usually there are none.
 
     A prompt must first show that it is about something remembered: by one fact that stands well
@@ -78,7 +78,7 @@ def for_prompt(db: Database, query: Query, selection: Filter) -> list[Record]:
         if not top or (top[0] < _STANDS_OUT and sum(top) < _SEVERAL * _NEAR):
             return []
         least = max(_LEAST_SCORE, _LEAST_SHARE_OF_BEST * top[0])
-        return rows.get(db, [fact for fact in best if scores[fact] >= least])
+        return rows.get_facts(db, [fact for fact in best if scores[fact] >= least])
 
 
 def _search_score(match: Match) -> float:

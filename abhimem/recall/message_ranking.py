@@ -10,7 +10,7 @@ import numpy as np
 from abhimem.capture import archive
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
-from abhimem.core.records import DAY_MS, Filter, Record
+from abhimem.core.records import DAY_MS, Filter, Message
 from abhimem.learn import pastes
 from abhimem.recall.query import Query, idf, ids_with, z_scores
 
@@ -123,7 +123,7 @@ def load_timeline(db: Database, selection: Filter) -> Timeline:
 
 # --- What speaks for each message: its words and meaning, its exchange, its session and its date.
 
-Signals = dict[str, np.ndarray]  # by the names in `weights`, with a value for each message
+Signals = dict[str, np.ndarray]  # by the names of the weights, with a value for each message
 
 # How much a word counts for a message when it stands this many turns earlier.
 _NEIGHBOURS = ((1, 0.7), (-1, 0.5), (2, 0.5), (-2, 0.4))
@@ -320,7 +320,7 @@ class Evidence(NamedTuple):
     cosines: dict[int, float]
 
 
-def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Record]:
+def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Message]:
     line = load_timeline(db, selection)
     if not line.count:
         return []
@@ -328,14 +328,14 @@ def search(db: Database, query: Query, selection: Filter, limit: int) -> list[Re
     score = _weighed(found, line) + _for_quoting(db, query, line, limit)
     score[line.is_narration] += _NARRATION
     likely, _ = _best(score, eligible, line, 2 * limit)
-    prompts = rows.get(db, line.ids[likely[line.is_prompt[likely]]].tolist())
+    prompts = rows.get_messages(db, line.ids[likely[line.is_prompt[likely]]].tolist())
     logs = line.positions(np.array([one.id for one in prompts if pastes.is_log(one)], np.int64))
     score[logs] -= (1 - _LOG_SHARE) * abs(score[logs])
     best, final = _best(score, eligible, line, limit)
     scores = dict(zip(line.ids[best].tolist(), final.tolist(), strict=True))
     return [
         dataclasses.replace(hit, score=scores[hit.id], similarity=cosines.get(hit.id))
-        for hit in rows.get(db, scores)
+        for hit in rows.get_messages(db, scores)
     ]
 
 

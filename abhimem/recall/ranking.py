@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from abhimem.capture import archive
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
-from abhimem.core.records import Filter, Record
+from abhimem.core.records import Action, Fact, Filter, Message, Record
 from abhimem.recall import fact_ranking, message_ranking
 from abhimem.recall.query import Query, idf, ids_with
 from abhimem.text import words
@@ -35,12 +35,12 @@ def search(
     Relevant facts come before messages but take at most half of the places from them, and the
     facts that are merely the nearest come after. A few relevant actions go in between.
     """
-    known: list[Record] = []
-    done: list[Record] = []
-    said: list[Record] = []
+    known: list[Fact] = []
+    done: list[Action] = []
+    said: list[Message] = []
     with db.reading():
         if kind == "action":
-            return _search_actions(db, query, selection, limit)
+            return [*_search_actions(db, query, selection, limit)]
         if kind != "message":
             known = fact_ranking.search(db, query, selection, limit)
         if kind != "fact" and not selection.category:
@@ -50,7 +50,7 @@ def search(
             )
     relevant = [fact for fact in known if (fact.score or 0) >= fact_ranking.RELEVANT]
     lead = min(len(relevant), math.ceil(limit / 2))
-    tiers = [known[:lead], said, known[lead:]] if said else [known]
+    tiers: list[Sequence[Record]] = [known[:lead], said, known[lead:]] if said else [known]
     if done and with_actions:
         tiers = [known[:lead], done, said, known[lead:]]
     # Each tier has an equal part of the range of scores, so that they fall in the order given.
@@ -78,8 +78,8 @@ def is_relevant(hit: Record, query: Query, usual_cosine: float | None) -> bool:
 
 
 def _with_work(
-    db: Database, query: Query, selection: Filter, said: list[Record], most: int
-) -> tuple[list[Record], list[Record]]:
+    db: Database, query: Query, selection: Filter, said: list[Message], most: int
+) -> tuple[list[Action], list[Message]]:
     """The relevant actions, and the messages with those first that led to a file's change."""
     found = _search_actions(db, query, selection, most)
     done = [one for one in found if (one.score or 0) >= RELEVANT]
@@ -105,7 +105,7 @@ _ASKS_FOR_A_COMMAND = re.compile(r"\b(?:command|run|ran|how (?:do|did|to))\b", r
 _ABOUT_ACTIONS = frozenset("command commands run ran used change changed edited file files".split())
 
 
-def _search_actions(db: Database, query: Query, selection: Filter, limit: int) -> list[Record]:
+def _search_actions(db: Database, query: Query, selection: Filter, limit: int) -> list[Action]:
     """Best first, each command once and each file once for a session. A score is from 0 to 1."""
     terms = [term for term in query.terms if term not in _ABOUT_ACTIONS] or query.terms
     weights: Counter[int] = Counter()
@@ -122,14 +122,14 @@ def _search_actions(db: Database, query: Query, selection: Filter, limit: int) -
         pool += rows.within(db, "action", selection, ranked[start : start + _POOL])
         if len(pool) >= max(_POOL, limit):
             break
-    hits = [_scored(one, weights[one.id] / whole) for one in rows.get(db, pool)]
-    best: dict[tuple[str, str | None], Record] = {}
+    hits = [_scored(one, weights[one.id] / whole) for one in Action.among(rows.get(db, pool))]
+    best: dict[tuple[str, str | None], Action] = {}
     for hit in sorted(hits, key=lambda one: (-(one.score or 0), -one.said_at)):
         best.setdefault((hit.text, hit.session if hit.role == "file" else None), hit)
     return list(best.values())[:limit]
 
 
-def prompts_behind(db: Database, query: Query, hits: Sequence[Record]) -> list[Record]:
+def prompts_behind(db: Database, query: Query, hits: Sequence[Action]) -> list[Message]:
     """The requests for which a file that the query names was changed."""
     named = [
         one for one in hits if one.role == "file" and one.text.rpartition("/")[2] in query.text
@@ -138,7 +138,7 @@ def prompts_behind(db: Database, query: Query, hits: Sequence[Record]) -> list[R
     return list({prompt.id: prompt for prompt in prompts if prompt}.values())
 
 
-def answering(db: Database, query: Query, messages: Sequence[Record]) -> list[Record]:
+def answering(db: Database, query: Query, messages: Sequence[Message]) -> list[Action]:
     """The commands that worked when the person last asked for it in these words."""
     if not _ASKS_FOR_A_COMMAND.search(query.text):
         return []
@@ -151,7 +151,7 @@ def answering(db: Database, query: Query, messages: Sequence[Record]) -> list[Re
     return []
 
 
-def _scored(action: Record, share: float) -> Record:
+def _scored(action: Action, share: float) -> Action:
     share *= _IF_FAILED if action.failed else 1
     share *= _IF_IT_ONLY_LOOKS if action.role == "command" and only_looks(action.text) else 1
     return dataclasses.replace(action, score=round(share, 4))

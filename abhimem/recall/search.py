@@ -12,7 +12,7 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
-from abhimem.core.records import Filter, Note, Record, Result, Session
+from abhimem.core.records import Filter, Message, Note, Record, Result, Session
 from abhimem.facts import browse, endings, render
 from abhimem.instructions import other_memories
 from abhimem.projects import lookup, scopes
@@ -201,7 +201,7 @@ _VAGUE = words.stems(
 )
 
 
-def error_seen_before(db: Database, prompt: str, project: str, session: str) -> Record | None:
+def error_seen_before(db: Database, prompt: str, project: str, session: str) -> Message | None:
     """The message in which the newest other session first had it."""
     for error in errors_in(prompt)[:_MOST_ERRORS]:
         candidates = archive.holding(db, error[:_SEARCHED_WORDS], project, session, _CANDIDATES)

@@ -9,7 +9,14 @@ from abhimem.capture import archive
 from abhimem.capture.archive import Round
 from abhimem.core import rows
 from abhimem.core.database import Database
-from abhimem.core.records import PARAPHRASED, Record, Reversal, Thread
+from abhimem.core.records import (
+    PARAPHRASED,
+    AnyRecord,
+    Fact,
+    Message,
+    Reversal,
+    Thread,
+)
 from abhimem.facts import endings, facts, mentions
 from abhimem.learn import pastes
 from abhimem.text import words
@@ -56,7 +63,7 @@ class _Sequel(enum.Enum):
     UNCLEAR = enum.auto()
 
 
-def of(db: Database, hit: Record) -> Thread:
+def of(db: Database, hit: Message) -> Thread:
     rounds, doubtful = _around(db, hit) if hit.kind == "message" else ([], [])
     if not rounds:
         return Thread([hit], [], set())
@@ -70,10 +77,10 @@ def of(db: Database, hit: Record) -> Thread:
     return Thread(marked[:count], marked[count:], {one.id for one in marked if pastes.is_log(one)})
 
 
-def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
+def _around(db: Database, hit: Message) -> tuple[list[Round], list[Round]]:
     """The longest run of rounds that holds the hit, and those that may go on from it."""
-    prompts: list[Record] = []
-    openings: list[Record] = []
+    prompts: list[Message] = []
+    openings: list[Message] = []
     for prompt in itertools.islice(archive.back_from(db, hit), _MOST_ROUNDS // 2):
         prompts.append(prompt)
         if _sequel(prompt) == _Sequel.UNCLEAR:
@@ -87,7 +94,7 @@ def _around(db: Database, hit: Record) -> tuple[list[Round], list[Round]]:
     return [], []
 
 
-def _from(db: Database, opening: Record) -> tuple[list[Round], list[Round]]:
+def _from(db: Database, opening: Message) -> tuple[list[Round], list[Round]]:
     """The rounds on its matter. One is doubtful until the person says how it turned out."""
     coming = archive.on_from(db, opening)
     rounds = list(itertools.islice(coming, 1))
@@ -106,7 +113,7 @@ def _from(db: Database, opening: Record) -> tuple[list[Round], list[Round]]:
     return rounds[:certain], rounds[certain : certain + _MOST_DOUBTFUL] if has_failed else []
 
 
-def _ending(rounds: list[Round]) -> list[Record | None]:
+def _ending(rounds: list[Round]) -> list[Message | None]:
     """The last words on it, and the answer to the last prompt that asked anything."""
     first, *later = rounds
     tried = [one for one in later if _sequel(one.prompt) in (_Sequel.SETBACK, _Sequel.UNCLEAR)]
@@ -117,7 +124,7 @@ def _ending(rounds: list[Round]) -> list[Record | None]:
     return [*last, [first, *tried][-1].answer]
 
 
-def _sequel(prompt: Record) -> _Sequel:
+def _sequel(prompt: Message) -> _Sequel:
     start = prompt.text[:_OPENING_CHARS]
     if _SETBACK.search(start):
         return _Sequel.SETBACK
@@ -126,7 +133,7 @@ def _sequel(prompt: Record) -> _Sequel:
     return _Sequel.GO_AHEAD if _GO_AHEAD.match(start) else _Sequel.UNCLEAR
 
 
-def _may_go_on(rounds: list[Round], prompt: Record, *, has_failed: bool) -> bool:
+def _may_go_on(rounds: list[Round], prompt: Message, *, has_failed: bool) -> bool:
     """Whether it answers the assistant's question, or keeps to a problem that is still open."""
     if _NEW_SUBJECT.match(prompt.text):
         return False
@@ -140,7 +147,7 @@ def _may_go_on(rounds: list[Round], prompt: Record, *, has_failed: bool) -> bool
     return len(known & words.stems(prompt.text[:_COMPARED_CHARS])) >= _SHARED_STEMS
 
 
-def _is_before(one: Record, other: Record) -> bool:
+def _is_before(one: Message, other: Message) -> bool:
     return (one.said_at, one.id) < (other.said_at, other.id)
 
 
@@ -149,18 +156,20 @@ def _is_before(one: Record, other: Record) -> bool:
 _ECHO_CHARS = 2000
 
 
-def with_reversals(db: Database, records: Sequence[Record]) -> list[Record]:
+def with_reversals(db: Database, records: Sequence[AnyRecord]) -> list[AnyRecord]:
     giving = mentions.messages_with_facts(db, [one.key for one in records])
     return [
-        dataclasses.replace(one, reversals=list(_of(db, one))) if one.key in giving else one
+        dataclasses.replace(one, reversals=list(_of(db, one)))
+        if isinstance(one, Message) and one.key in giving
+        else one
         for one in records
     ]
 
 
-def with_reversals_and_echoes(db: Database, hits: Sequence[Record]) -> list[Record]:
+def with_reversals_and_echoes(db: Database, hits: Sequence[AnyRecord]) -> list[AnyRecord]:
     """A hit stands alone, so an answer that repeats the fact's words is marked too."""
     found = with_reversals(db, hits)
-    for hit in found:
+    for hit in Message.among(found):
         if hit.role == "assistant" and (asked := archive.before(db, hit, "user")):
             for reversal in _of(db, asked):
                 if words.stems(reversal.was) & words.stems(hit.text[:_ECHO_CHARS]):
@@ -168,7 +177,7 @@ def with_reversals_and_echoes(db: Database, hits: Sequence[Record]) -> list[Reco
     return found
 
 
-def _of(db: Database, message: Record) -> Iterator[Reversal]:
+def _of(db: Database, message: Message) -> Iterator[Reversal]:
     for fact in mentions.facts_in(db, message.key):
         line = _line_of(db, fact)
         last, here = line[-1], (None, message.project)
@@ -186,10 +195,10 @@ def _of(db: Database, message: Record) -> Iterator[Reversal]:
             yield Reversal(fact.text)
 
 
-def _line_of(db: Database, fact: Record) -> list[Record]:
+def _line_of(db: Database, fact: Fact) -> list[Fact]:
     """The fact, the one that replaced it, and so on."""
     line = {fact.id: fact}
     while fact.status == "replaced" and fact.replaced_by and fact.replaced_by not in line:
-        (fact,) = rows.get(db, [fact.replaced_by])
+        (fact,) = rows.get_facts(db, [fact.replaced_by])
         line[fact.id] = fact
     return list(line.values())

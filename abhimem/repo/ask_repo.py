@@ -13,7 +13,14 @@ from abhimem.core import rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.outside import Unreadable
-from abhimem.core.records import CLOCK_SLACK_MS, DAY_MS, Ending, Record, believable, now_ms
+from abhimem.core.records import (
+    CLOCK_SLACK_MS,
+    DAY_MS,
+    Ending,
+    Fact,
+    believable,
+    now_ms,
+)
 from abhimem.facts import endings, retire
 from abhimem.projects import checkout, folders
 from abhimem.projects.checkout import Checkout
@@ -216,7 +223,7 @@ def look_up_named_files(db: Database, ids: Sequence[int], top: str) -> None:
     """Note which of their names existed when each was said."""
     tree, past = Tree(top), cache(partial(PastTree, top))
 
-    def existing(fact: Record) -> dict[str, str]:
+    def existing(fact: Fact) -> dict[str, str]:
         near = fact.folder or fact.package
         found = {name: tree.find(name, near) for name in names_in(fact.text)}
         lacking = [name for name, path in found.items() if not path]
@@ -227,7 +234,7 @@ def look_up_named_files(db: Database, ids: Sequence[int], top: str) -> None:
         found |= {f"{fact.folder}/": f"./{fact.folder}"} if fact.folder else {}
         return {name: path for name, path in found.items() if path}
 
-    for fact in rows.get(db, ids):
+    for fact in rows.get_facts(db, ids):
         if (paths := situate.ask_git(top, partial(existing, fact))) is None:
             return
         with db.writing():
@@ -248,7 +255,7 @@ def check_named_files(db: Database, project: str, main: Checkout) -> None:
             one.still_has(name, path) for one in main_line()
         )
 
-    def changed() -> list[tuple[Record, list[str]]]:
+    def changed() -> list[tuple[Fact, list[str]]]:
         found = []
         for fact, paths in naming:
             gone = [name for name, path in paths.items() if has_gone(name, path)]

@@ -1,4 +1,4 @@
-"""The bounds on where a project's facts hold. home/limits.py applies them."""
+"""The bounds on where a project's facts hold. `briefing.left_out` applies them."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from abhimem.core import outside, paths
 from abhimem.core.context import Context
 from abhimem.core.outside import Unreadable
-from abhimem.core.records import Record, Statement, T
+from abhimem.core.records import Message, Statement, T
 from abhimem.projects import checkout
 from abhimem.projects.checkout import Checkout
 from abhimem.repo import git
@@ -40,14 +40,14 @@ def checkout_of(context: Context, folder: str, *, hooked: bool = False) -> Check
     return look(folder, partial(checkout.at, folder)) or seen or Checkout(folder)
 
 
-def message(context: Context, said: Record) -> Record:
+def message(context: Context, said: Message) -> Message:
     if not said.cwd:
         return said
     found = _situation(context, said.cwd, said.branch)
     return replace(said, package=_package_meant(said.text, found), branch=found.branch)
 
 
-def learned(context: Context, said: Statement, source: Record) -> Statement:
+def learned(context: Context, said: Statement, source: Message) -> Statement:
     return _placed(said, _situation(context, source.cwd, source.branch)) if source.cwd else said
 
 
@@ -148,8 +148,8 @@ def package_name_in(text: str) -> str | None:
 def packages_mentioned_in(text: str) -> list[str]:
     """Other names of what a sentence may be about.
 
-    >>> packages_mentioned_in("We switched to jest in apps/api."), packages_mentioned_in("The api package uses jest")
-    (['apps/api'], ['api'])
+    >>> list(map(packages_mentioned_in, ["We use jest in apps/api.", "The api package uses jest"]))
+    [['apps/api'], ['api']]
     """
     found = (
         _MENTION.finditer(text[:_LOOKED_AT]) if _TELLS_OF_A_CHOICE.search(text[:_LOOKED_AT]) else ()

@@ -14,6 +14,7 @@ from abhimem.core.records import (
     CATEGORIES,
     PARAPHRASED,
     SHARED_FILE,
+    Fact,
     Record,
     assistant,
     day_start,
@@ -83,7 +84,7 @@ class Templates:
 
 def cards(context: Context, found: Sequence[Record], project: str | None = None) -> dict[str, Any]:
     """All that the facts' cards show. With a `project`, nothing that was said in another."""
-    facts = [record for record in found if record.kind == "fact"]
+    facts = Fact.among(found)
     about = {
         "provenance": {fact.id: browse.why(context, fact.id, project) for fact in facts},
         "briefed": listing.briefing_standing(context, facts, project),

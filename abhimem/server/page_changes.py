@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from abhimem.briefing.news import quoted
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
-from abhimem.core.records import Erased, FileEdit, Record
+from abhimem.core.records import Erased, Fact, FileEdit, Record
 from abhimem.facts import render, tend
 from abhimem.privacy import forget
 from abhimem.projects import projects
@@ -91,7 +91,7 @@ _VERBS = {
 }
 
 
-def done(action: str, facts: Sequence[Record], files: Sequence[FileEdit]) -> str:
+def done(action: str, facts: Sequence[Fact], files: Sequence[FileEdit]) -> str:
     what = quoted(facts[0], _CHARS) if len(facts) == 1 else render.count(len(facts), "fact")
     if action == "move" and facts:
         what += f" to {projects.short_name(to) if (to := facts[0].project) else 'everywhere'}"

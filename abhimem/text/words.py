@@ -86,7 +86,7 @@ def stem(word: str) -> str:
 def _porter() -> Callable[[str], str]:
     import apsw  # here, since much that handles text never opens a database
 
-    # As in store/schema.py.
+    # As in migrations/schema.py.
     options = ["unicode61", "remove_diacritics", "2"]
     tokenize = apsw.Connection(":memory:").fts5_tokenizer("porter", options)
 

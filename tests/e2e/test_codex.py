@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, suggest, texts
-from tests.test_codex import trust
+from tests.integrations.test_codex import trust
 from tests.tools import codex_driver
 from tests.tools.codex_driver import command, patch, text
 

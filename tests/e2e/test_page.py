@@ -290,10 +290,10 @@ def test_each_card_says_whether_it_is_briefed(page, offline, shop, blog):
     expect(page.locator("pre")).to_have_count(0)
 
 
-def test_restoring_one_of_two_replaced_facts(page, offline):
+def test_restoring_one_of_two_replaced_facts(page, offline, context):
     first, second = offline.remember("We use npm."), offline.remember("Install with npm ci.")
     new = offline.remember("We no longer use npm, we moved to pnpm.")
-    db = offline._context.db
+    db = context.db
     db.run("UPDATE records SET status = 'replaced', replaced_by = ?1 WHERE id != ?1", new.id)
     page.goto(page.server.url + "/browse?kind=history")
     for fact in (first, second):
@@ -320,11 +320,11 @@ def test_a_contradiction_and_an_outdated_share_wait_in_review(page, offline, sho
     assert [path.name for path in shop.rglob("*.md")] == ["CLAUDE.md"]
 
 
-def test_searching_browsing_and_the_other_views(page, offline, shop):
+def test_searching_browsing_and_the_other_views(page, offline, context, shop):
     long = "Here is the log.\n" + "line of output\n" * 3000 + f"\n{PNPM}"
     offline.ingest(say(shop, *(["go on", ATTACK] * 20), PNPM))
     (fact,) = offline.list()
-    offline._context.db.run("UPDATE records SET text = ? WHERE id = ?", long, fact.id - 1)
+    context.db.run("UPDATE records SET text = ? WHERE id = ?", long, fact.id - 1)
     offline.remember("We use npm for the docs.", project=shop)
     search(page, f"#{fact.id}")
     assert shown(page) == [fact.id]
