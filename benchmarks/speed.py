@@ -280,6 +280,18 @@ def ingest(options: Any, scale: float) -> None:
         report(what, took, seconds(partial(parse, path), 3), "json.loads")
 
 
+def cores(options: Any, scale: float) -> None:
+    """CPU time against wall time, in an environment that sets no limit on threads."""
+    with common.new_memory(**common.NO_MODELS) as memory:
+        environment = {name: one for name, one in os.environ.items() if "THREADS" not in name}
+        environment |= memory._context.settings.environment()
+        command = [sys.executable, "-m", "abhimem", "ingest", str(real_transcripts(20 * scale))]
+        before = os.times()
+        subprocess.run(command, env=environment, capture_output=True, check=True)
+        *_, user, system, wall = (now - then for now, then in zip(os.times(), before, strict=True))
+        print(f"Ingest keeps {(user + system) / wall:.2f} cores busy")
+
+
 def page(options: Any, scale: float) -> None:
     views = (
         "/",
@@ -314,7 +326,7 @@ def page(options: Any, scale: float) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Any, float], None]] = {
-        part.__name__: part for part in (hooks, idle, recall, ingest, page)
+        part.__name__: part for part in (hooks, idle, recall, ingest, cores, page)
     }
     parser = common.arguments(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))

@@ -198,7 +198,7 @@ class Pair:
 
     @property
     def rules_out_the_earlier(self) -> bool:
-        """Or takes the side that it ruled out, or gives up the tool that it names."""
+        """The later denies the earlier, affirms what the earlier denied, or drops its tool."""
         if not self._is_wholly_flipped or self.new.denied & self.new.setting & self.gained:
             return False
         is_announced = self.new.changes or (self._contrasts and self.shared - self.flipped)
@@ -285,7 +285,7 @@ class Pair:
 
     @property
     def _is_wholly_flipped(self) -> bool:
-        """All that one denies is at stake, not just a word that the two happen to share."""
+        """One fact affirms all that the other denies, not just a word that they happen to share."""
         denials = (claim.denied - claim.setting - {"prefer"} for claim in (self.old, self.new))
         return any(denied and denied <= self.flipped for denied in denials)
 

@@ -271,7 +271,7 @@ def _kind_of(word: Word, kinds: list[frozenset[str]]) -> frozenset[str] | None:
 
 
 def _adds_nothing(side: _Side, place: int, other: _Side, has_moved: bool) -> bool:
-    """Whether a word of a kind that can be spared is idle just here."""
+    """Whether a word that is often optional adds no meaning in this position."""
     word, link, _ = side.terms[place]
     before = [term.word.text for term in side.terms[:place]]
     if word.text in _SELF:  # "I review the migrations" is no order to review them
@@ -332,7 +332,7 @@ def _is_order_harmless(earlier: _Side, later: _Side, matches: dict[int, int]) ->
 
 
 def _has_a_place(old: Word, new: Word) -> bool:
-    """Not so "always", which stands anywhere, nor "sits in" for "holds", which turns the order."""
+    """Whether the word's position matters. It doesn't for "always", or "sits in" for "holds"."""
     if _kind_of(old, [_LIGHT_VERBS]) or (old.text.endswith("ly") and old.text != "only"):
         return _is_other_form(old, new) and not old.text.endswith("ly")
     return _kind_of(old, [_LIGHTEST_VERBS, _OURS, _ALL, _MODALS]) is None

@@ -181,7 +181,7 @@ def previous_session(
 ) -> str:
     """How the last real work ended, or else the last session.
 
-    Where nothing names the `current` one, the newest is it.
+    If `current` is empty, the newest session counts as the current one.
     """
     selection = Filter(lookup.project(context, project), with_global=False)
     recent = archive.sessions(context.db, selection, _RECENT_SESSIONS)

@@ -126,7 +126,7 @@ def restore(context: Context, id: int, *, keep_both: bool = False) -> Result[Fac
 
 
 def restore_all(context: Context, ids: Sequence[int]) -> Result[list[Fact]]:
-    """Of those that replaced each other, only the last."""
+    """Restore the facts. Where one of them replaced another, restore only the later."""
     db = context.db
     with db.writing():
         earlier = {old.id for n in ids for old in rows.with_history(db, [n]) if old.id != n}

@@ -16,7 +16,7 @@ from abhimem.facts import endings, facts, mentions, neighbours
 from abhimem.learn import again, candidates, classifier, unread
 from abhimem.text import words
 
-# Its sound in log-odds, plus a little for the share of the fact's words, must reach the bar.
+# The log-odds that a sentence tells of a change, plus a bonus for shared words, must reach _BAR.
 _BAR, _FOR_THE_SHARE, _FULL_SHARE = 0.3, 2.0, 0.6
 _LEAST_SHARE, _FAIR_SHARE, _HALF = 0.05, 0.2, 0.5
 _SOUND_WITH_NO_SUBJECT = 1.5  # or with less than a fair share
@@ -55,7 +55,7 @@ def _put_in_doubt(db: Database, exchange: Exchange, quote: str) -> list[Fact]:
     if share < _FAIR_SHARE and sound < _SOUND_WITH_NO_SUBJECT:
         return []
     if sound + _FOR_THE_SHARE * min(share, _FULL_SHARE) >= _BAR:
-        # One that sounds no more so than the fact itself only says it again.
+        # A sentence that sounds hardly more like a change than the fact does is just a repeat.
         return [one for one in meant if sound > classifier.sounds_like_a_change(one.text) + 1]
     return [one for one in meant if is_plain and share >= _HALF and _is_at_odds(one.text, quote)]
 
@@ -74,7 +74,7 @@ def is_worth_raising(old: Fact, new: Fact) -> bool:
 
 
 def raise_by_fact(db: Database, old: Fact, new: Fact) -> None:
-    """The doubt is in the project of whichever has one."""
+    """Put `old` in doubt, in the project of `new`, or of `old` if `new` holds everywhere."""
     reaches_it = old.project in (None, new.project, *facts.said_in(db, new.id))
     if old.status != "live" or not reaches_it or neighbours.is_of_another_package(old, new):
         return
@@ -86,7 +86,7 @@ def raise_by_fact(db: Database, old: Fact, new: Fact) -> None:
 
 
 def later_prompts(db: Database, fact: Fact) -> list[Message]:
-    """The backlog starts at its end, so words that bear on a fact may have been read before it."""
+    """Related prompts said after the fact. They may have been read before it was learned."""
     terms, until = again.telling_words(fact.text)[:_TERMS], (0, fact.affirmed_at)
     places = facts.said_in(db, fact.id) if fact.status == "live" else ()
     return [

@@ -108,7 +108,7 @@ def _undo_replacement(db: Database, fact: Fact) -> list[Fact]:
     back = history.change(db, fact, "restored", PERSON, None, **state, **place)
     if current.status == "live" and back.project and not current.project:
         facts.link(db, fact.id, current.id, "hides")
-    # Further down the line there may be a fellow victim, restored before this one.
+    # Another fact that the same correction replaced may have been restored already.
     is_rival = current.id == fact.replaced_by or relate(fact.text, current.text) in (
         Relation.REPEAT,
         Relation.UPDATE,
@@ -135,7 +135,7 @@ def _call_off(db: Database, fact: Fact, waiting: list[Ending]) -> list[Fact]:
 
 
 def _make_way(db: Database, rival: Fact, fact: Fact, keep_both: bool) -> Fact:
-    """`fact` is as it was before it came back."""
+    """Replace `rival` by `fact`, unless `keep_both`. `fact` has its state before the restore."""
     if keep_both:
         history.change(db, rival, "kept", PERSON, affirmed_at=rival.affirmed_at, unsettled=False)
         facts.link(db, rival.id, fact.id, "agrees")
@@ -147,7 +147,7 @@ def _make_way(db: Database, rival: Fact, fact: Fact, keep_both: bool) -> Fact:
 
 
 def _settle_anew(db: Database, settings: Settings, fact: Fact) -> None:
-    """With other words, or in another place, it stands otherwise to the other facts."""
+    """After an edit or a move, drop the fact's links and compare it with the others again."""
     facts.unlink(db, fact.id)
     _take_in_twins(db, settings, fact.id)
     compare_with_known(db, settings, fact.id, by_hand=True)

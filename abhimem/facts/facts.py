@@ -89,7 +89,7 @@ def merge(db: Database, repeat: Fact, into: Fact) -> None:
 
 
 def hand_over(db: Database, twin: Fact, number: int) -> None:
-    """What the person has done with a fact goes on with another that says the same."""
+    """Pass the guard and the shares of `twin` to fact `number`, which says the same."""
     add_forbidden(db, number, twin.forbidden_commands, twin.forbidden_paths, twin.guarded_by)
     for fact in rows.select_facts(
         db, "id = ? AND guard_mode IS NULL AND ?", number, bool(twin.guard_mode)
@@ -316,7 +316,7 @@ def from_source(db: Database, source: str, project: str | None) -> list[Fact]:
 
 
 def keep_side_by_side(db: Database, fact: Fact, among: set[int]) -> None:
-    """A new fact is to replace none of those, nor put one in doubt."""
+    """Undo any replacement or doubt that `fact` caused to the facts in `among`."""
     for old in (old for old in fact.others if old.id in among):
         link(db, fact.id, bring_back(db, old).id, "agrees")
     db.run(f"DELETE FROM endings WHERE successor = ? AND fact {AMONG}", fact.id, among)

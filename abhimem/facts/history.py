@@ -157,7 +157,7 @@ def news(db: Database, project: str | None) -> list[News]:
 
 
 def forget_wordings(db: Database, ids: list[int]) -> None:
-    """What an entry keeps of an earlier state may name the files that its wording did."""
+    """Clear file names from the history, since they may come from these forgotten wordings."""
     cleared = "before = json_remove(before, '$.columns.named_files', '$.columns.missing')"
     owners = f"SELECT replaced_by FROM records WHERE id {AMONG}"
     db.run(f"UPDATE history SET {cleared} WHERE fact IN ({owners})", ids)
@@ -191,7 +191,7 @@ def _last_mention(db: Database, fact: Fact) -> str | None:
 
 
 def _keep_wording(db: Database, fact: Fact, rule: str | None) -> int | None:
-    """As a replaced fact of its own, where it absorbs repeats."""
+    """Store the old wording as a replaced fact, so that repeats of it are recognised."""
     kept = ("kind", "text", "project", "source", "session", "said_at", "category", "origin")
     fields = {name: getattr(fact, name) for name in (*kept, "worded_by")}
     fields |= {"status": "replaced", "replaced_by": fact.id, "rule": rule}

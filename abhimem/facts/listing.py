@@ -60,7 +60,7 @@ def page(context: Context, kind: str, selection: Filter, size: int, start: int |
             start if isinstance(start, int) else rows.count_down_to(db, kind, selection, *start)
         )
         total = rows.count(db, kind, selection)
-        offset = offset if offset < total else 0  # the rest was dealt with, but not all before it
+        offset = offset if offset < total else 0  # past the end, so go back to the first page
         found = browse.page(context, kind, selection, size, offset) if size else []
         has_more = found and offset + size < total
         last = (rows.rank_of(db, selection, found[-1].id), found[-1].id) if has_more else None

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from abhimem.core.ollama import Vectors
 
 SAID_AGAIN = "what it had replaced was said again"
-# On the way from the cosine of unrelated sentences, 0, to that of the same sentence, 1.
+# A cosine, rescaled so that unrelated sentences score 0 and identical ones 1.
 _MEANS_THE_SAME = 0.7
 NAMED = "Claude named it as outdated"
 _CURRENT = "live", "suggested"
@@ -93,7 +93,7 @@ def file_in_place_of(
             if old.status == "suggested":
                 facts.replace(db, old, new, NAMED, said.worded_by or AUTOMATIC)
             elif old.status == "live":
-                # Who names the fact means it, in whichever package they say so.
+                # The caller named the old fact, so correct it even from another package.
                 meant = dataclasses.replace(new, package=old.package, origin=said.origin)
                 _correct(db, old, meant, NAMED, {new.project or old.project, new.project}, True)
             now, was = rows.get_facts(db, [new.id, old.id])
@@ -189,7 +189,7 @@ def reconsider(db: Database, settings: Settings, number: int) -> None:
 def _with_changes_back(
     db: Database, fact: Fact, near: list[Neighbour], just_said: bool
 ) -> list[Neighbour]:
-    """To say again what was corrected is to correct the correction, whatever its words."""
+    """Repeating a replaced fact counts as correcting its replacement, whatever that one says."""
     repeated = [one.fact for one in near if one.relation is Relation.REPEAT]
     corrected = [
         old for old in repeated if old.status == "replaced" and old.rule not in (None, PARAPHRASED)
@@ -235,7 +235,7 @@ def _stands_for(other: Fact, fact: Fact, just_said: bool) -> bool:
 
 
 def _says_it_again(fact: Fact, neighbour: Neighbour) -> bool:
-    """By the embedder. `said_again` goes by the words."""
+    """Whether `fact` rewords a suggestion of another day, judged mainly by the embedder."""
     other = neighbour.fact
     if other.status != "suggested" or not {fact.origin, other.origin} <= set(LEARNED):
         return False
@@ -275,7 +275,7 @@ def _merge(
     facts.merge(db, fact, twin)
     retire.said_again(db, twin.id, fact.branch, fact.package)
     is_sure = fact.status == "live"
-    if is_sure and twin.id in hidden:  # the project has come round to what holds everywhere
+    if is_sure and twin.id in hidden:  # the project now agrees with the general fact it hid
         for other, relation, _, rule in near:
             if relation is Relation.UPDATE and other.project == fact.project and other.in_use:
                 _correct(db, other, dataclasses.replace(fact, id=twin.id), rule, places, just_said)
@@ -310,7 +310,7 @@ def _correct(
     """Of two facts that conflict, the later wins. True if `other` was replaced."""
     later = is_later(fact, other, just_said)
     old, new = (other, fact) if later else (fact, other)
-    # Words said in a project reach its facts, and no words there reach beyond it.
+    # A correction can replace only facts of the projects where it was said.
     reach = places if later else {other.project, *facts.said_in(db, other.id)}
     if _would_override_the_person(db, old, new):
         facts.link(db, new.id, old.id, "conflicts")
@@ -391,7 +391,7 @@ def _is_within(sentence: str, quote: str, fact: Fact) -> bool:
 
 
 def _restates(text: str, learned: Fact, message: str) -> bool:
-    """Where no quote tells: it is near these words, and nearer than to the prompt's others."""
+    """Whether `text` shares enough words with `learned`, and no other sentence shares more."""
     pair = Pair(learned.text, text)
     if len(pair.shared) < _FEWEST_SHARED_WORDS or (pair.lost_values and pair.gained_values):
         return False
@@ -440,7 +440,7 @@ def comes_into_use(db: Database, known: Fact, origin: Origin, said_at: int, sure
     if decided and said_at <= believable(decided[-1].at):
         return False  # older words, read late
     if decided and (decided[-1].decider, decided[-1].action) == (PERSON, "dismissed"):
-        return False  # what they type every day must not come back every day
+        return False  # the person dismissed it, so repeating it doesn't revive it
     if origin == "claude":
         return sure and not known.changed_by_hand
     return is_convincing(db, known)

@@ -256,7 +256,7 @@ def with_quote(db: Database, said: Statement, quote: str) -> Statement | None:
     quote = quote[:_MOST_CHARS].rsplit(" ", 1)[0] if len(quote) > _MOST_CHARS else quote.strip()
     if len(words.words(quote)) < _FEWEST_WORDS:
         return None
-    loosely = re.compile(r"\W*".join(map(re.escape, re.findall(r"\w+", quote))), re.IGNORECASE)
+    loosely = re.compile(r"\W*".join(map(re.escape, words.as_written(quote))), re.IGNORECASE)
     for message in unread.holding(db, said.said_in, quote):
         if loosely.search(prose.own_words(message.text)) and (at := loosely.search(message.text)):
             return replace(

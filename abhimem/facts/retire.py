@@ -62,7 +62,7 @@ def carry_out(db: Database, ending: Ending) -> None:
 
 
 def give_up(db: Database, ending: Ending) -> None:
-    """Nothing shows that its branch was merged. To keep the suggestion is to carry it out."""
+    """With no sign of a merge, the correction becomes a suggestion, which applies if kept."""
     endings.remove(db, ending)
     for new in rows.get_facts(db, [ending.successor or 0]):
         if new.status == "live" and not new.awaits_merge and ending.rule != DOUBTED:
@@ -70,7 +70,7 @@ def give_up(db: Database, ending: Ending) -> None:
 
 
 def said_again(db: Database, fact: int, branch: str | None, package: str | None) -> None:
-    """What is said in a second place is no longer only of the first."""
+    """A fact repeated in another package or on another branch is no longer tied to the first."""
     (known,) = rows.get_facts(db, [fact])
     if known.package not in (None, package):
         rows.update(db, known.id, package=None)

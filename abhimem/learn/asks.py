@@ -81,7 +81,7 @@ def totals(profile: paths.AnyPath, clients: Sequence[str]) -> dict[str, int]:
 
 
 def _is_fresh(state: dict[str, Any], question: dict[str, Any]) -> bool:
-    """A prompt has had its turn if its own session was asked at its `place`, or later."""
+    """Whether the question was never shown and, for a lead, its session had no ask since then."""
     asked_at = state["sessions"].get(question["session"], _NEW_SESSION)["asked_at"]
     return question["key"] not in state["shown"] and question.get("place", asked_at + 1) > asked_at
 

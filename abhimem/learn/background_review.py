@@ -126,7 +126,7 @@ def _calls_today(db: Database) -> list[tuple[str, int]]:
 
 
 def _is_new(db: Database, fact: Fact) -> bool:
-    """No reviewer has passed on it as it now stands."""
+    """Whether no reader has kept or skipped the fact, counting from its doubt if it has one."""
     since = fact.doubt.said_at if fact.doubt else 0
     return not any(
         entry.at >= since

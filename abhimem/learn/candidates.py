@@ -133,7 +133,7 @@ def find(
             candidate = _candidate(sentence, previous, context, index)
             candidate = _as_a_ban(candidate, sentence, previous, following, message)
         previous = sentence
-        if candidate and retraction:  # or the mistake that it mends would stand
+        if candidate and retraction:  # shortlist it, or the fact that it corrects would stay
             candidate = _at_least(candidate, SHORTLISTED)
         if not candidate or candidate.log_odds < least:
             continue

@@ -143,7 +143,7 @@ def after_hand_over(context: Context) -> None:
     """The detached worker's run, under the lock that it holds."""
     run = Run(context, background=True)
     sources.live_sessions(context, run.tally)
-    recent_work.write_files(context)  # after a compaction, the session is about to ask for its own
+    recent_work.write_files(context)  # now: a compacted session is about to need its handoff
     # Archive at once, but learn in a batch. Reading again also catches a late last line.
     for _ in range(_MOST_WAITS):
         time.sleep(_QUIET_SECONDS)

@@ -82,7 +82,7 @@ def newest_guesses(db: Database, scope: str | None, count: int) -> list[tuple[Fa
 
 
 def doubtful_pairs(db: Database, project: str | None) -> list[tuple[Fact, Fact]]:
-    """Those within the project, the earlier fact first. One in doubt is asked about as that."""
+    """The project's conflicting pairs, earlier fact first, unless that one is already in doubt."""
     found = db.rows(
         "SELECT DISTINCT min(a.id, b.id), max(a.id, b.id) FROM links"
         " JOIN records a ON a.id = fact JOIN records b ON b.id = other"

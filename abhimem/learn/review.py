@@ -172,7 +172,7 @@ def _prompts(db: Database, messages: Iterable[Message], undecided: dict[int, Fac
 
 
 def _with_the_repository(db: Database, project: str | None, batch: Batch) -> Batch:
-    """Only Claude is asked about those, since it can look in the repository."""
+    """Add facts with missing files or clashes. Only Claude gets these, as it sees the repo."""
     missing = named_files.missing(db, project)[:PAIRS_AT_ONCE] if project else []
     doubted = rows.get_facts(db, clashes.clashing(db, project)) if project else []
     # Whether a fact should go on holding everywhere is not for one project's session to say.

@@ -77,7 +77,7 @@ def note_place(profile: paths.AnyPath, folder: str, place: Place) -> None:
 
 
 def note_repository(profile: paths.AnyPath, place: Place) -> None:
-    """Its newest name and path, so that an old sighting of one of its folders undoes nothing."""
+    """Record a repository's current name and path, which override older records of its folders."""
     newest = {"stamp": place.stamp, "name": place.name, "root": place.root}
     files.write_json(_place_file(profile, place.stamp), newest)
 

@@ -48,7 +48,7 @@ def move(context: Context, old: str, new: str) -> Result[Moved]:
 
 
 def _source(context: Context, given: str) -> str:
-    """It goes by what is stored, not by the disk, where another may have taken the old path."""
+    """The project to move, by stored names: on disk, another folder may have taken the old path."""
     known, names = folders.known(context.db), folders.names(context.db)
     path = projects.real(given.replace("\0", ""))
     for name in (given, path) if given else ():

@@ -131,7 +131,7 @@ def _renamed(place: Place, before: Seen, seen: list[Seen], *, has_moved: bool) -
 def _takes_along(place: Place, clones: list[Seen]) -> bool:
     """Whether the project's other clones have all changed over too, or are gone.
 
-    One that is gone may only have moved, so a mere copy of it takes nothing along.
+    A missing clone may only have moved, so a copy of it doesn't take the project's memory.
     """
     is_first = clones[0].is_of(place)
     for clone in clones:
@@ -157,7 +157,7 @@ def _was_cloned_after(place: Place, stamp: str) -> bool:
 
 
 def _newcomers_project(place: Place, here: Seen | None, seen: list[Seen]) -> str:
-    """What has taken another's path gets its memory only if it may be that one, restored."""
+    """A new folder at a known path gets the old one's memory only if it may be a restored copy."""
     if here and here.name == place.name and not _is_alias(here) and _may_be_restored(here, place):
         return here.project
     return _free_name(place, seen)
@@ -168,7 +168,7 @@ def _may_be_restored(before: Seen, place: Place) -> bool:
 
 
 def _free_name(place: Place, seen: list[Seen]) -> str:
-    """A path may have been the name of another project, which keeps it."""
+    """The place's project name, with a number added if another project has that path as name."""
     if place.name != place.root:
         return place.name
     taken = {one.project for one in seen if projects.is_named_after(one.path, place.root)}
@@ -207,7 +207,7 @@ _MANY_REPOSITORIES = 2  # one may be a dependency that was cloned into the proje
 
 
 def projects_in(place: Place, seen: list[Seen], exclude: Sequence[str]) -> dict[str, str]:
-    """Each one's folder. One that was moved here is found only from inside it."""
+    """The folder of each project now in this repository. A moved one shows only from inside it."""
     if not place.stamp or not place.exists or projects.inside(projects.real("~"), place.root):
         return {}
     own = [one for one in seen if _is_own_project(one)]
@@ -243,7 +243,7 @@ def _is_own_project(seen: Seen) -> bool:
 def _has_joined(seen: Seen, place: Place) -> bool:
     if not _is_below(seen.path, place.root):
         return False
-    if not projects.inside(place.folder, seen.path):  # else the place itself shows that it has
+    if not projects.inside(place.folder, seen.path):  # no need to check a folder that we are in
         try:
             now = projects.identify(seen.path)
         except OSError:

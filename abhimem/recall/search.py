@@ -227,7 +227,7 @@ def errors_in(text: str) -> list[list[str]]:
         line = text[start.start() : start.start() + _LONGEST_LINE]
         if (quote := text[start.start() - 1 : start.start()]) in ("`", '"'):
             line = line.partition(quote)[0]
-        spoken = re.findall(r"\w+", _INCIDENTAL.sub(" ", _END.split(line)[0]).lower())[:_MOST_WORDS]
+        spoken = words.as_written(_INCIDENTAL.sub(" ", _END.split(line)[0]).lower())[:_MOST_WORDS]
         is_long_enough = len(spoken) >= _FEWEST_WORDS or (len(spoken) > 1 and "'" in line[:40])
         if (
             is_long_enough

@@ -53,6 +53,11 @@ def words(text: str) -> list[str]:
     return [_normal(word, "NFC") for word in found]
 
 
+def as_written(text: str) -> list[str]:
+    """The words with their case and accents, for finding them in a text again."""
+    return re.findall(r"\w+", text)
+
+
 def exact(text: str) -> list[str]:
     """Lower-case words with their accents and vowel signs, and each symbol.
 

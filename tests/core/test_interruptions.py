@@ -194,10 +194,10 @@ def test_another_writer_gets_in_while_an_import_runs(offline, home, monkeypatch)
     assert max(offline.list(limit=0), key=lambda fact: fact.id).text.startswith("Host")
 
 
-def steps_of(memory, action):
+def steps_of(db, action):
     """SQLite's own count of its work, which no busy machine changes."""
     steps = itertools.count()
-    memory._context.db._connection.set_progress_handler(lambda: not next(steps) + 1, 10)
+    db._connection.set_progress_handler(lambda: not next(steps) + 1, 10)
     action()
     return next(steps)
 
@@ -215,7 +215,7 @@ def test_finding_the_next_turn_costs_the_same_however_many_wait(offline, context
             assert not backlog.to_classify(db, Learning.BACKLOG, 100, again=False)
             assert not backlog.to_classify(db, Learning.LIVE, 100, again=True)
 
-        costs.append(steps_of(offline, find))
+        costs.append(steps_of(opened().db, find))
     assert costs[1] < 2 * costs[0]
 
 

@@ -93,7 +93,7 @@ def test_importing_into_a_memory_in_use_merges(full, home, shop):
 def test_a_bad_line_is_named_and_nothing_is_half_imported(full, home, bad):
     lines = [*backup.export(opened()), bad]
     (home / "bad.jsonl").write_text("".join(lines))
-    with Memory(home / "second") as second, pytest.raises(ValueError, match=f"line {len(lines)}:"):
+    with pytest.raises(ValueError, match=f"line {len(lines)}:"):
         backup.import_file(opened(home / "second"), home / "bad.jsonl")
     assert len(list(backup.export(opened(home / "second")))) == 2
 
