@@ -20,7 +20,6 @@ from abhimem.instructions import clashes, shares, stated
 from abhimem.integrations import export_format, obsidian
 from abhimem.learn import questions
 from abhimem.projects import folders
-from abhimem.repo import limits
 from abhimem.text import cues
 
 _SHORTLIST_FACTS = 250
@@ -120,7 +119,7 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
         "project": project,
         "total": facts.count_live(db, project),
         "hides": facts.hidden_in(db, project),
-        "limits": limits.of(db, project),
+        "limits": endings.limits_of(db, project),
         # Those that a fact's own line can't show: on what holds everywhere, or on one branch.
         "doubts": [
             {"id": fact.id, "branch": branch, "later": render.later(fact)}

@@ -84,9 +84,9 @@ def status(as_json: bool) -> None:
 @cli.command()
 def demo() -> None:
     """Show the whole loop in a throwaway home."""
-    from abhimem.install.demo import run
+    from abhimem.install.doctor import run_demo
 
-    run(say)
+    run_demo(say)
 
 
 @cli.command()

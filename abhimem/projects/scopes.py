@@ -7,9 +7,10 @@ from abhimem.core import outside, paths
 from abhimem.core.context import Context
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Filter
+from abhimem.facts import endings
 from abhimem.projects import checkout, lookup
 from abhimem.projects.checkout import Checkout
-from abhimem.repo import limits, situate
+from abhimem.repo import situate
 
 Scopes = list[tuple[str, Checkout]]  # each project, with the session's place in it
 
@@ -58,5 +59,5 @@ def selection(scopes: Scopes) -> Filter:
 
 def left_out(context: Context, scopes: Scopes) -> set[int]:
     """Their facts that hold only in other folders, or on other branches."""
-    each = (briefing.left_out(limits.of(context.db, project), at) for project, at in scopes)
+    each = (briefing.left_out(endings.limits_of(context.db, project), at) for project, at in scopes)
     return set().union(*each)
