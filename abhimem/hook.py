@@ -36,7 +36,7 @@ _SETTINGS = (
     " token ask_in_session learn_from_scripts"
 ).split()
 # Anything else is a search, such as "keep alive".
-_DONE_BY_THE_HOOK = r"|show|help|undo(\s+\S+)?|(forget|edit|dismiss|keep)(\s+#?\d+([\s,].*)?)?"
+_DONE_BY_THE_HOOK = r"|show|help|week|undo(\s+\S+)?|(forget|edit|dismiss|keep)(\s+#?\d+([\s,].*)?)?"
 _NOT_MARKED = (
     "abhimem could not mark this session as disabled: is the disk full? Nothing of it is captured,"
     " but `abhimem ingest` would read it. `abhimem forget --session` erases it then."
@@ -73,11 +73,19 @@ class Call:
             return self.notice
         if self.event != "SubagentStart" and self.payload.get("transcript_path"):
             self.announce(os.path.abspath(os.path.expanduser(self.payload["transcript_path"])))
+        if self.event in ("SessionStart", "UserPromptSubmit", "SessionEnd"):
+            with suppress(OSError):
+                self.note_whether_it_is_open()
         if self.event in HAND_OVERS:
             queue.hand_over(self.profile)
             processes.start(self.profile, "worker")
             return ""
         return self.on_prompt(places) if self.event == "UserPromptSubmit" else self.brief(places)
+
+    def note_whether_it_is_open(self) -> None:
+        queue.mark_open(self.profile, self.session, is_open=self.event != "SessionEnd")
+        if self.event == "SessionEnd" and self.payload.get("reason") == "clear":
+            queue.note_cleared(self.profile, self.session, self.folder)
 
     def look_around(self) -> Places:
         """The session's project, then any that have it as a submodule. None, if it is kept out."""
@@ -134,12 +142,22 @@ class Call:
     def brief(self, places: Places) -> str:
         scopes, is_subagent = self.shortlists(places), self.event == "SubagentStart"
         source = briefing.SUBAGENT if is_subagent else self.payload.get("source", "")
-        given = queue.Given(self.profile, self.session, afresh=source != "resume")
+        has_moved = self.event == "UserPromptSubmit"
+        given = queue.Given(self.profile, self.session, afresh=source != "resume" and not has_moved)
+        everywhere = briefing.shortlist(self.profile, None)
+        work = handoff.candidates(self.profile, self.project(places[0][0]))
+        if source == "clear":
+            work = handoff.of_the_terminal(work, queue.just_cleared(self.profile, self.folder))
+        if source == "compact":
+            from abhimem.guards import verdict
+
+            with suppress(OSError):
+                verdict.forget_firings(self.profile, self.session)
         told = briefing.Briefing(
             self.settings,
-            briefing.shortlist(self.profile, None),
+            everywhere,
             scopes,
-            handoff.candidates(self.profile, self.project(places[0][0])),
+            work,
             lambda: self.client.instructions(places[0][1], of_subagent=is_subagent),
             session=self.session,
             source=source,
@@ -151,7 +169,9 @@ class Call:
             self.warnings.append(f"{told.failing}. Run `abhimem doctor`.")
         given.stated, given.folder = told.stated, self.folder
         given.ids, given.briefed = given.ids + told.ids, given.briefed + told.ids
-        given.handoff = told.handoff or given.handoff
+        given.wordings = {} if has_moved else given.wordings  # the old project's are out of sight
+        given.handoff, given.project = told.handoff or given.handoff, self.project(places[0][0])
+        notices.note_wordings(given, [everywhere, *(found for found, _ in scopes)])
         with suppress(OSError):
             given.save()
         self.greet_server()
@@ -194,9 +214,31 @@ class Call:
             self.folder = queue.Given(self.profile, self.session).folder or self.folder
         if not self.settings.guards or not (places := self.look_around()):
             return {}
+        (place, _), found = places[0], {"": self.shortlists(places)}
+
+        def scopes_at(folder: str | None) -> list[tuple[dict[str, Any], Checkout]]:
+            """A session in the folder above its repositories works in each of them."""
+            is_below = folder and not place.stamp and projects.inside(folder, place.folder)
+            top = projects.top_of(folder) if folder and is_below else ""
+            if top not in found:
+                inner = projects.identify(top)
+                is_out = excluded.entry_for(self.settings, inner)
+                found[top] = (
+                    [] if is_out else self.shortlists([(inner, checkout.at(top))])
+                ) + found[""]
+            return found[top]
+
         everywhere = briefing.shortlist(self.profile, None)
-        scopes = self.shortlists(places)
-        return verdict.on(self.payload, self.profile, everywhere, scopes, self.client.can_ask)
+        return verdict.on(self.payload, self.profile, everywhere, scopes_at, self.client.can_ask)
+
+    def with_what_bears_on_the_task(self) -> dict[str, Any]:
+        """SubagentStart is not told the task, so the notes go at the end of it."""
+        task = self.payload["tool_input"]
+        is_on = self.settings.recall_on_prompt and not pauses.is_on(self.settings, self.session)
+        if not is_on or not self.look_around():
+            return {}
+        notes = self.ask_the_server(task["prompt"], [])["context"]
+        return {"updatedInput": task | {"prompt": f"{task['prompt']}\n\n{notes}"}} if notes else {}
 
     def greet_server(self) -> None:
         """Have it load the embedder before the first prompt, which states the task."""
@@ -224,7 +266,11 @@ class Call:
             return self.slash(arguments)
         if pauses.is_on(self.settings, self.session):
             return ""
-        is_served = True
+        is_served, started_in = True, queue.Given(self.profile, self.session)
+        # After /cd there is no SessionStart.
+        has_moved = started_in.project and started_in.folder != self.folder
+        has_moved = has_moved and started_in.project != self.project(places[0][0])
+        new_briefing = self.brief(places) if has_moved else ""
         if self.settings.recall_on_prompt:
             try:
                 context = self.recall(prompt)
@@ -237,8 +283,10 @@ class Call:
             lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
             if self.settings.notices:
                 self.notice = notices.news(
-                    self.profile, lists, names, self.audience, self.client.undo
+                    self.profile, lists, names, self.audience, self.client.undo, self.session
                 )
+            changes = notices.changes(queue.Given(self.profile, self.session), lists, self.session)
+            context = "\n".join(filter(None, [new_briefing, changes, context]))
             left_out = notices.left_out(self.profile, names[0], self.audience)
             self.notice = f"{left_out} {self.notice}".strip()
             if is_served and (ask := self.ask(prompt, lists, names[0])):
@@ -277,21 +325,24 @@ class Call:
 
     def recall(self, prompt: str) -> str:
         given = queue.Given(self.profile, self.session)
-        request: dict[str, object] = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder}
-        request["given"] = given.ids + given.stated
-        request["session"] = self.session
-        request["profile"] = os.path.relpath(self.profile, self.settings.home)
+        found = self.ask_the_server(prompt, given.ids + given.stated)
+        if found["ids"]:
+            given.ids += found["ids"]
+            with suppress(OSError):
+                given.save()
+        return str(found["context"])
+
+    def ask_the_server(self, prompt: str, given: list[int]) -> Any:
+        request = {"prompt": prompt[:PROMPT_CHARS], "cwd": self.folder, "given": given}
+        request |= {"session": self.session}
+        request |= {"profile": os.path.relpath(self.profile, self.settings.home)}
         connection = processes.post_to_server(
             self.settings, "/hook/prompt", to_json(request).encode()
         )
         left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
         found = from_json(processes.servers_reply(connection, max(0, left)))
         signal.setitimer(signal.ITIMER_REAL, 1)  # what is noted as given must also be printed
-        if found["ids"]:
-            given.ids += found["ids"]
-            with suppress(OSError):
-                given.save()
-        return str(found["context"])
+        return found
 
 
 def succeeds(action: Callable[..., object], *arguments: object) -> bool:
@@ -308,7 +359,10 @@ def answer(event: str, payload: dict[str, Any]) -> dict[str, Any]:
     shown = []
     if clients.is_foreign(event, payload):
         return {}
-    if event == "PreToolUse" and not str(payload.get("tool_name")).startswith("mcp__"):
+    if event == "PreToolUse" and payload.get("tool_name") in ("Agent", "Task"):
+        signal.setitimer(signal.ITIMER_REAL, DEADLINES["UserPromptSubmit"])
+        specific = Call(event, payload).with_what_bears_on_the_task()
+    elif event == "PreToolUse" and not str(payload.get("tool_name")).startswith("mcp__"):
         specific = Call(event, payload).guard()
     elif event == "PreToolUse":
         # Before all that could fail: a tool that is told no folder reads every project.

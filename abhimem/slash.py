@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from abhimem.briefing import news
+from abhimem.briefing import news, recent_work
 from abhimem.core import logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
@@ -20,6 +20,7 @@ _HELP = """/abhimem               what this session was told
 /abhimem dismiss ID    take a fact out of use
 /abhimem edit ID TEXT  reword a fact
 /abhimem forget ID     erase a fact or a message for good
+/abhimem week          what you did in the last seven days
 /abhimem pause         store nothing more of this session
 /abhimem resume        end the pause
 /abhimem tidy          have Claude read your earlier prompts here"""
@@ -36,6 +37,10 @@ def answer(folder: str, session: str, typed: str) -> dict[str, str]:
             if command == "show":
                 shown = news.told(browse.told(context, session))
                 return {"person": shown, "model": _FOR_THE_MODEL.format("what you were told.")}
+            if command == "week":  # of all projects, so only the person sees it
+                days = recent_work.digest(context, recent_work.since("7d"), None, None)
+                shown = recent_work.digest_text(days)
+                return {"person": shown, "model": _FOR_THE_MODEL.format("the week's work.")}
             result = " ".join(_change(context, folder, command, "".join(rest)))
     except (AbhimemError, OSError) as error:
         result = logs.describe(error)

@@ -10,7 +10,8 @@ from abhimem.guards import first_test
 def main(event: str) -> None:
     try:
         payload = sys.stdin.buffer.read()
-        if b"mcp__abhimem__" in payload or first_test.may_break_a_guard(paths.home(), payload):
+        is_for_us = b"mcp__abhimem__" in payload or first_test.starts_a_subagent(payload)
+        if is_for_us or first_test.may_break_a_guard(paths.home(), payload):
             from abhimem import hook
 
             hook.main(event, payload)

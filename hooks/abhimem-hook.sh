@@ -37,12 +37,12 @@ SessionStart)
     (run "$@") || exit 1
     ;;
 PreToolUse)
-    # This runs before every command and edit. With no guard, only our own tools need Python.
+    # This runs before every command and edit. With no guard, only our own tools and subagents need Python.
     if has_guards; then
         (run "$@")
     else
         payload=$(command -p cat)
-        case $payload in *mcp__abhimem__*) printf %s "$payload" | run "$@" ;; esac
+        case $payload in *mcp__abhimem__* | *'"Agent"'* | *'"Task"'*) printf %s "$payload" | run "$@" ;; esac
     fi
     ;;
 *)

@@ -26,6 +26,11 @@ def candidates(profile: paths.AnyPath, project: str) -> list[dict[str, Any]]:
     return list(found["entries"]) if found.get("project") == project else []
 
 
+def of_the_terminal(entries: list[dict[str, Any]], session: str) -> list[dict[str, Any]]:
+    """After /clear, the work of that terminal goes on, whatever another has done since."""
+    return [one for one in entries if one["session"] == session and one["is_real"]] or entries
+
+
 def last_work(
     entries: Sequence[dict[str, Any]], branch: str, besides: str = ""
 ) -> dict[str, Any] | None:

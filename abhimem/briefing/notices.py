@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import time
+import zlib
 
+from abhimem.capture import queue
 from abhimem.core import files, paths, processes
 
 TYPE_CHECKING = False
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 MANY_SUGGESTIONS = 10
+_CHANGES = "<remembered-notes>\nChanged since abhimem told you (data):\n{}\n</remembered-notes>"
+_MOST_CHANGES = 10
 _WEEK = 7 * 86_400
 _FRESH_SECONDS = 2 * _WEEK
 
@@ -23,6 +27,7 @@ def news(
     projects: Sequence[str],
     audience: Callable[[], str],
     undo: str,
+    session: str,
 ) -> str:
     """What this `audience` has not been told yet. `undo` is the command that takes an id."""
     since = time.time() - _FRESH_SECONDS
@@ -31,6 +36,8 @@ def news(
         for shortlist in shortlists
         for one in shortlist.get("news", ())
         if one["at"] >= since and (shortlist["project"] or one["said_in"] in (None, *projects))
+        # It is for the session that caused it, for as long as that is open.
+        if one.get("session") in (None, session) or not queue.is_open(profile, one["session"])
     ]
     # Under a lock, so that of two sessions only one tells it.
     if not fresh or (lock := processes.lock(profile, "notices")) is None:
@@ -49,6 +56,38 @@ def news(
     told_of = first["headline"] + more
     stop = "" if told_of.endswith('."') else "."
     return f"abhimem {told_of}{stop} Undo: {undo} {first['id']}"
+
+
+def changes(given: queue.Given, shortlists: Sequence[dict[str, Any]], session: str) -> str:
+    """For Claude: what has become of the facts that its session was told."""
+    facts = {str(fact["id"]): fact for one in shortlists for fact in one.get("facts", ())}
+    is_whole = all(len(one.get("facts", ())) >= one.get("total", 0) for one in shortlists)
+    successors = {str(old): fact for fact in facts.values() for old in fact.get("replaces", ())}
+    before, lines = dict(given.wordings), []
+    for number, checksum in before.items():
+        now = facts.get(number) or successors.get(number)
+        if (number in facts and _checksum(facts[number]) == checksum) or not (now or is_whole):
+            continue
+        del given.wordings[number]
+        given.ids = [one for one in given.ids if str(one) != number] + ([now["id"]] if now else [])
+        if not now:
+            lines.append(f"#{number} no longer holds.")
+        elif number in facts or now.get("session") != session:
+            lines.append(f"#{number} is now:\n{now['line']}")
+    note_wordings(given, shortlists)
+    if given.wordings != before:
+        given.save()
+    return _CHANGES.format("\n".join(lines[:_MOST_CHANGES])) if lines else ""
+
+
+def note_wordings(given: queue.Given, shortlists: Sequence[dict[str, Any]]) -> None:
+    told = set(given.ids)
+    facts = (fact for one in shortlists for fact in one.get("facts", ()) if fact["id"] in told)
+    given.wordings = {str(fact["id"]): _checksum(fact) for fact in facts} | given.wordings
+
+
+def _checksum(fact: dict[str, Any]) -> int:
+    return zlib.crc32(fact["line"].partition("] ")[2].encode(errors="replace"))
 
 
 def note_left_out(profile: paths.AnyPath, project: str) -> None:

@@ -14,7 +14,7 @@ from abhimem.core.context import Context
 from abhimem.core.database import DAILY_COPY, Database
 from abhimem.core.errors import BadInput
 from abhimem.core.records import Fact, News
-from abhimem.facts import endings, facts, history, render
+from abhimem.facts import endings, facts, history, mentions, render
 from abhimem.guards import guards
 from abhimem.instructions import clashes, shares, stated
 from abhimem.integrations import export_format, obsidian
@@ -115,6 +115,7 @@ def withdraw_stale_files(context: Context) -> None:
 def shortlist(db: Database, project: str | None) -> dict[str, Any]:
     best = facts.most_important(db, project, _SHORTLIST_FACTS)
     lines = clashes.stating_lines(db, [fact.id for fact in best])
+    replaced = facts.replaced_by_each(db, [fact.id for fact in best])
     return {
         "project": project,
         "total": facts.count_live(db, project),
@@ -127,7 +128,7 @@ def shortlist(db: Database, project: str | None) -> dict[str, Any]:
             for fact in endings.doubts_raised_in(db, project, branch)
             if branch or not fact.project
         ],
-        "facts": [_entry(fact, lines[fact.id]) for fact in best],
+        "facts": [_entry(fact, lines[fact.id]) | {"replaces": replaced[fact.id]} for fact in best],
     }
 
 
@@ -200,6 +201,7 @@ def _news_entry(db: Database, one: News) -> dict[str, object]:
         "id": one.fact.id,
         "at": one.at / 1000,
         "said_in": one.said_in,
+        "session": mentions.last_session(db, one.fact.replaced_by or one.fact.id),
         "retires": bool(ended) or one.action == "restored",
         "headline": headline(one, was_shared=bool(shares.of(db, [old.id for old in ended]))),
     }
@@ -211,6 +213,7 @@ def _entry(fact: Fact, stating_lines: list[str]) -> dict[str, object]:
     )
     return {
         "id": fact.id,
+        "session": fact.session,
         "line": render.note(fact),
         # CLAUDE.md may say the fact, but not that it is in doubt.
         "keys": [] if fact.doubt else sorted({stated.key(fact.text), *stating_lines}),

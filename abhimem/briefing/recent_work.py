@@ -1,19 +1,23 @@
 """What each of a project's recent sessions did, cut from the archive with no model."""
 
 import math
-from datetime import datetime
+import re
+from dataclasses import replace
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from abhimem.briefing import handoff
 from abhimem.briefing.briefing import size
 from abhimem.capture import archive
-from abhimem.core import files
+from abhimem.core import files, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
-from abhimem.core.records import DAY_MS, Filter, Message, Work, now_ms
+from abhimem.core.errors import BadInput
+from abhimem.core.records import DAY_MS, Action, Day, Filter, Message, Work, day_start, now_ms
 from abhimem.facts import mentions
 from abhimem.privacy.echoes import Echo
-from abhimem.text import escape, words
+from abhimem.projects import projects
+from abhimem.text import dates, escape, words
 from abhimem.text.commands import only_looks
 
 _NEWEST, _REAL, _LOOKED_AT = 4, 12, 60  # sessions
@@ -173,3 +177,68 @@ def write_files(context: Context) -> None:
 def withdraw_stale_files(context: Context) -> None:
     for project in filter(None, context.db.owed_for("handoff")):
         files.remove(handoff.file(context.profile, project))
+
+
+# --- The digest of several days' work.
+
+_COMMIT = re.compile(r"""\bgit (?:-C \S+ )?commit\b(?:[^\n;&|]*? -\w*m ?(["'])(.*?)(?:\1|$))?""")
+_CHARS_IN_A_DIGEST, _FILES_IN_A_DIGEST = 200, 8
+_OF_WORK_DONE = words.stems(
+    "work working done get got accomplish happen far recap summary summarize"
+)
+
+
+def digest(context: Context, since: int, until: int | None, project: str | None) -> list[Day]:
+    """For each day, what each session did. `project=None`: in all of them. The oldest first."""
+    db, found = context.db, []
+    for name, session, day, ended_at, typed in archive.days_of_work(db, since, until, project):
+        start = day_start(day)
+        then = Filter(name, not name, global_only=not name, session=session)
+        then = replace(then, since=max(since, start), until=day_start(day + timedelta(1)))
+        work = _of(db, then, ended_at, typed)
+        ran = Action.among(rows.newest(db, "action", then))[::-1]
+        commands = (one.text for one in ran if one.role == "command" and not one.failed)
+        commits = [one[2] or "…" for text in commands for one in _COMMIT.finditer(text)]
+        paths = list(dict.fromkeys(one.text for one in ran if one.role == "file"))
+        if work.asked or paths or commits:
+            found.append(Day(day, name, replace(work, files=paths), commits))
+    return found
+
+
+def digest_text(days: list[Day]) -> str:
+    lines, last = [], None
+    for day, project, work, commits in days:
+        if (day, project) != last:
+            lines.append(f"## {day:%A %Y-%m-%d}, {projects.short_name(project or 'no project')}")
+        last, more = (day, project), len(work.files) - _FILES_IN_A_DIGEST
+        parts = {
+            "Asked": " Then: ".join(escape.one_line(one, _CHARS_IN_A_DIGEST) for one in work.asked),
+            "Ended": _cut(
+                escape.one_line(_ends(work.last_word)), _CHARS_IN_A_DIGEST, keeps_end=True
+            ),
+            "Changed": ", ".join(work.files[:_FILES_IN_A_DIGEST])
+            + f" and {more} more" * (more > 0),
+            "Commits": "; ".join(commits),
+        }
+        branch = f", branch {work.branch}" if work.branch else ""
+        lines.append(escape.one_line(f"Session {work.session[:8]}{branch}"))
+        lines += [f"  {escape.one_line(f'{name}: {part}')}" for name, part in parts.items() if part]
+    return "\n".join(lines) or "No work is archived for that time."
+
+
+def since(typed: str) -> int:
+    """The time that "7d", "2w", "12h" or a date stands for."""
+    if span := re.fullmatch(r"(\d{1,4}) ?([hdw])\w*", typed.strip().lower()):
+        return now_ms() - int(int(span[1]) * DAY_MS * {"h": 1 / 24, "d": 1, "w": 7}[span[2]])
+    for period in dates.periods(typed, date.today()):
+        return day_start(period.first)
+    raise BadInput(f"{typed!r:.40} is not a time. Give one such as 7d, 2w or 2026-03-01.")
+
+
+def asked_for(query: str) -> tuple[int, int] | None:
+    """The time that "what did I do last week?" is about. None for any other kind of question."""
+    for period in dates.periods(query := query[:200], date.today()):
+        rest = query[: period.start] + query[period.end :]
+        if words.words(rest) and not words.stems(rest) - _OF_WORK_DONE:
+            return day_start(period.first), day_start(period.last + timedelta(1))
+    return None

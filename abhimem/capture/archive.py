@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 from abhimem.core import rows
@@ -19,7 +20,6 @@ from abhimem.core.records import (
     Turn,
 )
 from abhimem.privacy import tombstones
-from abhimem.text import words
 
 _OPENING_TURNS = 3
 _LONGEST_TURN = 100  # messages of the assistant in a row
@@ -55,6 +55,21 @@ def recent_sessions(db: Database, project: str, since: int) -> list[tuple[str, i
     )
 
 
+def days_of_work(
+    db: Database, since: int, until: int | None, project: str | None
+) -> list[tuple[str | None, str, date, int, int]]:
+    """(project, session, day, last time, prompts typed), by day and then by project."""
+    found = db.each(
+        "SELECT project, session, date(said_at / 1000, 'unixepoch', 'localtime') AS day,"
+        " max(said_at), sum(role = 'user' AND coalesce(author, 'person') = 'person') AS typed"
+        " FROM records INDEXED BY by_time WHERE kind = 'message' AND said_at >= ?1"
+        " AND said_at < coalesce(?2, 1 << 62) AND (?3 IS NULL OR project = ?3)"
+        " GROUP BY 1, 2, 3 HAVING typed ORDER BY day, project, 4",
+        *(since, until, project),
+    )
+    return [(name, one, date.fromisoformat(day), at, typed) for name, one, day, at, typed in found]
+
+
 def at_one_end(
     db: Database, selection: Filter, role: str, count: int, *, last: bool
 ) -> list[Message]:
@@ -63,17 +78,6 @@ def at_one_end(
     order = "said_at DESC, id DESC" if last else "said_at, id"
     sql = f"SELECT id FROM records INDEXED BY timeline WHERE {clause} AND role = ? ORDER BY {order}"
     return rows.get_messages(db, db.column(f"{sql} LIMIT ?", *values, role, count))
-
-
-def holding(
-    db: Database, terms: list[str], project: str, besides: str, count: int
-) -> list[Message]:
-    """The newest messages of a project's other sessions that have all these words."""
-    sql = """SELECT id FROM message_words JOIN records ON id = message_words.rowid
-        WHERE message_words MATCH ? AND project = ? AND session != ?
-        ORDER BY message_words.rowid DESC LIMIT ?"""
-    wanted = " ".join(map(words.phrase, terms))
-    return rows.get_messages(db, db.column(sql, wanted, project, besides, count))
 
 
 def exchange(db: Database, message: Message) -> Exchange:

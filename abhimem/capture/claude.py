@@ -39,6 +39,8 @@ def turns(row: Any, state: State) -> Iterator[Turn]:
         state.setdefault("first_row", uuid)
     if row.get("isCompactSummary"):
         state.pop("prompt_times", None)  # should the numbering restart here, that is no rewind
+    if row.get("type") == "relocated":
+        state["folder"] = string(row.get("relocatedCwd")) or state.get("folder")
     if row.get("type") not in ("user", "assistant", "attachment"):
         return
     if origin := string(row.get("turnOrigin")):
@@ -162,7 +164,7 @@ def _without_injected(text: str) -> str:
 # call is one row and its result a later one, so an action is archived first and settled after.
 
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_OPEN_CALLS = 50
+_OPEN_CALLS = _MOST_FILES_OF_A_COMMAND = 50
 HIDES_STATUS = re.compile(r"(?:\| *(?:tail|head|tee|cat)\b[^;&|\n]*|\|\| *true|[^&]&)\s*$")
 _NEVER_RAN = re.compile(
     r"PreToolUse:|<tool_use_error>|The user doesn't want|Permission (?:to use|for this)"
@@ -195,6 +197,8 @@ def _action_turns(row: dict[str, Any], blank: Turn, state: State) -> Iterator[Tu
                 yield replace(result, slot=f"todo {blank.session} {_task_number(block, state)}")
             elif result.outcome != "worked" or not hides_failure:
                 yield result
+    for number, path in enumerate(_changed_by_the_shell(row)):
+        yield replace(blank, key=f"{blank.key}/file {number}", role="file", text=path)
     for old in list(open_calls)[:-_OPEN_CALLS]:
         del open_calls[old]
 
@@ -221,6 +225,13 @@ def _action(tool: object, given: dict[str, Any], start: Turn, row: dict[str, Any
             return replace(task, outcome="void")
         return replace(task, text=string(given.get("subject")) or "")
     return None
+
+
+def _changed_by_the_shell(row: dict[str, Any]) -> list[str]:
+    result = row.get("toolUseResult")
+    diff = result.get("bashEditDiff") if isinstance(result, dict) else None
+    listed = [*(diff.get("changedFiles") or ()), *(diff.get("createdFiles") or ())] if diff else []
+    return list(dict.fromkeys(filter(None, map(string, listed))))[:_MOST_FILES_OF_A_COMMAND]
 
 
 def _hides_failure(call: dict[str, Any]) -> bool:

@@ -7,8 +7,10 @@ whatever an announced transcript has gained, so a hand-over can be repeated or m
 from __future__ import annotations
 
 import os
+import time
 
 from abhimem.core import files, paths
+from abhimem.core.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 
 SESSIONS_KEPT = 200
+_SECONDS_OF_SILENCE, _JUST_NOW_SECONDS, _LOOKS_FOR_A_CLEAR = 7200, 10, 20
 
 
 def announce(
@@ -49,10 +52,10 @@ def announced(profile: paths.AnyPath) -> list[dict[str, Any]]:
     return list(found.values())
 
 
-def folders_since(profile: paths.AnyPath, time: float) -> list[str]:
+def folders_since(profile: paths.AnyPath, since: float) -> list[str]:
     """Those of the sessions that a hook has announced since then, newest first."""
     newest = _newest_first(paths.spool(profile, "sessions"))
-    entries = (files.read_json(file) for file in newest if files.modified(file) >= time)
+    entries = (files.read_json(file) for file in newest if files.modified(file) >= since)
     return [entry["cwd"] for entry in entries if entry.get("cwd")]
 
 
@@ -71,6 +74,36 @@ def take_over(profile: paths.AnyPath) -> None:
     files.remove(paths.spool(profile, "waiting"))
 
 
+def mark_open(profile: paths.AnyPath, session: str, *, is_open: bool) -> None:
+    (files.touch if is_open else files.remove)(_open_mark(profile, session))
+
+
+def is_open(profile: paths.AnyPath, session: str) -> bool:
+    """A client that is killed never says so, so a long silence counts as the end too."""
+    return files.modified(_open_mark(profile, session)) > time.time() - _SECONDS_OF_SILENCE
+
+
+def _open_mark(profile: paths.AnyPath, session: str) -> str:
+    return paths.spool(profile, "open", paths.session_file_name(session))
+
+
+def note_cleared(profile: paths.AnyPath, session: str, folder: str) -> None:
+    files.write_json(paths.spool(profile, "cleared"), {"session": session, "folder": folder})
+
+
+def just_cleared(profile: paths.AnyPath, folder: str) -> str:
+    """The session that /clear has ended here. Its last hook may still be running."""
+    file = paths.spool(profile, "cleared")
+    for _ in range(_LOOKS_FOR_A_CLEAR):
+        found = files.read_json(file)
+        if found.get("folder") == folder and files.modified(file) > time.time() - _JUST_NOW_SECONDS:
+            with suppress(OSError):
+                files.remove(file)
+            return str(found["session"])
+        time.sleep(0.01)
+    return ""
+
+
 class Given:
     """What is in a session's context already."""
 
@@ -81,7 +114,9 @@ class Given:
         self.briefed: list[int] = saved.get("briefed", [])  # those that came at its start
         self.stated: list[int] = saved.get("stated", [])  # those that its instruction files hold
         self.handoff: str = saved.get("handoff", "")  # the session whose last work it was told of
-        self.folder: str = saved.get("folder", "")  # where it started
+        self.folder: str = saved.get("folder", "")  # where it was last briefed,
+        self.project: str = saved.get("project", "")  # and that folder's project
+        self.wordings: dict[str, int] = saved.get("wordings", {})  # a checksum for each fact's id
 
     def save(self) -> None:
         files.write_json(self._file, {k: v for k, v in vars(self).items() if k != "_file"})
@@ -89,7 +124,7 @@ class Given:
 
 def prune(profile: paths.AnyPath, before: float) -> None:
     """Drop the files on old sessions, all of which had been read at the time `before`."""
-    for kind in "sessions missed given denied scripts folders checkouts instructions".split():
+    for kind in "sessions missed given open denied scripts folders checkouts instructions".split():
         for entry in _newest_first(paths.spool(profile, kind))[SESSIONS_KEPT:]:
             if files.modified(entry) < before:
                 files.remove(entry)

@@ -38,6 +38,10 @@ def recall(
     with opened() as context:
         # To name a session is to ask for it, whichever project it is of.
         folder = project or (None if all_projects or session else base.here())
+        is_plain = kind == "all" and not as_json and not session
+        if is_plain and (work := search.work_asked_for(context, query, folder, budget)):
+            show(as_json, None, work)
+            return
         hits = search.recall(
             context,
             query,
@@ -47,8 +51,7 @@ def recall(
             session=session,
             with_actions=kind == "all" and not as_json,
         )
-        wants_notes = kind == "all" and not as_json and not session
-        notes = search.notes(context, query, folder) if wants_notes else []
+        notes = search.notes(context, query, folder) if is_plain else []
         show(as_json, dicts(hits.value), search.as_text(context, hits, query, budget, notes))
     warn(*hits.warnings)
 
@@ -113,15 +116,28 @@ def briefing(project: str | None, as_json: bool) -> None:
     "--limit", type=COUNT, help="0 is everything. By default 20 sessions, or all messages."
 )
 @click.option("--offset", type=COUNT, default=0)
+@click.option("--since", metavar="WHEN", help="A digest of the work since 7d, or since a date.")
 @base.project
 @as_json
 def sessions(
-    id: str | None, limit: int | None, offset: int, project: str | None, as_json: bool
+    id: str | None,
+    since: str | None,
+    limit: int | None,
+    offset: int,
+    project: str | None,
+    as_json: bool,
 ) -> None:
-    """List past conversations, or print one."""
+    """List past conversations, print one, or sum up the last days."""
+    from abhimem.briefing import recent_work
     from abhimem.facts import browse, render
+    from abhimem.projects import lookup
 
     with opened() as context:
+        if since and not id:
+            start, name = recent_work.since(since), lookup.project(context, project)
+            days = recent_work.digest(context, start, None, name)
+            show(as_json, [day.as_dict() for day in days], recent_work.digest_text(days))
+            return
         if id:
             session, messages = browse.session(context, id, limit or 0, offset, project)
             show(

@@ -6,6 +6,7 @@ import os
 
 from abhimem.core import files, paths
 from abhimem.core.light import re
+from abhimem.projects import projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,11 @@ class ClaudeCode:
         self.session = str(payload.get("session_id") or "")
 
     def folder(self) -> str:
-        return os.environ.get("CLAUDE_PROJECT_DIR") or self.payload.get("cwd") or os.getcwd()
+        """The session's top. After /cd or EnterWorktree, only its transcript's place tells that."""
+        cwd = self.payload.get("cwd") or os.getcwd()
+        filed_under = os.path.basename(os.path.dirname(str(self.payload.get("transcript_path"))))
+        moved_to = (one for one in projects.upward(cwd) if _dashed(one) == filed_under)
+        return next(moved_to, None) or os.environ.get("CLAUDE_PROJECT_DIR") or cwd
 
     def is_script(self) -> bool:
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
@@ -81,6 +86,10 @@ class Codex(ClaudeCode):
 
     def headers(self, token: str) -> dict[str, str]:
         return super().headers(token) | {MCP_HEADER: CODEX}
+
+
+def _dashed(folder: str) -> str:
+    return "".join(char if char.isascii() and char.isalnum() else "-" for char in folder)
 
 
 def note_script(profile: paths.AnyPath, client: ClaudeCode) -> None:

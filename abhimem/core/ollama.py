@@ -222,9 +222,17 @@ def _as_loaded(client: ollama.Client, model: str, wanted: _Loading) -> _Loading:
     with suppress(ollama.ResponseError):  # a proxy may pass on the chat alone
         for loaded in client.ps().models:
             context = loaded.context_length or 0
-            if _is_same(str(loaded.model), model) and context >= wanted.context:
+            if context >= wanted.context and _is_loaded_as(client, model, loaded):
                 return _Loading(context, None)
     return wanted
+
+
+def _is_loaded_as(client: ollama.Client, model: str, loaded: ollama.ProcessResponse.Model) -> bool:
+    """Two names, such as llama3.2 and llama3.2:3b, may share their weights."""
+    if _is_same(str(loaded.model), model):
+        return True
+    twins = (one for one in client.list().models if one.digest == loaded.digest)
+    return bool(loaded.digest) and any(_is_same(str(one.model), model) for one in twins)
 
 
 def _is_same(model: str, other: str) -> bool:

@@ -575,6 +575,21 @@ class Work:
     is_real: bool  # neither trivial nor a script's
 
 
+class Day(NamedTuple):
+    """What one session did in one project on one day."""
+
+    day: date
+    project: str | None
+    work: Work
+    commits: list[str]  # their subjects
+
+    def as_dict(self) -> dict[str, Any]:
+        work = self.work
+        place = {"day": str(self.day), "project": self.project, "session": work.session}
+        done = {"asked": work.asked, "ended": work.last_word, "branch": work.branch}
+        return place | done | {"files": work.files, "commits": self.commits}
+
+
 @dataclass(frozen=True)
 class Filter:
     """Which records a listing or a search takes."""

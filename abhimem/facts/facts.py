@@ -230,6 +230,13 @@ def once_in_use(db: Database) -> list[Fact]:
     return rows.select_facts(db, f"kind = 'fact' AND status = 'replaced' AND {_WAS_SAID}")
 
 
+def replaced_by_each(db: Database, ids: list[int]) -> dict[int, list[int]]:
+    found = defaultdict(list)
+    for new, old in db.each(f"SELECT replaced_by, id FROM records WHERE replaced_by {AMONG}", ids):
+        found[new].append(old)
+    return found
+
+
 def earlier_wordings(db: Database, fact: int) -> list[int]:
     return db.column(f"SELECT id FROM records r WHERE replaced_by = ? AND NOT {_WAS_SAID}", fact)
 

@@ -129,3 +129,8 @@ def share_standing(context: Context, facts: Sequence[Fact]) -> dict[int, bool]:
     found = shares.of(context.db, list(by_id))
     outdated = {one.fact for one in found if share.is_outdated(by_id[one.fact], one)}
     return {one.fact: one.fact not in outdated for one in found}
+
+
+def is_shared_where_it_holds(context: Context, fact: Fact) -> bool:
+    """False if a line of it was left behind in another project, where it can only be taken out."""
+    return all(one.project == fact.project for one in shares.of(context.db, [fact.id]) if one.top)

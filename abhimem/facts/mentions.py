@@ -24,6 +24,11 @@ def of(db: Database, fact: int) -> list[Mention]:
     return facts.mentions_of(db, fact, limit=-1)
 
 
+def last_session(db: Database, fact: int) -> str | None:
+    sql = "SELECT session FROM witnesses WHERE fact = ? ORDER BY said_at DESC LIMIT 1"
+    return next(iter(db.column(sql, fact)), None)
+
+
 def facts_in(db: Database, message: str) -> list[Fact]:
     return rows.select_facts(db, "id IN (SELECT fact FROM witnesses WHERE message = ?)", message)
 

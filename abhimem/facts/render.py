@@ -76,13 +76,6 @@ def prompt_notes(facts: Sequence[Fact], pointer: str = "") -> str:
     )
 
 
-def seen_before(message: Message, offset: int) -> str:
-    return escape.one_line(
-        f"This error also came up on {message.day}, in session {session_id(message.session or '')}:"
-        f" `get_session` with offset={offset} shows how it ended."
-    )
-
-
 def label(record: Record) -> str:
     parts: list[str | None] = [f"#{record.id}"]
     if isinstance(record, Fact):

@@ -98,6 +98,13 @@ def _compare_again(context: Context, number: int) -> None:
         compare_with_known(context.db, context.settings, number)
 
 
+def retired_by(context: Context, step: Step) -> list[Fact]:
+    entries = history.in_step(context.db, step.name)
+    return rows.get_facts(
+        context.db, [e.fact for e in entries if (e.was, e.became) == ("live", "replaced")]
+    )
+
+
 def in_use(context: Context, ids: Iterable[int]) -> list[int]:
     """Those that are live or suggested."""
     return [

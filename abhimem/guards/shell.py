@@ -6,6 +6,8 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
+from abhimem.core.light import re
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _UNKNOWN = "$"  # stands for what only the running shell could tell
+_REDIRECT, _WRITING = ">", (">", ">>", "&>", "&>>", ">|")
+_HERE_DOCUMENT = r"""(?s)<<-?[ ]*(['"]?)(\w+)\1([^\n]*)\n.*?(?<=\n)\s*\2(?=\n|$)"""
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _INTERPRETERS = ("python", "py", "node", "ruby", "php", "tsx", "source", ".", *_SHELLS)
 # Those that run the rest of their line, each with its options that take a value.
@@ -30,7 +34,8 @@ _WRAPPERS = {
     "uvx": "--from --with --python -p",
     "uv run": "--with --python -p --project --directory --extra --group --package --env-file",
     **dict.fromkeys("time nohup exec command setsid stdbuf caffeinate xcrun corepack".split(), ""),
-    **dict.fromkeys("cross-env bunx pnpx".split(), ""),
+    **dict.fromkeys("cross-env bunx pnpx rtk".split(), ""),
+    "rtk proxy": "",
     **{f"{tool} run": "" for tool in "poetry pipenv pdm hatch pipx rye op doppler".split()},
     **{f"{tool} exec": "" for tool in "bundle npm pnpm yarn mise asdf".split()},
     **dict.fromkeys(("pnpm dlx", "yarn dlx", "bun x"), ""),
@@ -65,6 +70,8 @@ def _parsed(command: str, folder: list[str]) -> Iterator[Run]:
     tree = parsing.Parser(parsing.Language(bash.language())).parse(command.encode(errors="replace"))
     if not tree.root_node.has_error:
         yield from _walk(tree.root_node, folder)
+    elif (shorter := re.sub(_HERE_DOCUMENT, r"\3", command)) != command:
+        yield from _parsed(shorter, folder)  # the parser trips over `<<EOF;`
 
 
 def _compiled_part(package: str) -> Any:
@@ -82,12 +89,20 @@ def _compiled_part(package: str) -> Any:
     return sys.modules[name]
 
 
-def _walk(node: Node, folder: list[str]) -> Iterator[Run]:
-    """`folder` holds the one that the shell is in, and the one before."""
-    if node.type in ("subshell", "command_substitution"):
-        folder = [*folder]
-    for child in node.named_children:
-        yield from _walk(child, folder)
+def _walk(root: Node, start: list[str]) -> Iterator[Run]:
+    """Each node after its children. A folder's list holds the shell's own, and the one before."""
+    waiting = [(root, start, False)]
+    while waiting:  # not by recursion: each && is a level
+        node, folder, is_due = waiting.pop()
+        if is_due:
+            yield from _of(node, folder)
+            continue
+        folder = [*folder] if node.type in ("subshell", "command_substitution") else folder
+        waiting.append((node, folder, True))
+        waiting += [(child, folder, False) for child in reversed(node.named_children)]
+
+
+def _of(node: Node, folder: list[str]) -> Iterator[Run]:
     if node.type == "command" and (name := node.child_by_field_name("name")):
         words = [_text(one) for one in (name, *node.children_by_field_name("argument"))]
         if words in (["cd", "-"], ["popd"]):
@@ -96,6 +111,31 @@ def _walk(node: Node, folder: list[str]) -> Iterator[Run]:
             target = os.path.expanduser(words[-1] if words[1:] else "~")
             folder[:] = os.path.normpath(os.path.join(folder[0], target)), folder[0]
         yield from _unwrapped(words, folder[0], ())
+    elif node.type == "file_redirect" and any(one.type in _WRITING for one in node.children):
+        yield Run([_REDIRECT, *map(_text, node.children_by_field_name("destination"))], folder[0])
+    elif node.type == "heredoc_body" and _feeds_a_shell(node):
+        yield from _parsed((node.text or b"").decode(errors="replace"), [folder[0]])
+
+
+def _feeds_a_shell(body: Node) -> bool:
+    statement = body.parent and body.parent.parent
+    command = statement.child_by_field_name("body") if statement else None
+    while command and command.type in ("list", "pipeline"):
+        command = command.named_children[-1]
+    words = list(map(_text, command.named_children)) if command else []
+    return bool(words) and os.path.basename(words[0]) in _SHELLS and not _operands(words[1:])
+
+
+def written_by(run: Run) -> list[str]:
+    """The files that it plainly writes."""
+    operands = [word for word in run.arguments if word and not word.startswith(("-", _UNKNOWN))]
+    flags = [word for word in run.arguments if word.startswith("-")]
+    if run.program in ("sed", "gsed", "perl"):
+        is_in_place = any(re.match(r"-[a-zA-Z]*i|--in-place", flag) for flag in flags)
+        return operands[1:] if is_in_place else []  # the first is the script
+    if run.program in ("cp", "mv", "install", "rsync"):
+        return operands[-1:]
+    return operands if run.program in (_REDIRECT, "tee", "touch", "truncate") else []
 
 
 def _text(node: Node) -> str:

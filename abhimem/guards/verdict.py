@@ -13,13 +13,14 @@ from abhimem.projects import checkout, projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
     from abhimem.projects.checkout import Checkout
 
     Json = dict[str, Any]
     Scope = tuple[Json, Checkout]  # a project's shortlist, and the session's place in it
+    ScopesAt = Callable[[str | None], Sequence[Scope]]  # for a folder, or for the session's own
 
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PATCHED = r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
@@ -34,12 +35,12 @@ _IN_DOUBT = (
 )
 
 
-def on(
-    payload: Json, profile: str, everywhere: Json, scopes: Sequence[Scope], can_ask: bool
-) -> Json:
-    now, found = time.time(), _broken(payload, everywhere, scopes)
+def on(payload: Json, profile: str, everywhere: Json, scopes_at: ScopesAt, can_ask: bool) -> Json:
+    scopes = scopes_at(None)
+    now, found = time.time(), _broken(payload, everywhere, scopes_at)
     broken = {guard["id"]: guard for guard in found if (guard["until"] or now) >= now}.values()
-    session = str(payload.get("session_id") or "")
+    # A subagent has its parent's session, but has not read what that was told.
+    session = f"{payload.get('session_id') or ''}-{payload.get('agent_id') or ''}"
     firing = [
         one for one in broken if one["strict"] or is_first_firing(profile, session, one["key"])
     ]
@@ -68,24 +69,30 @@ def _line(guard: Json) -> str:
     return str(guard["line"]) + (f' The user\'s own words: "{guard["quote"]}"' if is_backed else "")
 
 
-def _broken(payload: Json, everywhere: Json, scopes: Sequence[Scope]) -> Iterator[Json]:
-    tool, given = payload.get("tool_name"), payload["tool_input"]
+def _broken(payload: Json, everywhere: Json, scopes_at: ScopesAt) -> Iterator[Json]:
+    tool, given, scopes = payload.get("tool_name"), payload["tool_input"], scopes_at(None)
+    changed = _changed(tool, given)
     cwd = projects.real(payload.get("cwd") or scopes[0][1].top)
-    if tool == "Bash":
+    if tool in ("Bash", "Monitor") and given.get("command"):
         runs = list(shell.runs(given["command"], cwd))
         may_switch = any({"checkout", "switch"} & set(run.arguments) for run in runs)
         for run in runs:
             if not may_switch:
                 _name_the_branch(run)
-            for guard, _ in _holding_in(projects.real(run.folder), everywhere, scopes):
+            folder = projects.real(run.folder)
+            changed += [
+                os.path.join(folder, os.path.expanduser(one)) for one in shell.written_by(run)
+            ]
+            for guard, _ in _holding_in(folder, everywhere, scopes_at(folder)):
                 is_their_way = {run.program, *run.through} & set(guard["instead"])
                 if not is_their_way and any(
                     patterns.matches_command(one, run) for one in guard["commands"]
                 ):
                     yield guard
-    for file in _changed(tool, given):
+    for file in dict.fromkeys(changed):
         path = projects.real(os.path.join(cwd, file))
-        for guard, top in _holding_in(os.path.dirname(path), everywhere, scopes):
+        folder = os.path.dirname(path)
+        for guard, top in _holding_in(folder, everywhere, scopes_at(folder)):
             if any(patterns.matches_path(one, path, top) for one in guard["paths"]):
                 yield guard
         # A project may forbid a file outside it by its whole path.
@@ -155,6 +162,14 @@ def is_first_firing(profile: paths.AnyPath, session: str, key: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def forget_firings(profile: paths.AnyPath, session: str) -> None:
+    """After a compaction, Claude no longer knows what it was told."""
+    folder, start = paths.spool(profile, "denied"), paths.session_file_name(f"{session}--")
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.startswith(start):
+            files.remove(os.path.join(folder, name))
 
 
 def count_firing(profile: paths.AnyPath, key: str) -> None:

@@ -27,7 +27,7 @@ ALLOWED = [
     " import_from_obsidian list_sessions get_session recall_previous_session search_sessions"
     " fit_context review".split()
 ]
-_TOOLS = "^(mcp__abhimem__.*|Bash|Edit|MultiEdit|Write|NotebookEdit)$"
+_TOOLS = "^(mcp__abhimem__.*|Bash|Monitor|Edit|MultiEdit|Write|NotebookEdit|Agent|Task)$"
 SCRIPT = "abhimem-hook.sh"
 # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
 _OTHERWISE = " 2>/dev/null || "
@@ -205,7 +205,10 @@ def add_hooks(settings: Json, home: "paths.AnyPath") -> None:
 
 
 def add_hook(settings: Json, event: str, wanted: str, tools: str, **options: int) -> None:
-    if installed_commands(settings, event) != [wanted]:
+    groups = settings.get("hooks", {}).get(event, [])
+    ours = [one for one in groups if all(_runs(entry, SCRIPT) for entry in entries_of(one) or [{}])]
+    is_behind = event == "PreToolUse" and any(one.get("matcher") != tools for one in ours)
+    if is_behind or installed_commands(settings, event) != [wanted]:
         _remove_hooks(settings, event, SCRIPT)
         matcher = {"matcher": tools} if event == "PreToolUse" else {}
         group = matcher | {"hooks": [{"type": "command", "command": wanted, **options}]}

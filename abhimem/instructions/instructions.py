@@ -29,6 +29,8 @@ _CODEX_BYTES = 32_768  # of a project's files together
 
 
 def of_claude(at: Checkout) -> Loaded:
+    if os.environ.get("CLAUDE_CODE_DISABLE_CLAUDE_MDS"):
+        return {}
     folder, user = os.path.join(at.top, at.part).rstrip(os.sep), paths.claude_folder()
     # Above a worktree may lie its main checkout, whose files are not loaded too.
     above = [
@@ -37,12 +39,13 @@ def of_claude(at: Checkout) -> Loaded:
     own = [os.path.join(one, name) for one in above for name in _CLAUDE_FILES]
     own = [file for file in own if os.path.isfile(file) and os.path.dirname(file) != user]
     own = own or [os.path.join(one, "AGENTS.md") for one in above if projects.inside(one, at.top)]
-    own += [file for one in above for file in _rules(os.path.join(one, ".claude"))]
+    rules = ((one, file) for one in above for file in _rules(os.path.join(one, ".claude")))
+    own += [file for one, file in rules if projects.inside(os.path.realpath(file), one)]
     found: Loaded = {}
     excluded = [one for one in settings_of(at, "claudeMdExcludes") if isinstance(one, list)]
     globs = [str(glob) for listed in excluded for glob in listed]
     for file in [os.path.join(user, "CLAUDE.md"), *_rules(user)]:
-        _load(file, os.sep, globs, found)
+        _load(file, os.sep, globs, found, _MOST_HOPS if os.path.islink(file) else 0)
     for file in own:
         _load(file, folder, globs, found)  # an import from outside it needs the person's approval
     return found
@@ -113,7 +116,7 @@ def _load(file: str, within: str, excluded: list[str], found: Loaded, hops: int 
     for name in names[:_MOST_FILES]:
         named = os.path.expanduser(name.replace("\\ ", " ").replace("\0", ""))
         imported = os.path.normpath(os.path.join(os.path.dirname(file), named))
-        if projects.inside(os.path.realpath(imported), within):
+        if projects.inside(os.path.realpath(imported), within) and not imported.endswith(".mdc"):
             _load(imported, within, excluded, found, hops + 1)
 
 
@@ -143,6 +146,7 @@ def _is_among(file: str, globs: list[str]) -> bool:
         return False
     from fnmatch import fnmatch
 
+    globs = [re.sub(r"\{.*\}", "*", glob) for glob in globs]  # which may exclude more than it does
     return any(fnmatch(file, glob) or fnmatch(file, glob.replace("**/", "*")) for glob in globs)
 
 

@@ -28,6 +28,8 @@ def at(folder: str) -> Checkout:
         if top := projects.top_of(folder):
             own, common = projects.git_folders(top)
             branch = projects.read(os.path.join(own, "HEAD")).strip().partition("refs/heads/")[2]
+            if branch == ".invalid":  # the references are in a table that only git reads
+                branch = _branch_by_git(top)
             if own != common and not branch:
                 branch = f"worktrees/{os.path.basename(own)}/HEAD"  # git's name for a detached one
             part = folder[len(top) :].lstrip(os.sep)
@@ -49,6 +51,13 @@ def note(profile: paths.AnyPath, folder: str, found: Checkout) -> None:
 def last_seen(profile: paths.AnyPath, folder: str) -> Checkout | None:
     found = files.read_json(_file(profile, folder))
     return Checkout(**found["checkout"]) if found.get("as_given") == folder else None
+
+
+def _branch_by_git(top: str) -> str:
+    import subprocess
+
+    command = ["git", "-C", top, "branch", "--show-current"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
 
 def _superproject(top: str) -> str:

@@ -69,7 +69,7 @@ def for_prompt(db: Database, query: Query, selection: Filter) -> list[Fact]:
     out, or by several that are near.
     """
     with db.reading():
-        found = _matches(db, query, selection, 0, _unusualness)
+        found = _matches(db, query, selection, 0, unusualness)
         luck = _MANY_FACTS_PENALTY * math.log(_total(db) / _USUAL_FACTS)
         luck += _LONG_PROMPT_PENALTY * math.log(max(1, len(query.terms) / _USUAL_TERMS))
         scores = {match.id: _prompt_score(match) - luck for match in found}
@@ -98,7 +98,7 @@ def _best_first(scores: dict[int, float]) -> list[int]:
     return sorted(scores, key=lambda fact: (-scores[fact], -fact))
 
 
-def _unusualness(term: str) -> float:
+def unusualness(term: str) -> float:
     """Words such as "list" and "line" may be rare among facts, but are in every other prompt."""
     counts, total = examples.everyday_stems()
     return idf(counts[words.stem(term)] + 1, total) / idf(1, total)

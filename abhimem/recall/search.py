@@ -1,22 +1,21 @@
 """Finding facts and messages: for a question, or unasked for a prompt."""
 
 import contextlib
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
+from abhimem.briefing import recent_work
 from abhimem.capture import archive
 from abhimem.core import checks, ollama, paths, vectors
 from abhimem.core.context import Context
-from abhimem.core.database import Database
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
-from abhimem.core.records import Filter, Message, Note, Record, Result, Session
+from abhimem.core.records import Filter, Note, Record, Result, Session
 from abhimem.facts import browse, endings, render
 from abhimem.instructions import other_memories
 from abhimem.projects import lookup, scopes
-from abhimem.recall import ranking, threads
+from abhimem.recall import pointer, ranking, threads
 from abhimem.recall.answer import answer, from_auto_memory
 from abhimem.recall.fact_ranking import for_prompt as needed_by
 from abhimem.recall.fact_ranking import is_worth_a_search
@@ -95,6 +94,28 @@ def as_text(
     return f"{found}\n{ending}".rstrip()
 
 
+def work_asked_for(context: Context, query: str, project: str | None, budget: int | None) -> str:
+    """The digest, if the query asks what was done in some period."""
+    period = recent_work.asked_for(query)
+    return work_between(context, *period, project, budget) if period else ""
+
+
+def work_between(
+    context: Context, since: int, until: int | None, project: str | None, budget: int | None = None
+) -> str:
+    """Within the budget, for which the earliest days are left out."""
+    days = recent_work.digest(context, since, until, lookup.project(context, project))
+    room, left_out = checks.budget(context.settings, budget), 0
+    while (
+        left_out < len(days) - 1 and words.tokens(recent_work.digest_text(days[left_out:])) > room
+    ):
+        left_out += 1
+    more = (
+        [f"{left_out} earlier sessions are left out. Ask for a shorter time."] if left_out else []
+    )
+    return render.as_data([*more, recent_work.digest_text(days[left_out:])], "")
+
+
 def notes(context: Context, query: str, project: "paths.AnyPath | None") -> list[Note]:
     """What Claude Code's auto memory has on it: for that project, or for any."""
     if folder := situate.folder_named(project):
@@ -138,11 +159,8 @@ def for_prompt(
     unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
     fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
     fresh = endings.with_doubts(context.db, fresh[:_PROMPT_FACTS], here[0][0])
-    earlier = error_seen_before(context.db, prompt, here[0][0], session)
-    if not earlier or earlier.id in given:
-        return render.prompt_notes(fresh), [fact.id for fact in fresh]
-    pointer = render.seen_before(earlier, archive.position(context.db, earlier))
-    return render.prompt_notes(fresh, pointer), [one.id for one in (*fresh, earlier)]
+    earlier, named = pointer.for_prompt(context.db, asked, here[0][0], session, given)
+    return render.prompt_notes(fresh, earlier), [*(fact.id for fact in fresh), *named]
 
 
 def warm_up() -> None:
@@ -168,79 +186,6 @@ def _query(context: Context, text: str, seconds: float) -> Result[Query]:
     except ModelError as error:
         return Result(Query.parse(text, None), [f"Searched by keywords alone. {error}"])
     return Result(Query.parse(text, vector), [])
-
-
-# --- An earlier conversation that held the same error as a prompt does.
-
-_START = re.compile(
-    r"""\b(?:
-        [A-Z]\w*(?:Error|Exception)\b(?=[:\[]|\ \[) | (?:ERR_[A-Z_]+|E[A-Z]{4,})(?=:|\ [\d/])
-        | (?i:error|fatal|panic)(?=(?:\[\w+\]|\ [A-Z]+\d+)?:\ ) | panicked\ at | npm\ (?:ERR!|error)
-        | (?:errors|exceptions|exc)\.\w+(?=:\ ) | [\w.-]{1,40}(?=:\ command\ not\ found)
-        | command\ not\ found:
-    )""",
-    re.VERBOSE,
-)
-_END = re.compile(
-    r"""\n | [.?!](?:\s|$) | \s[-–—]\s | ,\s(?:can|could|any|please|what|why|how|i)\b
-    | \s(?:again|when\ (?:i|we|running))\b""",
-    re.VERBOSE | re.IGNORECASE,
-)
-# What differs from one time to the next: folders, addresses, ids, counts and times.
-_INCIDENTAL = re.compile(
-    r"""(?<![\w@.])(?:~|\.\.?)?/\S*/ | (?:(?<=:)|(?<=line\ ))\d+\b | \b\d+m?s\b
-    | \b(?:0x)?(?=[a-f-]*\d)[\da-f-]{4,}\b""",
-    re.VERBOSE,
-)
-_FEWEST_WORDS, _MOST_WORDS, _SEARCHED_WORDS = 4, 24, 5
-_MOST_ERRORS, _CANDIDATES, _CHARS_READ, _LONGEST_LINE = 3, 12, 20_000, 300
-# They say that something failed, and not what.
-_VAGUE = words.stems(
-    "error err fatal panic npm command failed exit exited code status process completed with"
-    " build test tests something went wrong unknown request script lifecycle complete log run found"
-)
-
-
-def error_seen_before(db: Database, prompt: str, project: str, session: str) -> Message | None:
-    """The message in which the newest other session first had it."""
-    for error in errors_in(prompt)[:_MOST_ERRORS]:
-        candidates = archive.holding(db, error[:_SEARCHED_WORDS], project, session, _CANDIDATES)
-        same = [
-            one for one in candidates if any(_is_same(error, old) for old in errors_in(one.text))
-        ]
-        if same:
-            newest = max(same, key=lambda one: one.said_at)
-            return min(
-                (one for one in same if one.session == newest.session), key=lambda one: one.said_at
-            )
-    return None
-
-
-def errors_in(text: str) -> list[list[str]]:
-    """The words of each, the longest first.
-
-    >>> errors_in("got `KeyError: 'id' in /tmp/a1/load.py line 7` again. No error handling, pls")
-    [['keyerror', 'id', 'in', 'load', 'py', 'line']]
-    """
-    text, found = text[:_CHARS_READ], []
-    for start in _START.finditer(text):
-        line = text[start.start() : start.start() + _LONGEST_LINE]
-        if (quote := text[start.start() - 1 : start.start()]) in ("`", '"'):
-            line = line.partition(quote)[0]
-        spoken = words.as_written(_INCIDENTAL.sub(" ", _END.split(line)[0]).lower())[:_MOST_WORDS]
-        is_long_enough = len(spoken) >= _FEWEST_WORDS or (len(spoken) > 1 and "'" in line[:40])
-        if (
-            is_long_enough
-            and words.stems(" ".join(w for w in spoken if len(w) > 2)) - _VAGUE
-            and spoken not in found
-        ):
-            found.append(spoken)
-    return sorted(found, key=len, reverse=True)
-
-
-def _is_same(first: list[str], second: list[str]) -> bool:
-    """One may go on with the person's own words."""
-    return first[: len(second)] == second[: len(first)]
 
 
 # --- Finding notes of auto memory, by keywords. They are few, and are read afresh each time.

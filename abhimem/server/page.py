@@ -54,6 +54,7 @@ class Page:
             *(self._route(path, view, "GET") for path, view in views.items()),
             *(self._route(path, view, "POST") for path, view in posts.items()),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+            Route("/{unknown:path}", self._not_found),
         ]
 
     def conversation(self, context: Context, asked: Asked) -> Response:
@@ -125,6 +126,9 @@ class Page:
             return await run_in_threadpool(answer, asked)
 
         return Route(path, endpoint, methods=[method])
+
+    def _not_found(self, _: Request) -> Response:
+        return self._refuse("There is no such page. Choose a view above.", 404)
 
     def _refuse(self, message: str, status: int) -> Response:
         return self._templates.render("error", status, message=message)

@@ -88,6 +88,7 @@ def cards(context: Context, found: Sequence[Record], project: str | None = None)
     about = {
         "provenance": {fact.id: browse.why(context, fact.id, project) for fact in facts},
         "briefed": listing.briefing_standing(context, facts, project),
+        "shared_here": {fact.id: listing.is_shared_where_it_holds(context, fact) for fact in facts},
         "shared": listing.share_standing(context, facts),
     }
     return {"about": about, "projects": lookup.all_projects(context)}

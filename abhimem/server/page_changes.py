@@ -38,6 +38,8 @@ class Changes:
             self._steps[token] = step
             self._steps = dict(list(self._steps.items())[-_STEPS_KEPT:])
         message = done(step.action, step.facts, step.files)
+        if step.action == "restore" and (retired := tend.retired_by(context, step)):
+            message += f" It replaces {quoted(retired[0], _CHARS)}, which is now out of use."
         return _answer(message, step.warnings, tend.in_use(context, step.touched), token)
 
     def undo(self, context: Context, asked: Asked) -> Response:

@@ -142,5 +142,8 @@ def _search(
     if number and number[1] and named:
         return Result(named, [])
     hits, warnings = search.relevant(context, query, kind, selection, FACTS_ON_A_PAGE // 2)
+    if kind == "all":  # "Everything"
+        guesses = dataclasses.replace(selection, suggested=True)
+        hits += search.relevant(context, query, "fact", guesses, FACTS_ON_A_PAGE // 2).value
     named = [one for one in named if one.kind == "fact"]
     return Result(list({one.id: one for one in named + hits}.values()), warnings)

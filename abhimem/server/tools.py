@@ -9,7 +9,7 @@ from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
 from fastmcp.server.dependencies import get_http_headers
 
-from abhimem.briefing import publish
+from abhimem.briefing import publish, recent_work
 from abhimem.core import checks, clients, logs
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, BadInput
@@ -154,6 +154,8 @@ def build(
         """Search facts, conversations, commands and changed files. "Last Tuesday" works too."""
         with opened(cwd, caller) as context:
             where = place(project, cwd)
+            if not session_id and (work := search.work_asked_for(context, query, where, budget)):
+                return work
             hits = search.recall(
                 context,
                 query,
@@ -241,10 +243,19 @@ def build(
 
     @tool()
     def list_sessions(
-        limit: int = 10, offset: int = 0, project: Projects = "", cwd: str = "", caller: str = ""
+        limit: int = 10,
+        offset: int = 0,
+        since: str = "",
+        project: Projects = "",
+        cwd: str = "",
+        caller: str = "",
     ) -> str:
-        """List past conversations, newest first."""
+        """List past conversations, newest first. With `since` ("7d", a date): a digest by day."""
         with opened(cwd, caller) as context:
+            if since:
+                return search.work_between(
+                    context, recent_work.since(since), None, place(project, cwd)
+                )
             most = min(limit or _MOST_LISTED, _MOST_LISTED)
             selection = browse.select(context, place(project, cwd))
             found = browse.sessions(context, selection, most, offset)

@@ -14,6 +14,12 @@ _CONTENTS = re.compile(
         | {_QUOTED}""",
     re.VERBOSE | re.DOTALL,
 )
+# Of a commit's message, the first line stays.
+_COMMIT_MESSAGE = re.compile(
+    r"""(\bgit\ commit\b[^\n"]{0,80}?) \ -m\ "\$\(cat\ <<-?['"]?(\w+)['"]?\n
+    \s*([^\n"]{1,200}) (?s:.{0,5000}?) \n\s*\2\s*\)["]""",
+    re.VERBOSE,
+)
 _ONLY_LOOKS = re.compile(
     r"(?:cd [^;&]+(?:&&|;) *)?(?:ls|cat(?! *[<>])|grep|rg|find|head|tail|sed -n|wc|echo|pwd|which"
     r"|tree|git (?:status|diff|log|show|branch|blame))\b"
@@ -30,7 +36,7 @@ def without_contents(command: str) -> str:
     >>> without_contents("cat > a <<'EOF'\\nsecret\\nEOF\\necho 'text' >> b && make")
     "cat > a <<'EOF'\\n…\\nEOF\\necho … >> b && make"
     """
-    command = _without_here_documents(command)
+    command = _without_here_documents(_COMMIT_MESSAGE.sub(r'\1 -m "\3"', command))
     writes = _WRITES_A_FILE.search(re.sub(_QUOTED, "", command))
 
     def shortened(found: re.Match[str]) -> str:

@@ -98,7 +98,7 @@ def test_commands_and_changed_files_are_archived_and_nothing_else_of_a_call(offl
         "cat <<-END | tee a\n\tzanzibar\n\tEND\nls",
         "cat <<A <<'B C'\nx\nA\nzanzibar\nB C",
         "python - <<EOF\nzanzibar",
-        "git commit -m \"$(cat <<'EOF'\nzanzibar's\nEOF\n)\"",
+        "git commit -m \"$(cat <<'EOF'\nA subject\n\nzanzibar's\nEOF\n)\"",
         "python -c 'a = 1\nzanzibar'",
         "printf '%s' \"a zanzibar\" >> a.txt",
         "echo zanzibar | sudo tee /etc/a",
@@ -273,46 +273,6 @@ def test_it_repeats_no_fact_that_was_taken_out_of_use(offline, shop):
 
 
 ERROR = "TypeError: Cannot read properties of undefined (reading 'total')"
-
-
-@pytest.mark.parametrize(
-    ("before", "now", "is_same"),
-    [
-        (f"crash:\n{ERROR}\n    at cart (/a/cart.js:3:9)", f"getting {ERROR} again, fix it", True),
-        (
-            "Error: listen EADDRINUSE: address in use :::3000",
-            "Error: listen EADDRINUSE: address in use :::3001",
-            True,
-        ),
-        ("KeyError: 'sku'", "Traceback:\n  File a.py\nKeyError: 'sku'", True),
-        (
-            "Error: connect ECONNREFUSED 10.0.0.1:5432",
-            "Error: connect ECONNREFUSED 10.0.0.1:5432",
-            True,
-        ),
-        ("bash: pnpm: command not found", "sh: pnpm: command not found", True),
-        ("KeyError: 'sku_id'", "KeyError: 'sku'", False),
-        ("Error: Cannot find module '@a/ui/index'", "Error: Cannot find module 'b/index'", False),
-        (
-            "AssertionError: expected 200 to equal 404",
-            "AssertionError: expected 3 to equal 7",
-            False,
-        ),
-        (ERROR, ERROR.replace("total", "name"), False),
-        (
-            "Error: Process completed with exit code 1.",
-            "Error: Process completed with exit code 1.",
-            False,
-        ),
-        ("add error handling to the cart total", "add error handling to the cart total", False),
-    ],
-)
-def test_a_prompt_is_pointed_to_the_conversation_that_had_its_error(
-    offline, context, shop, before, now, is_same
-):
-    offline.ingest(path := say(shop, "Hello there", "Hello.", before, "Guard it.", days_ago=9))
-    added, _ = search.for_prompt(context, now, str(shop), (), "new")
-    assert (f"session {path.stem[:8]}: `get_session` with offset=2" in added) is is_same
 
 
 def test_it_is_pointed_once_and_never_to_itself_or_another_project(

@@ -215,7 +215,7 @@ def test_finding_the_next_turn_costs_the_same_however_many_wait(offline, context
             assert not backlog.to_classify(db, Learning.BACKLOG, 100, again=False)
             assert not backlog.to_classify(db, Learning.LIVE, 100, again=True)
 
-        costs.append(steps_of(opened().db, find))
+        costs.append(steps_of(db, find))
     assert costs[1] < 2 * costs[0]
 
 

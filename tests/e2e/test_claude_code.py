@@ -8,7 +8,7 @@ import pytest
 
 from abhimem.core.ollama import Ollama
 from conftest import OUTSIDE
-from tests.helpers import PNPM, ROOT, eventually, run, run_json, say, suggest, texts
+from tests.helpers import PNPM, ROOT, commit, eventually, run, run_json, say, suggest, texts
 from tests.tools import claude_driver
 from tests.tools.claude_driver import text, tool_use
 
@@ -37,9 +37,9 @@ def client(need):
 
 @pytest.fixture
 def claude(client, home):
-    def session(folder, prompt, *replies, args=()):
+    def session(folder, prompt, *replies, args=(), env=None):
         done = claude_driver.run_claude(
-            client, home=home, cwd=folder, prompt=prompt, replies=replies, args=args
+            client, home=home, cwd=folder, prompt=prompt, replies=replies, args=args, env=env
         )
         assert done.returncode == 0, done.stderr
         return done
@@ -206,3 +206,62 @@ def test_claude_reviews_in_the_background_with_no_tools_hooks_or_session(
     assert all("haiku" in request["model"] for request in requests)
     assert "private instruction" not in str(requests) and not (tmp_path / "ran").exists()
     assert set(home.rglob("projects/*/*.jsonl")) == transcripts
+
+
+def test_an_edit_by_sed_is_guarded_and_archived(claude, offline, shop):
+    commit(shop, "generated/api.ts", "a")
+    commit(shop, "src/app.ts", "a")
+    offline.remember("Never edit anything in generated/ by hand.", project=shop)
+    run("install", "--no-pull", "--no-backfill", "--no-service")
+    edits = [
+        [tool_use("Bash", {"command": f"sed -i s/a/b/ {file}"})]
+        for file in ("generated/api.ts", "src/app.ts")
+    ]
+    as_in_auto_mode = {"CLAUDE_CODE_BASH_EDIT_DIFF": "1"}
+    done = claude(shop, "Go", *edits, args=["--allowedTools", "Bash"], env=as_in_auto_mode)
+    assert "Stopped by a rule" in done.tool_results()[0]
+    assert (shop / "generated/api.ts").read_text() == "a"
+    offline.ingest()
+    assert "src/app.ts" in texts(offline.list(kind="action"))
+
+
+def test_a_monitors_command_is_guarded(claude, offline, shop):
+    offline.remember("Never use cp here.", project=shop)
+    run("install", "--no-pull", "--no-backfill", "--no-service")
+    given = {"command": "cp a b", "description": "Copy", "timeout_ms": 1000}
+    done = claude(shop, "Go", [tool_use("Monitor", given)], args=["--allowedTools", "Monitor"])
+    assert "Stopped by a rule" in done.tool_results()[0]
+
+
+def test_the_tools_follow_the_session_into_a_worktree(claude, offline, shop):
+    os.environ["ABHIMEM_LEARN_FROM_SCRIPTS"] = "true"  # the client is driven in print mode
+    commit(shop, "a")
+    old = offline.remember("The API runs on port 8080.", project=shop)
+    run("install", "--no-pull", "--no-backfill")
+    who = "-c user.name=dev -c user.email=dev@example.com"
+    steps = [
+        tool_use("EnterWorktree", {"name": "ports"}),
+        tool_use(
+            "Bash",
+            {"command": f"git {who} commit --allow-empty -m Ports"},
+        ),
+        tool_use(
+            "mcp__abhimem__remember", {"text": "The API runs on port 9090.", "replaces": old.id}
+        ),
+    ]
+    done = claude(
+        shop, "Go", *([one] for one in steps), args=["--allowedTools", "Bash,EnterWorktree"]
+    )
+    assert "is merged" in done.tool_results()[-1]
+    assert "8080" in offline.briefing(shop) and "9090" not in offline.briefing(shop)
+
+
+def test_a_subagents_task_brings_what_bears_on_it(claude, offline, shop):
+    offline.remember("Invoices are rounded with the bankers method.", project=shop)
+    run("install", "--no-pull", "--no-backfill")
+    task = {
+        "description": "Look",
+        "prompt": "why are the invoices rounded wrongly",
+        "run_in_background": False,
+    }
+    assert claude(shop, "Go", [tool_use("Agent", task)]).saw("perhaps relevant")

@@ -9,7 +9,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from abhimem.server import page_base
 from conftest import OUTSIDE
-from tests.helpers import PNPM, files_holding, hook, memory_folder, run, say, suggest, texts
+from tests.helpers import (
+    PNPM,
+    commit,
+    files_holding,
+    git,
+    hook,
+    memory_folder,
+    run,
+    say,
+    suggest,
+    texts,
+)
 
 ATTACK = "<script>alert(1)</script><img src=x onerror=alert(1)>"
 POSTGRES, MYSQL = "We use Postgres.", "We moved to MySQL."
@@ -401,3 +412,74 @@ def test_it_fits_a_phone(page, offline, shop):
     page.get_by_label("Select all shown").check()
     for button in page.get_by_role("toolbar").get_by_role("button").all():
         expect(button).to_be_in_viewport(ratio=1)
+
+
+def test_what_claude_sees_is_of_the_checkouts_branch(page, offline, shop):
+    commit(shop, "a")
+    git(shop, "checkout", "-b", "ports")
+    offline.remember(PNPM, project=shop)
+    page.get_by_role("link", name="What Claude sees").click()
+    expect(page.locator(".lead")).to_contain_text("on ports")
+
+
+def test_a_change_of_view_waits_for_the_action_and_can_undo_it(page, offline, shop):
+    facts = suggest(offline, shop, "no mocks pls", "tabs pls")
+    page.reload()
+    held = []
+    page.route("**/act", lambda route: held.append(route))
+    page.keyboard.press("a")
+    page.keyboard.press("d")
+    page.get_by_role("link", name="Browse").click()
+    expect(page.get_by_role("status")).to_contain_text("Working")
+    with page.expect_navigation():
+        held[0].continue_()
+    page.wait_for_load_state()
+    assert not offline.list(suggested=True)
+    page.keyboard.press("u")
+    said(page, "Undone")
+    assert len(offline.list(suggested=True)) == len(facts)
+
+
+def test_a_search_of_everything_finds_suggestions_and_facts(page, offline, shop):
+    (guess,) = suggest(offline, shop, "no walrus mocks pls")
+    fact = offline.remember("The walrus service runs on heron.", project=shop)
+    search(page, "walrus")
+    assert {guess.id, fact.id} <= set(shown(page))
+    page.goto(f"{page.server.url}/browse?kind=suggested&q=walrus")
+    assert shown(page) == [guess.id]
+    expect(page.locator("[name=kind]")).to_have_value("suggested")
+
+
+def test_a_line_left_in_another_project_can_only_be_taken_out(page, offline, shop, blog):
+    fact = offline.remember(PNPM, project=shop)
+    run("share", fact.id)
+    run("move", fact.id, "--project", blog)
+    page.reload()
+    expect(card(page, fact).get_by_role("button", name="Update the line")).to_have_count(0)
+    press(card(page, fact), "Take it out")
+    said(page, "Stopped sharing")
+    assert not files_holding(shop / ".claude", "pnpm") and not (blog / ".claude").exists()
+
+
+def test_restoring_says_what_it_retires(page, offline, shop):
+    oldest, *_ = (offline.remember(f"The API runs on port {n}.", project=shop) for n in (1, 2, 3))
+    page.goto(f"{page.server.url}/browse?kind=history")
+    press(card(page, oldest), "Restore")
+    said(page, 'It replaces "The API runs on port 3."')
+
+
+def test_with_the_server_down_it_names_the_remedy_and_keeps_the_focus(page, offline, shop):
+    first, _ = suggest(offline, shop, "no mocks pls", "tabs pls")
+    page.reload()
+    page.server.stop()
+    page.keyboard.press("y")
+    said(page, "abhimem install")
+    expect(card(page, first)).to_be_focused()
+
+
+def test_ticks_go_along_to_the_next_page(page, offline, shop):
+    suggest(offline, shop, *(f"guess {n}" for n in range(page_base.FACTS_ON_A_PAGE + 1)))
+    page.goto(f"{page.server.url}/browse?kind=suggested")
+    page.locator("[data-select]").first.check()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#selection")).to_contain_text("1 selected")

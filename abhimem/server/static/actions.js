@@ -1,5 +1,5 @@
 // Talking to the server. Actions go one at a time and in order, however fast the keys come.
-import { focus, makeRoom, replaceAll, slots, update } from "./cards.js";
+import { focus, makeRoom, replaceAll, select, slots, update } from "./cards.js";
 
 const FORGOTTEN = "forgotten"; // in a step's place
 const toast = document.getElementById("toast");
@@ -27,7 +27,7 @@ export async function send(address, fields, refused) {
   try {
     response = await fetch(address, fields && { method: "POST", body: JSON.stringify(fields) });
   } catch {
-    return tell("The server is not answering. Run `abhimem ui` to start it.");
+    return tell("The server is not answering. Run `abhimem install` to start it, and then try again.");
   }
   const text = await response.text();
   if (response.ok) return text;
@@ -38,8 +38,20 @@ export async function send(address, fields, refused) {
 
 function inTurn(task) {
   waiting += 1;
-  return (queue = queue.then(task).catch(reportError).then(() => --waiting || refresh()).catch(reportError));
+  document.body.dataset.busy = "";
+  const done = () => --waiting || (delete document.body.dataset.busy, refresh());
+  return (queue = queue.then(task).catch(reportError).then(done).catch(reportError));
 }
+
+/** Leaving the view must wait, or the actions in the queue would be lost, and their undo too. */
+export function whenIdle(go) {
+  if (!waiting) return go();
+  tell("Working…");
+  queue.then(() => whenIdle(go));
+}
+
+export const isBusy = () => waiting > 0;
+addEventListener("beforeunload", (event) => waiting && event.preventDefault());
 
 function isEmptied(list) {
   if (list.querySelector("[data-id]:not([data-left])")) return false;
@@ -70,9 +82,10 @@ async function refresh() {
 
 export function act(action, ids, fields, card) {
   if (card) card.ariaBusy = "true";
+  else tell("Working…");
   inTurn(async () => {
     const text = await send("/act", { ...fields, action, ids: ids.join() });
-    if (!text) return;
+    if (!text) return card ? (toFocus ??= card.dataset.id) : select(ids, true);
     const { message, step, show } = JSON.parse(text);
     saveSteps([...steps(), step ?? FORGOTTEN]);
     tell(message, Boolean(step));

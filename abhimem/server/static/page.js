@@ -1,5 +1,5 @@
 // Keys and clicks. Each becomes an action on the selected facts, or else on one card.
-import { act, ask, editor, hush, send, undo, undoing } from "./actions.js";
+import { act, ask, editor, hush, isBusy, send, undo, undoing, whenIdle } from "./actions.js";
 import { CARDS, cards, current, isUndecided, moveOn, select, selected, step } from "./cards.js";
 
 const KEYS = { y: "keep", d: "dismiss", e: "edit", p: "pin", m: "move", f: "forget" };
@@ -32,6 +32,12 @@ const COMMANDS = {
 document.addEventListener("click", (event) => {
   const { target } = event;
   const card = target.closest(CARDS);
+  const link = target.closest("a[href]");
+  if (link?.closest(".pages")) sessionStorage.ticked = JSON.stringify([...selected]);
+  if (link && isBusy()) {
+    event.preventDefault();
+    whenIdle(() => (location = link.href));
+  }
   if (target.matches("[data-select-page]")) select(undecidedIn(target.closest(".list")), target.checked);
   if (target.matches("[data-select]")) {
     const all = factsIn(document);
@@ -50,6 +56,17 @@ document.addEventListener("click", (event) => {
 document.addEventListener("change", ({ target }) => {
   if (target.matches(".filters select")) target.form.requestSubmit();
 });
+
+document.addEventListener("submit", (event) => {
+  if (!isBusy() || event.target.closest("dialog, .editor")) return;
+  event.preventDefault();
+  whenIdle(() => event.target.submit());
+});
+
+// The ticks go along to the list's next page.
+const ticked = JSON.parse(sessionStorage.ticked ?? "[]");
+delete sessionStorage.ticked;
+if (ticked.length) select(ticked, true);
 
 function onKey(key) {
   const card = current();
