@@ -79,7 +79,7 @@ class Installer:
         if self.settings.ask_in_session:
             self.say(
                 "What it is unsure of, it asks the session's Claude, in a few lines with about one"
-                " prompt in four. `ask_in_session = false` in config.toml stops that, and"
+                " prompt in five. `ask_in_session = false` in config.toml stops that, and"
                 " `review_model` (off by default) adds a reader in the background."
             )
         self.say(

@@ -19,6 +19,7 @@ from abhimem.instructions import clashes
 from abhimem.instructions.other_memories import compare_projects
 from abhimem.learn import prose, questions, unread
 from abhimem.learn.candidates import MAX_CHARS
+from abhimem.privacy import off_the_record
 from abhimem.privacy.redact import MARK, redact
 from abhimem.projects import lookup
 from abhimem.repo import named_files
@@ -162,7 +163,8 @@ def _prompts(db: Database, messages: Iterable[Message], undecided: dict[int, Fac
     found: list[Prompt] = []
     room = ROUND_TOKENS
     for message in messages:
-        text = fit(prose.own_words(message.text), _PROMPT_TOKENS)
+        is_kept_back = off_the_record.is_asked(message.text)  # an earlier release archived those
+        text = "" if is_kept_back else fit(prose.own_words(message.text), _PROMPT_TOKENS)
         own = [fact for fact in mentions.facts_in(db, message.key) if fact.id in undecided]
         room -= sum(map(words.tokens, [text, *(fact.text for fact in own)])) + 1
         if room < 0 and found:

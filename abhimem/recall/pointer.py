@@ -11,10 +11,12 @@ import numpy as np
 from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import Database
-from abhimem.core.records import Filter, Message
-from abhimem.facts import render
+from abhimem.core.records import PARAPHRASED, Filter, Message
+from abhimem.facts import mentions, render
 from abhimem.learn import prose
-from abhimem.recall import message_ranking, threads
+from abhimem.privacy import off_the_record
+from abhimem.privacy.echoes import Echo
+from abhimem.recall import message_ranking
 from abhimem.recall.fact_ranking import unusualness
 from abhimem.recall.query import Query, idf, ids_with
 from abhimem.text import escape, words
@@ -61,9 +63,12 @@ def matches(db: Database, query: Query, selection: Filter) -> list[Match]:
     line = message_ranking.load_timeline(db, selection)
     if not line.count or not _is_about_a_matter(query.text):
         return []
-    signals = message_ranking.evidence(db, query, selection, line, _CANDIDATES).signals
-    meaning = signals.get("meaning", np.zeros(line.count))
     in_exchange = _share_of_the_words(db, query, line)
+    signals: message_ranking.Signals = {}
+    if query.vector is not None:
+        by_words = np.argsort(-in_exchange)[: 4 * _CANDIDATES]
+        signals, _ = message_ranking.of_meaning(db, query.vector, selection, line, by_words)
+    meaning = signals.get("meaning", np.zeros(line.count))
     each = meaning + (_WORDS_WITH_MEANING if "meaning" in signals else _WORDS_ALONE) * in_exchange
     best: dict[int, list[int]] = {}
     for at in np.argsort(-each - _TIE * line.is_prompt)[: 20 * _CANDIDATES].tolist():
@@ -127,15 +132,15 @@ def _their_words(db: Database, query: Query, hit: Message, room: int) -> str:
     """In their order: the sentences nearest to the prompt, and those that settled the matter."""
     selection = Filter(hit.project, with_global=False, session=hit.session)
     offset = max(0, archive.position(db, hit) - _MESSAGES_READ // 3)
-    around = threads.with_reversals(db, archive.messages(db, selection, _MESSAGES_READ, offset))
+    around = archive.messages(db, selection, _MESSAGES_READ, offset)
     prompts = [one for one in around if one.role == "user" and one.author in (None, "person")]
     raised = max((n for n, one in enumerate(prompts) if one.said_at <= hit.said_at), default=0)
     wanted, near = (words.stems(one[:_CHARS_READ]) - _OF_CHORES for one in (query.text, hit.text))
     scored: list[tuple[float, int, str]] = []
     for number, prompt in enumerate(prompts):
         is_on_the_way = raised <= number <= raised + _PROMPTS_TO_SETTLE
-        # Words that have been taken back since are not repeated.
-        for sentence in () if prompt.reversals else prose.sentences(prompt.text[:_CHARS_READ]):
+        is_wanted = is_on_the_way or wanted & words.stems(prompt.text[:_CHARS_READ])
+        for sentence in _still_standing(db, prompt) if is_wanted else ():
             stems = words.stems(sentence) - _OF_CHORES
             score = sum(unusualness(one) * (2 * (one in wanted) + (one in near)) for one in stems)
             if len(stems) > 1 and (is_on_the_way or score >= _BEARS_ON_IT):
@@ -147,3 +152,14 @@ def _their_words(db: Database, query: Query, hit: Message, room: int) -> str:
             chosen.append((place, sentence))
             room -= len(sentence) + 3
     return " … ".join(sentence for _, sentence in sorted(chosen))
+
+
+def _still_standing(db: Database, prompt: Message) -> list[str]:
+    """Its sentences, but for those that were corrected or undone since."""
+    if off_the_record.is_asked(prompt.text):  # an earlier release archived those
+        return []
+    said = mentions.facts_in(db, prompt.key)
+    ended = [one for one in said if one.status == "replaced" and one.rule != PARAPHRASED]
+    ended += [one for one in said if one.status == "dismissed" and one.reviewed]
+    sentences = prose.sentences(prompt.text[:_CHARS_READ])
+    return [one for one in sentences if not any(Echo([old.text]).is_in(one) for old in ended)]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from abhimem.core import paths
+from abhimem.facts import remember
 from abhimem.recall import pointer, search
 from tests.briefing.test_work import ASKED, bash, edit, handoff, session, work
 from tests.guards.test_guards import call, stops
@@ -141,6 +142,10 @@ def test_a_prompt_is_pointed_once_to_the_conversation_on_its_matter(offline, con
     (line,) = [one for one in told.splitlines() if settled.stem[:8] in one]
     assert "unique index" in line and len(line) <= pointer.MOST_CHARS
     assert not search.for_prompt(context, asked, str(shop), given)[0]
+    said = "store the event id in postgres with a unique index"
+    fact, _ = remember.for_claude(context, said, "project", "claude", str(shop), None, quote=said)
+    run("dismiss", fact.id)
+    assert "unique index" not in search.for_prompt(context, asked, str(shop), ())[0]
     assert not search.for_prompt(context, asked, str(shop), (), settled.stem)[0]
     assert not search.for_prompt(context, asked, str(blog), ())[0]
     assert not search.for_prompt(context, "commit and push, then open a PR", str(shop), ())[0]
