@@ -102,7 +102,11 @@ def restart_after_upgrade(home: str, profile: str) -> None:
         _systemctl("restart", "--no-block", _UNIT)
     else:
         end(profile, "server")
-        processes.start(profile, "server")
+        # Whoever looks whether it runs holds its lock for a moment, and the start then gives way.
+        for _ in range(_RETRIES):
+            processes.start(profile, "server")
+            if processes.holder(profile, "server"):
+                break
 
 
 def _bootstrap(file: Path) -> bool:
