@@ -145,7 +145,8 @@ class Call:
         has_moved = self.event == "UserPromptSubmit"
         given = queue.Given(self.profile, self.session, afresh=source != "resume" and not has_moved)
         everywhere = briefing.shortlist(self.profile, None)
-        work = handoff.candidates(self.profile, self.project(places[0][0]))
+        project = self.project(places[0][0])
+        work = handoff.candidates(self.profile, project)
         if source == "clear":
             work = handoff.of_the_terminal(work, queue.just_cleared(self.profile, self.folder))
         if source == "compact":
@@ -170,7 +171,7 @@ class Call:
         given.stated, given.folder = told.stated, self.folder
         given.ids, given.briefed = given.ids + told.ids, given.briefed + told.ids
         given.wordings = {} if has_moved else given.wordings  # the old project's are out of sight
-        given.handoff, given.project = told.handoff or given.handoff, self.project(places[0][0])
+        given.handoff, given.project = told.handoff or given.handoff, project
         notices.note_wordings(given, [everywhere, *(found for found, _ in scopes)])
         with suppress(OSError):
             given.save()

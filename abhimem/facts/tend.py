@@ -137,7 +137,7 @@ def _groups(context: Context, action: str, ids: Sequence[int]) -> list[list[int]
         return [list(ids)]
     if action not in _APPLIES_TO:
         raise BadInput(f"Choose one fact to {action}.")
-    found = [one for one in rows.get_facts(context.db, set(ids)) if one.kind == "fact"]
+    found = rows.get_facts(context.db, set(ids))
     found.sort(key=lambda fact: (fact.said_at, fact.id))  # of two that conflict, the later stands
     wanted = [fact.id for fact in found if fact.status in _APPLIES_TO[action]]
     if not wanted:

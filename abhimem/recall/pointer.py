@@ -60,8 +60,10 @@ def for_prompt(
 
 def matches(db: Database, query: Query, selection: Filter) -> list[Match]:
     """The likeliest conversations, the best first."""
+    if not _is_about_a_matter(query.text):
+        return []
     line = message_ranking.load_timeline(db, selection)
-    if not line.count or not _is_about_a_matter(query.text):
+    if not line.count:
         return []
     in_exchange = _share_of_the_words(db, query, line)
     signals: message_ranking.Signals = {}
@@ -70,13 +72,14 @@ def matches(db: Database, query: Query, selection: Filter) -> list[Match]:
         signals, _ = message_ranking.of_meaning(db, query.vector, selection, line, by_words)
     meaning = signals.get("meaning", np.zeros(line.count))
     each = meaning + (_WORDS_WITH_MEANING if "meaning" in signals else _WORDS_ALONE) * in_exchange
+    of_words = each - meaning
     best: dict[int, list[int]] = {}
     for at in np.argsort(-each - _TIE * line.is_prompt)[: 20 * _CANDIDATES].tolist():
         best.setdefault(line.session[at], []).append(at)
     found = []
     for top in best.values():
         of_meaning = np.sort(meaning[top])[-_BEST_MESSAGES:].sum() / _BEST_MESSAGES
-        found.append((float(of_meaning + (each - meaning)[top].max()), int(line.ids[top[0]])))
+        found.append((float(of_meaning + of_words[top].max()), int(line.ids[top[0]])))
     ranked = sorted(found, reverse=True)[:_CANDIDATES]
     return [
         Match(score, one) for score, number in ranked for one in rows.get_messages(db, [number])
@@ -162,4 +165,5 @@ def _still_standing(db: Database, prompt: Message) -> list[str]:
     ended = [one for one in said if one.status == "replaced" and one.rule != PARAPHRASED]
     ended += [one for one in said if one.status == "dismissed" and one.reviewed]
     sentences = prose.sentences(prompt.text[:_CHARS_READ])
-    return [one for one in sentences if not any(Echo([old.text]).is_in(one) for old in ended)]
+    echo = Echo(old.text for old in ended)
+    return [one for one in sentences if not echo.is_in(one)]
