@@ -28,9 +28,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--full", action="store_true", help="all the kills and hook calls, not a tenth"
-    )
+    parser.addoption("--full", action="store_true", help="all the kills and hook calls, not a few")
 
 
 def _refuse_the_real_home(event, arguments):

@@ -20,8 +20,9 @@ TELLS_ITS_MODULES = """import os, sys
 sys.path.append(sys.argv[1])
 end = os._exit
 os._exit = lambda code: (print(*sys.modules, file=sys.stderr, flush=True), end(code))
-from abhimem.hook import main
-main(sys.argv[2])"""
+from importlib import import_module
+hook = import_module("abhimem.tool_hook" if sys.argv[2] == "PreToolUse" else "abhimem.hook")
+hook.main(sys.argv[2])"""
 
 
 def imports_of(file):

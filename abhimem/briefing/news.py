@@ -75,6 +75,6 @@ def _listed(title: str, records: Sequence[Record]) -> list[str]:
 
 def _what(record: Record) -> str:
     if record.kind != "fact":
-        return f"that the same error came up on {record.day}"
+        return f"a pointer to the conversation of {record.day}"
     since = "" if record.status == "live" else f" (since {record.status})"
     return escape.one_line(record.text, _CHARS_OF_A_FACT) + since

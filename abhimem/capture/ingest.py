@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from abhimem.briefing import notices
-from abhimem.capture import archive, claude, plain, source_file
+from abhimem.capture import archive, claude, source_file
+from abhimem.capture import reader as plain
 from abhimem.capture.reader import Reader, State
 from abhimem.core import outside, rows
 from abhimem.core.database import Database

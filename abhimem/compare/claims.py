@@ -351,6 +351,11 @@ def roles_of(words: Iterable[str]) -> set[Role]:
     return {role for word in words if (role := role_of(word))}
 
 
+def rivals_in(text: str) -> list[str]:
+    """The names that have the role of one in the text. It is far quicker than `parse`."""
+    return alternatives_to(token.removesuffix("'s") for token in _TOKEN.findall(text.casefold()))
+
+
 def alternatives_to(words: Iterable[str]) -> list[str]:
     """Every spelling of every name that has the role of one of `words`, their own too.
 

@@ -1,20 +1,23 @@
-"""The only calls to Ollama. Each has a deadline, states its context size, and checks the reply."""
+"""The only calls to Ollama. Each has a deadline, states its context size, and checks the reply.
+
+They use `http.client`, which follows no proxy and no redirect, so text goes to this host or
+nowhere. Ollama's own client would add 5 MB to the server and 0.2 s to each command.
+"""
 
 from __future__ import annotations
 
-import importlib
+import http.client
+import json
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
+from abhimem.core import outside
 from abhimem.core.errors import BadReply, ModelError, ModelStalled, ModelUnavailable
 
 if TYPE_CHECKING:
-    import ollama
     from numpy import float32
     from numpy.typing import NDArray
 
@@ -27,6 +30,15 @@ EMBED_TOKENS = 220  # a piece of text that every common embedder takes whole
 WAITING_SECONDS = 3.0  # while a person waits
 BATCH_SECONDS = 30.0
 CHAT_SECONDS = 90.0  # the first call loads gigabytes
+_HEADERS = {"Content-Type": "application/json"}
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    RecursionError,
+    http.client.HTTPException,
+)
 _DECORATION = " \n*\"'`."
 _REVIEW_SECONDS, _REVIEW_TOKENS = 300.0, 3000
 _SEARCH = "Represent this sentence for searching relevant passages: "
@@ -70,25 +82,19 @@ class Ollama:
         return cls(settings.ollama_host, one_chat_model=_is_same(extractor, reviewer))
 
     def version(self) -> str:
-        import httpx
-
-        def request(_: ollama.Client) -> str:  # the client has no call for it
-            url, secure = f"{self.host}/api/version", self.host.startswith("https")
-            reply = httpx.get(url, trust_env=False, verify=secure).raise_for_status()
-            return str(dict(reply.json()).get("version"))
-
-        return self._call("", WAITING_SECONDS, request)
+        return self._call("", WAITING_SECONDS, lambda: str(self._ask("version").get("version")))
 
     def installed(self, seconds: float = WAITING_SECONDS) -> set[str]:
-        listing = self._call("", seconds, lambda client: client.list())
-        names = {str(model.model) for model in listing.models}
+        names = self._call("", seconds, lambda: {str(one["model"]) for one in self._list("tags")})
         return names | {name.removesuffix(":latest") for name in names}
 
     def pull(self, model: str) -> Iterator[tuple[int, int]]:
         """Download a model, yielding the bytes done and the total of its current part."""
-        with self._translating(model):
-            for step in _client(self.host, CHAT_SECONDS).pull(model, stream=True):
-                yield step.completed or 0, step.total or 0
+        with self._translating(model), self._reply("pull", {"model": model}) as lines:
+            for step in map(json.loads, lines):
+                if "error" in step:
+                    raise _Refused(http.client.INTERNAL_SERVER_ERROR)
+                yield step.get("completed", 0), step.get("total", 0)
 
     def embed(
         self, model: str, texts: Sequence[str], *, seconds: float, query: bool = False
@@ -97,45 +103,48 @@ class Ollama:
         import numpy as np
 
         prefixes = next((pair for name, pair in _PREFIXES.items() if name in model), ("", ""))
-        inputs = [prefixes[query] + text for text in texts]
-        reply = self._call(
-            model,
-            seconds,
-            lambda client: client.embed(
-                model,
-                inputs,
-                options={"num_ctx": _EMBEDDER.context},
-                keep_alive=_EMBEDDER.keep_alive,
-            ),
-        )
-        sizes = {len(vector) for vector in reply.embeddings}
-        if len(reply.embeddings) == len(texts) and len(sizes) == 1 and 2 <= min(sizes) <= 8192:
+        request = {
+            "model": model,
+            "input": [prefixes[query] + text for text in texts],
+            "options": {"num_ctx": _EMBEDDER.context},
+            "keep_alive": _EMBEDDER.keep_alive,
+        }
+
+        def embeddings() -> list[list[float]]:
+            return [[*map(float, one)] for one in self._ask("embed", request)["embeddings"]]
+
+        found = self._call(model, seconds, embeddings)
+        sizes = set(map(len, found))
+        if len(found) == len(texts) and len(sizes) == 1 and 2 <= min(sizes) <= 8192:
             with np.errstate(all="ignore"):
-                vectors = np.array(reply.embeddings, dtype=np.float32)
+                vectors = np.array(found, dtype=np.float32)
                 vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             if np.isfinite(vectors).all() and vectors.any(axis=1).all():
                 return vectors
         raise BadReply(f"{model} sent unusable vectors. Check that it is an embedding model.")
 
     def first_word(self, model: str, chat: Sequence[tuple[str, str]], tokens: int) -> Start:
-        reply = self._chat(
-            model, chat, self._extractor, tokens, CHAT_SECONDS, logprobs=True, top_logprobs=20
-        )
-        odds: dict[str, float] = {}
-        first = next((step for step in reply.logprobs or () if step.token.strip(_DECORATION)), None)
-        for option in (first.top_logprobs if first else None) or ():
-            if option.logprob <= 0:
-                odds[option.token] = odds.get(option.token, 0) + math.exp(option.logprob)
-        return Start(odds or {reply.message.content or "": 1.0}, is_bare=not odds)
+        def request() -> Start:
+            reply = self._chat(model, chat, self._extractor, tokens, logprobs=True, top_logprobs=20)
+            steps = (one for one in reply.get("logprobs") or () if one["token"].strip(_DECORATION))
+            odds: dict[str, float] = {}
+            first: Any = next(steps, {})
+            for option in first.get("top_logprobs") or ():
+                token, log_chance = str(option["token"]), option["logprob"]
+                if log_chance <= 0:
+                    odds[token] = odds.get(token, 0) + math.exp(log_chance)
+            return Start(odds or {_content(reply): 1.0}, is_bare=not odds)
+
+        return self._call(model, CHAT_SECONDS, request)
 
     def json_reply(
         self, model: str, instructions: str, question: str, schema: dict[str, Any]
     ) -> str:
-        chat = [("system", instructions), ("user", question)]
-        reply = self._chat(
-            model, chat, self._reviewer, _REVIEW_TOKENS, _REVIEW_SECONDS, format=schema
-        )
-        return reply.message.content or ""
+        def request() -> str:
+            chat = [("system", instructions), ("user", question)]
+            return _content(self._chat(model, chat, self._reviewer, _REVIEW_TOKENS, format=schema))
+
+        return self._call(model, _REVIEW_SECONDS, request)
 
     def _chat(
         self,
@@ -143,111 +152,101 @@ class Ollama:
         chat: Sequence[tuple[str, str]],
         wanted: _Loading,
         tokens: int,
-        seconds: float,
         **more: Any,
-    ) -> ollama.ChatResponse:
-        def request(client: ollama.Client) -> ollama.ChatResponse:
-            loading = _as_loaded(client, model, wanted)
-            reply: ollama.ChatResponse = client.chat(
-                model,
-                [{"role": role, "content": content} for role, content in chat],
-                think=False,
-                options={"num_ctx": loading.context, "num_predict": tokens, "temperature": 0},
-                keep_alive=loading.keep_alive,
-                **more,
-            )
-            return reply
+    ) -> Any:
+        loading = self._as_loaded(model, wanted)
+        request = {
+            "model": model,
+            "messages": [{"role": role, "content": content} for role, content in chat],
+            "stream": False,
+            "think": False,
+            "options": {"num_ctx": loading.context, "num_predict": tokens, "temperature": 0},
+        }
+        more |= {"keep_alive": loading.keep_alive} if loading.keep_alive else {}
+        return self._ask("chat", request | more)
 
-        return self._call(model, seconds, request)
+    def _as_loaded(self, model: str, wanted: _Loading) -> _Loading:
+        """A model that is loaded with enough context is used as it is: it may be in use."""
+        with suppress(_Refused):  # a proxy may pass on the chat alone
+            for loaded in self._list("ps"):
+                context = loaded.get("context_length") or 0
+                if context >= wanted.context and self._is_loaded_as(model, loaded):
+                    return _Loading(context, None)
+        return wanted
 
-    def _call(self, model: str, seconds: float, request: Callable[[ollama.Client], T]) -> T:
+    def _is_loaded_as(self, model: str, loaded: Any) -> bool:
+        """Two names, such as llama3.2 and llama3.2:3b, may share their weights."""
+        if _is_same(loaded["model"], model):
+            return True
+        weights = loaded.get("digest")
+        twins = (one["model"] for one in self._list("tags") if one.get("digest") == weights)
+        return bool(weights) and any(_is_same(twin, model) for twin in twins)
+
+    def _list(self, route: str) -> list[Any]:
+        return list(self._ask(route)["models"] or ())
+
+    def _ask(self, route: str, body: object = None) -> Any:
+        with self._reply(route, body) as reply:
+            return json.load(reply)
+
+    @contextmanager
+    def _reply(self, route: str, body: object) -> Iterator[http.client.HTTPResponse]:
+        url = urlsplit(self.host)
+        seconds = {"chat": _REVIEW_SECONDS, "pull": CHAT_SECONDS}.get(route, BATCH_SECONDS)
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        with closing(kind(url.netloc, timeout=seconds)) as connection:
+            try:
+                connection.connect()
+            except OSError:
+                raise ModelUnavailable(
+                    f"Ollama is not answering at {self.host}. Start it with `ollama serve`,"
+                    " or get it from https://ollama.com."
+                ) from None
+            method, data = ("POST", json.dumps(body)) if body else ("GET", None)
+            connection.request(method, f"{url.path}/api/{route}", data, _HEADERS)
+            if (reply := connection.getresponse()).status != http.client.OK:
+                raise _Refused(reply.status)
+            yield reply
+
+    def _call(self, model: str, seconds: float, request: Callable[[], T]) -> T:
         # In a thread, for two reasons: a reply that trickles in never trips a socket's timeout,
         # and a model that is still loading at the deadline goes on to be ready for the next call.
-        client = _client(self.host, max(seconds, 10))
-        result: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(request(client))
-            except Exception as error:
-                result.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
         with self._translating(model):
-            return result.result(seconds)
+            return outside.in_thread(request)[1].result(seconds)
 
     @contextmanager
     def _translating(self, model: str) -> Iterator[None]:
         """Ollama's own messages stay out of ours: they may quote the input."""
-        import httpx
-        import ollama
-
         try:
             yield
-        except (ConnectionError, httpx.ConnectError):
-            raise ModelUnavailable(
-                f"Ollama is not answering at {self.host}. Start it with `ollama serve`,"
-                " or get it from https://ollama.com."
-            ) from None
-        except (TimeoutError, httpx.TransportError):
+        except (OSError, http.client.IncompleteRead):
             raise ModelStalled(
                 f"Ollama at {self.host} did not answer in time. If that lasts, restart it."
             ) from None
-        except ollama.ResponseError as error:
-            if error.status_code == 404 and model:
+        except _Refused as refusal:
+            (status,) = refusal.args
+            if status == 404 and model:
                 raise ModelUnavailable(
                     f"Ollama lacks the model {model}. Run `ollama pull {model}`."
                 ) from None
-            kind = BadReply if error.status_code in (400, 413, 422) else ModelError
+            kind = BadReply if status in (400, 413, 422) else ModelError
             raise kind(
                 f"Ollama at {self.host} failed a call for {model or 'its models'}"
-                f" (status {error.status_code}). See its log, or restart it."
+                f" (status {status}). See its log, or restart it."
             ) from None
-        except (ValueError, TypeError, RecursionError, httpx.HTTPError):
+        except _MALFORMED:
             raise BadReply(
                 f"What answers at {self.host} does not speak like Ollama. Check `ollama_host`."
             ) from None
 
 
-def load_client() -> None:
-    """Import now what the first call would, for a caller that will then be in a hurry."""
-    for module in ("ollama", "httpcore"):
-        importlib.import_module(module)
+class _Refused(Exception):
+    """With the reply's status."""
 
 
-def _as_loaded(client: ollama.Client, model: str, wanted: _Loading) -> _Loading:
-    """A model that is loaded with enough context is used as it is: the person may be using it."""
-    import ollama
-
-    with suppress(ollama.ResponseError):  # a proxy may pass on the chat alone
-        for loaded in client.ps().models:
-            context = loaded.context_length or 0
-            if context >= wanted.context and _is_loaded_as(client, model, loaded):
-                return _Loading(context, None)
-    return wanted
-
-
-def _is_loaded_as(client: ollama.Client, model: str, loaded: ollama.ProcessResponse.Model) -> bool:
-    """Two names, such as llama3.2 and llama3.2:3b, may share their weights."""
-    if _is_same(str(loaded.model), model):
-        return True
-    twins = (one for one in client.list().models if one.digest == loaded.digest)
-    return bool(loaded.digest) and any(_is_same(str(one.model), model) for one in twins)
+def _content(reply: Any) -> str:
+    return str(reply["message"].get("content") or "")
 
 
 def _is_same(model: str, other: str) -> bool:
     return model.lower().removesuffix(":latest") == other.lower().removesuffix(":latest")
-
-
-@lru_cache(8)
-def _client(host: str, seconds: float) -> ollama.Client:
-    import ollama
-
-    # No proxy and no redirect: the text goes to this host or nowhere.
-    return ollama.Client(
-        host,
-        timeout=seconds,
-        trust_env=False,
-        follow_redirects=False,
-        verify=host.startswith("https"),  # plain HTTP needn't spend 20 ms loading certificates
-    )

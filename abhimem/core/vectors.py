@@ -61,13 +61,13 @@ def start_over(db: Database) -> None:
 
 
 def needs_centring(db: Database) -> bool:
-    """Cheap enough to ask often."""
-    return _signs_need_centring(db)
+    due_at = max(_LEAST_FOR_CENTRE, _GROWTH * (db.get("centred_at") or 0))
+    return _is_building(db) or _last_id(db) >= due_at
 
 
 def centre(db: Database) -> None:
     """Build the index anew if that is due. For the holder of the worker's lock."""
-    if _signs_need_centring(db):
+    if needs_centring(db):
         begin_centring(db)
         _in_steps(db, centre_some)
 
@@ -231,11 +231,6 @@ def _nearest_by_signs(
     sql = f"SELECT rowid FROM {kind}_{_IN_USE} WHERE {among} ORDER BY {distance} LIMIT ?"
     with db.reading():  # or the index might be replaced once its centre is read
         return db.column(sql, _signs(vector.tobytes(), _centre(db, kind, _IN_USE)), count)
-
-
-def _signs_need_centring(db: Database) -> bool:
-    due_at = max(_LEAST_FOR_CENTRE, _GROWTH * (db.get("centred_at") or 0))
-    return _is_building(db) or _last_id(db) >= due_at
 
 
 def begin_centring(db: Database) -> None:

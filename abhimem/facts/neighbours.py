@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from abhimem.compare.claims import alternatives_to, parse
+from abhimem.compare.claims import rivals_in
 from abhimem.compare.rules import Relation, deciding_rule
 from abhimem.core import rows, vectors
 from abhimem.core.database import Database
@@ -45,7 +45,7 @@ class WordIndex:
         """The few in its reach that share much of its words, or name a rival tool."""
         stems = words.stems(fact.text)
         shared = self._holding(fact.project, stems)
-        rivals = self._holding(fact.project, words.stems(" ".join(_rivals(fact))))
+        rivals = self._holding(fact.project, words.stems(" ".join(rivals_in(fact.text))))
         best = [number for number, _ in shared.most_common(_FROM_THE_INDEX)]
         best = [n for n in best if shared[n] >= _LEAST_SHARE * min(len(stems), self._sizes[n])]
         return best + heapq.nlargest(_FROM_THE_INDEX, rivals, key=shared.__getitem__)
@@ -55,17 +55,13 @@ class WordIndex:
         return Counter(number for key in keys for number in self._holders.get(key, ()))
 
 
-def _rivals(fact: Fact) -> list[str]:
-    """A fact such as "We moved to MySQL" shares no word with what it corrects."""
-    return list(alternatives_to(parse(fact.text).content))
-
-
 def find(
     db: Database, settings: Settings, fact: Fact, just_said: bool, among: list[int] | None = None
 ) -> list[Neighbour]:
     """`among` stands in for the search by words."""
     near = facts.with_text(db, fact.text) + (among or [])
-    for terms in (words.terms(fact.text), _rivals(fact)) if among is None else ():
+    # A fact such as "We moved to MySQL" shares no word with what it corrects.
+    for terms in (words.terms(fact.text), rivals_in(fact.text)) if among is None else ():
         near += facts.sharing_words(db, terms, fact.project, _NEIGHBOURS)
     cosines: dict[int, float] = {}
     if vectors.space(db)[0] == settings.embed_model and (own := vectors.load(db, [fact.id]))[0]:

@@ -76,6 +76,7 @@ def for_claude(
     *,
     quote: str = "",
     everywhere: bool = False,
+    needs_quote: bool = False,
 ) -> Result[Fact]:
     """Marked as Claude's, it holds everywhere if its words say so, as a learned fact does."""
     said = _checked(context, text, category, source, folder)
@@ -87,8 +88,7 @@ def for_claude(
     quote = checks.clean(quote, "quote") if quote.strip() else ""
     if quote and not session:
         sources.open_sessions(context)  # the turn that holds it may not have ended yet
-    conversation = tool_calls.conversation(context, session)
-    if not (backed := with_quote(context.db, said, quote)) and conversation.has_kept_back:
+    if not (backed := with_quote(context.db, said, quote)) and needs_quote:
         raise BadInput(tool_calls.NEEDS_A_QUOTE)
     fact, warnings = _store(context, backed or said, folder, replaces, forbidden)
     return Result(fact, warnings + ([_NOT_THEIR_WORDS] if quote and not backed else []))

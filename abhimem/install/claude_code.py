@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from abhimem import hook
 from abhimem.core import clients, files, paths
 from abhimem.core.errors import BadInput
 from abhimem.core.settings import Settings
+from abhimem.hook_call import HAND_OVERS
 
 Json = dict[str, Any]
-EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", *hook.HAND_OVERS)
+EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", *HAND_OVERS)
 # All but `forget`, which the user should approve each time.
 ALLOWED = [
     f"mcp__abhimem__{tool}"

@@ -21,6 +21,7 @@ from abhimem.facts import browse, render
 from abhimem.install import claude_code, codex, service, status, upgrade
 from abhimem.learn import background_review
 from abhimem.recall import search
+from abhimem.repo import git
 
 _AGAIN = "Run `abhimem install`."
 _JOBS = {
@@ -87,7 +88,7 @@ def _database() -> str:
 
 
 def _git() -> str:
-    if not (version := status.git_version()):
+    if not (version := git.ask("/", "--version")):
         raise AbhimemError(
             "git does not run, so a correction that is made on a branch stays on it, merged or not."
             " Install git: on a Mac, with `xcode-select --install`."

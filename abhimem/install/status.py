@@ -15,7 +15,6 @@ from abhimem.core.records import Filter, iso
 from abhimem.core.settings import Settings
 from abhimem.facts import facts
 from abhimem.learn import asks, backlog
-from abhimem.repo import git
 
 _SECONDS_FOR_OLLAMA = 1.5
 _LEAST_FREE_BYTES = 100_000
@@ -111,7 +110,3 @@ def _missing_models(settings: Settings) -> dict[str, str]:
         for job, (model, meanwhile) in wanted.items()
         if model not in present
     }
-
-
-def git_version() -> str | None:
-    return git.ask("/", "--version")

@@ -34,11 +34,8 @@ def conversation(context: Context, session: str | None) -> Conversation:
     return Conversation(state, last.prompt, is_now, bool(times or state.get("kept_back")))
 
 
-def cleared(
-    context: Context, session: str, texts: list[str], *, is_quoted: bool = True
-) -> list[str]:
+def cleared(found: Conversation, texts: list[str], *, is_quoted: bool = True) -> list[str]:
     """What Claude is about to store, without the session's secrets."""
-    found = conversation(context, session)
     if found.is_kept_back_now:
         raise BadInput("The user has asked that this not be remembered, so nothing was stored.")
     if found.has_kept_back and not is_quoted:

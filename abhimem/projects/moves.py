@@ -1,4 +1,8 @@
-"""Whose memory a place has when it is new, has moved, or has another remote than before."""
+"""Whose memory a place has when it is new, has moved, or has another remote than before.
+
+A repository is followed by its stamp and its remote. A folder with no git is known only by its
+path, so after a move it needs `abhimem move --from`.
+"""
 
 from __future__ import annotations
 
@@ -177,11 +181,8 @@ def _free_name(place: Place, seen: list[Seen]) -> str:
 
 
 def _is_twin(seen: Seen, place: Place) -> bool:
-    if seen.birth and place.birth and seen.birth != place.birth:
-        return False
-    if seen.git:
-        return ":" in seen.git and seen.git == place.stamp
-    return bool(seen.birth and place.birth)
+    is_another_folder = seen.birth and place.birth and seen.birth != place.birth
+    return ":" in seen.git and seen.git == place.stamp and not is_another_folder
 
 
 def _is_there(seen: Seen) -> bool:
@@ -207,16 +208,11 @@ _MANY_REPOSITORIES = 2  # one may be a dependency that was cloned into the proje
 
 
 def projects_in(place: Place, seen: list[Seen], exclude: Sequence[str]) -> dict[str, str]:
-    """The folder of each project now in this repository. A moved one shows only from inside it."""
+    """The folder of each project above which this repository has been made."""
     if not place.stamp or not place.exists or projects.inside(projects.real("~"), place.root):
         return {}
     own = [one for one in seen if _is_own_project(one)]
     found = {one.project: one.path for one in own if _has_joined(one, place)}
-    by_birth = {one.birth: one for one in own if one.birth and one.birth != place.birth}
-    for folder in projects.upward(place.folder):
-        before = by_birth.get(projects.birth(folder)) if _is_below(folder, place.root) else None
-        if before and not _is_copied_from(before.path, folder):
-            found[before.project] = folder
     entries = [projects.folded(one) for entry in exclude for one in (entry, projects.real(entry))]
     return {
         project: folder
@@ -253,11 +249,6 @@ def _has_joined(seen: Seen, place: Place) -> bool:
     # A clone that was put in its place may have a folder of the same name.
     birth = projects.birth(seen.path)
     return birth == seen.birth if birth and seen.birth else not seen.git
-
-
-def _is_copied_from(old: str, folder: str) -> bool:
-    """A snapshot of a disk has the same inodes."""
-    return old != folder and projects.birth(old) == projects.birth(folder)
 
 
 def _is_below(path: str, top: str) -> bool:

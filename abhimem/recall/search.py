@@ -7,7 +7,7 @@ from functools import partial
 
 from abhimem.briefing import recent_work
 from abhimem.capture import archive
-from abhimem.core import checks, ollama, paths, vectors
+from abhimem.core import checks, paths, vectors
 from abhimem.core.context import Context
 from abhimem.core.errors import AbhimemError, ModelError
 from abhimem.core.ollama import WAITING_SECONDS
@@ -165,7 +165,6 @@ def for_prompt(
 
 def warm_up() -> None:
     """Load what a search needs, so that the first prompt doesn't wait for it."""
-    ollama.load_client()
     examples.everyday_stems()
 
 

@@ -9,5 +9,5 @@ from abhimem.core import processes
 os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
 os.environ["FASTMCP_ENV_FILE"] = os.devnull
 os.environ.update(processes.ONE_CORE)
-# Optional parts of httpx and uvicorn, which they do without if the import fails. We use neither.
-sys.modules.update(dict.fromkeys(("httpx._main", "watchfiles")))  # type: ignore[arg-type]
+# An optional part of uvicorn, which it does without if the import fails.
+sys.modules["watchfiles"] = None  # type: ignore[assignment]

@@ -77,8 +77,11 @@ def build(
 
         def offer(function: Callable[..., str]) -> None:
             if not (writes and read_only):
+                # Given a docstring, FastMCP would load a parser of 2 MB for it.
+                description, function.__doc__ = function.__doc__, None
                 mcp.tool(
                     function,
+                    description=description,
                     output_schema=None,
                     meta={name: True for name, is_set in meta.items() if is_set} or None,
                     annotations={"readOnlyHint": not writes},
@@ -123,9 +126,8 @@ def build(
         """Store a lasting rule or fact that the user states, as a sentence that stands alone."""
         with opened(cwd, caller) as context:
             place(project, cwd, "everywhere")
-            text, quote, forbid_command = tool_calls.cleared(
-                context, caller, [text, quote, forbid_command]
-            )
+            so_far = tool_calls.conversation(context, caller)
+            text, quote, forbid_command = tool_calls.cleared(so_far, [text, quote, forbid_command])
             forbidden = checks.forbidden(
                 filter(None, [forbid_command]), filter(None, [forbid_path])
             )
@@ -137,6 +139,7 @@ def build(
                 *(context, text, category, source, where, caller or None, old, forbidden),
                 quote=quote,
                 everywhere=bool(project),
+                needs_quote=so_far.has_kept_back,
             )
             _note_answer(context, caller)
             return "\n".join([render.outcome(fact), *warnings])
@@ -204,7 +207,8 @@ def build(
         """Give a verdict on facts by id. With no arguments: the user's unread prompts, to tidy."""
         with opened(cwd, caller) as context:
             if reword:
-                wordings = tool_calls.cleared(context, caller, [*reword.values()])
+                so_far = tool_calls.conversation(context, caller)
+                wordings = tool_calls.cleared(so_far, [*reword.values()])
                 reword = dict(zip(reword, wordings, strict=True))
             decision = Decision(keep or [], dismiss or [], reword or {})
             if not decision.ids:
@@ -221,7 +225,8 @@ def build(
     ) -> str:
         """Store the lasting facts in a conversation ("User: ... Assistant: ...")."""
         with opened(cwd, caller) as context:
-            (conversation,) = tool_calls.cleared(context, caller, [conversation], is_quoted=False)
+            so_far = tool_calls.conversation(context, caller)
+            (conversation,) = tool_calls.cleared(so_far, [conversation], is_quoted=False)
             found, warnings = from_conversation(context, conversation, source, cwd or folder)
             outcomes = [*map(render.outcome, found)] or ["Nothing in it is worth remembering."]
             return "\n".join(outcomes + warnings)

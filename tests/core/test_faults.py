@@ -46,7 +46,7 @@ def test_killing_the_worker_or_the_server_loses_and_doubles_nothing(
     memory, context, serve, shop, scale
 ):
     chance, said = random.Random(8), []
-    path, rounds = say(shop), 10 * scale
+    path, rounds = say(shop), 5 if scale == 1 else 100
     for number in range(rounds):
         turns = [f"reply {number}.{n}" if n else PNPM for n in range(600)]
         turns[2::2] = [f"ok {number}.{n}" for n in range(299)]

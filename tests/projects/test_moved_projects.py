@@ -63,8 +63,8 @@ def make(request):
     return plain
 
 
-def test_the_memory_follows_a_move_and_a_move_back(home, make):
-    session(app := make(home / "app"), PNPM)
+def test_the_memory_follows_a_move_and_a_move_back(home):
+    session(app := repository(home / "app"), PNPM)
     for name in ("renamed", "again", "app"):
         app = app.rename(home / name)
         assert "pnpm" in told(app) and listed(app) == [PNPM]
@@ -72,8 +72,8 @@ def test_the_memory_follows_a_move_and_a_move_back(home, make):
         assert projects_stored() == {str(app)} and "pnpm" in told(app)
 
 
-def test_what_was_said_at_the_old_path_and_is_read_late_follows_too(home, make):
-    announced = session(app := make(home / "app"))
+def test_what_was_said_at_the_old_path_and_is_read_late_follows_too(home):
+    announced = session(app := repository(home / "app"))
     moved = app.rename(home / "moved")
     session(moved)
     say(app, PNPM, path=announced)
@@ -115,8 +115,8 @@ def test_the_same_name_or_a_reused_inode_gets_nothing(home, make):
 
 
 @pytest.mark.parametrize("first", ["newcomer", "moved"])
-def test_a_new_repository_at_the_old_path_gets_nothing(home, births, make, first):
-    session(app := make(home / "app"), PNPM)
+def test_a_new_repository_at_the_old_path_gets_nothing(home, births, first):
+    session(app := repository(home / "app"), PNPM)
     moved = app.rename(home / "moved")
     repository(app)
     for folder in (app, moved) if first == "newcomer" else (moved, app):
@@ -173,11 +173,11 @@ def test_an_excluded_project_stays_out_when_it_is_moved(home, make, named):
     moved = app.rename(home / "moved")
     assert told(moved) == told(plain(moved / "part")) == ""
     run("exclude", moved, "--undo")
-    assert "pnpm" in told(moved)
+    assert "short answers" in told(moved)
 
 
-def test_a_forgotten_project_stays_forgotten_after_a_move(home, make):
-    session(app := make(home / "app"))
+def test_a_forgotten_project_stays_forgotten_after_a_move(home):
+    session(app := repository(home / "app"))
     unread = say(app, PNPM, days_ago=1)
     run("forget", "--project", app)
     session(app.rename(home / "moved"), "new words")
@@ -206,14 +206,12 @@ def test_a_command_at_a_new_root_sees_its_folders_but_no_excluded_one(home):
     assert listed(root) == [PNPM]
 
 
-def test_a_folder_that_is_put_inside_a_repository_brings_its_facts(offline, home, shop, births):
+def test_a_folder_with_no_git_is_known_by_its_path_until_one_command_moves_it(home):
     session(notes := plain(home / "notes"), PNPM)
-    notes = notes.rename(shop / "notes")
-    assert "pnpm" in told(notes)
-    session(notes)
-    assert [(one.project, one.folder) for one in offline.list()] == [
-        ("github.com/acme/shop", "notes")
-    ]
+    moved = notes.rename(home / "moved")
+    assert told(moved) == ""
+    run("move", "--from", notes, "--project", moved)
+    assert "pnpm" in told(moved) and projects_stored() == {str(moved)}
 
 
 def test_a_clone_with_a_folder_of_the_same_name_gets_nothing(home, births):
