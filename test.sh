@@ -19,4 +19,4 @@ ruff format --check --quiet .
 mypy
 shellcheck -s sh install.sh test.sh hooks/*.sh .ci/run
 # More workers than cores, since many tests wait for a process. Their arrays are too small for threads.
-OPENBLAS_NUM_THREADS=1 pytest -q -n 3 "$@"
+OPENBLAS_NUM_THREADS=1 pytest -q -n 4 "$@"

@@ -79,6 +79,12 @@ def report(what: str, took: float, baseline: float, name: str = "python -c pass"
     )
 
 
+def against_python(what: str, action: Callable[[], object]) -> None:
+    """In turns, since these times are too short to compare across a change of load."""
+    times = [(seconds(action), seconds(_start_python)) for _ in range(60)]
+    report(what, *map(statistics.median, zip(*times, strict=True)))
+
+
 def run_hook(memory: Memory, event: str, **payload: str) -> str:
     command = claude_code.command(memory._context.settings.home, event)
     return service.run_hook(command, {}, {"session_id": str(random.random()), **payload})
@@ -151,13 +157,7 @@ def guard_hook() -> None:
 
         def measure(what: str, call: str) -> None:
             payload = {"cwd": "/", "tool_name": "Bash", "tool_input": {"command": call}}
-            actions = [
-                partial(service.run_hook, command, {}, payload),
-                _start_python,
-            ]
-            # In turns, since these times are too short to compare across a change of load.
-            times = [[seconds(action) for action in actions] for _ in range(60)]
-            report(f"Guard hook, {what}", *map(statistics.median, zip(*times, strict=True)))
+            against_python(f"Guard hook, {what}", partial(service.run_hook, command, {}, payload))
 
         measure("no guards", "git status")
         rules = [case["rule"] for case in common.read_lines(common.DATA / "guards-tuning.jsonl")]
@@ -187,13 +187,13 @@ def hooks(options: Any, scale: float) -> None:
         start = partial(run_hook, memory, "SessionStart", cwd="/home/dev/shop")
         if "This project" not in start() or "Last answer" not in start():
             sys.exit("SessionStart gave no briefing.")
-        report("SessionStart hook, 5,000 facts and a handoff", seconds(start, 30), bare_python())
+        against_python("SessionStart hook, 5,000 facts and a handoff", start)
         (folder := SCRATCH / "instructed").mkdir()
         cases = common.read_lines(common.DATA / "instructions-holdout.jsonl")
         (folder / "CLAUDE.md").write_text("\n".join(one["file"] for one in cases), encoding="utf-8")
         memory.remember("Deploys go out on Thursdays.", project=folder)
         start = partial(run_hook, memory, "SessionStart", cwd=str(folder))
-        report("SessionStart hook, with 300 lines of CLAUDE.md", seconds(start, 30), bare_python())
+        against_python("SessionStart hook, with 300 lines of CLAUDE.md", start)
         service.end(profile, "worker")
     guard_hook()
     command = [str(Path(sys.executable).with_name("abhimem")), "--help"]
@@ -249,7 +249,7 @@ def _through_the_server(memory: Memory, count: int) -> None:
                 sys.exit("The server's recall failed.")
         prompt = memory.list(limit=1, project="/")[0].text
         hook = partial(run_hook, memory, "UserPromptSubmit", prompt=prompt, cwd="/home/dev/shop")
-        report(f"  prompt hook, {count:,} messages", seconds(hook, 30), bare_python())
+        against_python(f"  prompt hook, {count:,} messages", hook)
         print(f"  it adds a fact: {bool(hook())}")
         print(f"  server: {megabytes(server.pid, 'RssAnon'):.0f} MB of anonymous memory")
 

@@ -5,6 +5,7 @@ The hook, `abhimem briefing`, the page and MEMORY.md come from here. It needs no
 
 from __future__ import annotations
 
+import codecs
 import os
 import time
 
@@ -133,7 +134,7 @@ def project_file(shortlist: dict[str, Any], room: int) -> str:
 
 def size(text: str) -> int:
     """Length as Claude Code counts it, in UTF-16 units."""
-    return len(text.encode("utf-16-le", "replace")) // 2
+    return len(text) if text.isascii() else len(codecs.utf_16_le_encode(text, "replace")[0]) // 2
 
 
 def shortlist(profile: paths.AnyPath, project: str | None) -> dict[str, Any]:
@@ -147,7 +148,7 @@ def doubts_at(shortlist: dict[str, Any], at: Checkout) -> dict[int, str]:
 
 
 def with_doubt(entry: dict[str, Any], doubts: dict[int, str]) -> dict[str, Any]:
-    return entry | {"line": entry["line"] + doubts.get(entry["id"], "")}
+    return entry | {"line": entry["line"] + doubts[entry["id"]]} if entry["id"] in doubts else entry
 
 
 def _without(shortlist: dict[str, Any], ids: Collection[int], doubts: dict[int, str]) -> Any:
