@@ -66,7 +66,7 @@ def _after_reading(context) -> Run:
 def _told(event: str, payload: dict, memory: Memory) -> str:
     os.environ["ABHIMEM_HOME"] = memory._context.settings.home
     answer = hook.answer(event, payload)
-    hook.signal.setitimer(hook.signal.ITIMER_REAL, 0)
+    hook.give_up_in(0)
     return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
