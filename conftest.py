@@ -1,5 +1,7 @@
 """Every test, doctests too, runs in a throwaway home with an environment built from scratch."""
 
+import contextlib
+import itertools
 import os
 import pwd
 import socket
@@ -15,6 +17,8 @@ OUTSIDE = dict(os.environ)
 # The account's own folder, and the one that HOME names: in a container they may differ.
 _REAL_HOMES = {Path(pwd.getpwuid(os.getuid()).pw_dir).resolve(), Path.home().resolve()}
 _in_test = False
+_FIRST_PORT = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 500))
 
 settings.register_profile(
     "seeded",
@@ -45,6 +49,14 @@ def _refuse_the_real_home(event, arguments):
 sys.addaudithook(_refuse_the_real_home)
 
 
+def _free_port():
+    """From this worker's own range: one that the system picks may go to another test meanwhile."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError("no port is free")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path):
     """Its path has a space. Ollama is down, and the machine's service manager is out of reach."""
@@ -55,8 +67,6 @@ def home(tmp_path):
     for name in ["systemctl", "launchctl"] if sys.platform == "darwin" else ["systemctl"]:
         (tools / name).write_text("#!/bin/sh\nexit 1\n")
         (tools / name).chmod(0o755)
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         os.environ.clear()
@@ -64,7 +74,7 @@ def home(tmp_path):
             HOME=str(folder),
             PATH=os.pathsep.join([str(tools), OUTSIDE["PATH"]]),
             OLLAMA_HOST=f"127.0.0.1:{closed.getsockname()[1]}",
-            ABHIMEM_PORT=str(port),
+            ABHIMEM_PORT=str(_free_port()),
             OPENBLAS_NUM_THREADS="1",
         )
         _in_test = True

@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from abhimem import Memory, hook
+from abhimem import Memory, tool_hook
 from abhimem.facts import browse, render
 from abhimem.guards import first_test
 from benchmarks import common, score_prompts
@@ -45,7 +45,7 @@ def is_stopped(memory: Memory, call: dict[str, str]) -> bool:
         payload |= {"tool_name": "Bash", "tool_input": call}
     has_guards = Path(home, first_test.FOLDER).exists()
     may_break = has_guards and first_test.may_break_a_guard(home, json.dumps(payload).encode())
-    return may_break and bool(hook.answer("PreToolUse", payload))
+    return may_break and bool(tool_hook.answer("PreToolUse", payload))
 
 
 def score(cases: list[Any], way: str, settings: dict[str, str], *, show: bool) -> str:
