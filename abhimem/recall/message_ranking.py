@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _SHORT, _LONG = 20, 600  # in characters; a longer message holds many words by c
 _DISCOUNT_POWER = 0.25
 _OPENING_TURNS = 2
 _CACHED = 3
+_HALF_A_STRETCH = 6  # messages
 _PASTE = 6000  # a prompt that is longer still counts for no less
 _LENGTH_NORM = 0.75  # BM25's b
 _ROW = [
@@ -72,6 +74,18 @@ class Timeline:
         self.first = firsts[self.exchange]
         self.partner = np.where(starts, lasts[self.exchange], self.first)
         self.is_narration = ~self.is_prompt & (lasts[self.exchange] != np.arange(self.count))
+
+    @cached_property
+    def stretches(self) -> tuple[np.ndarray, np.ndarray]:
+        """The starts and ends of runs of a session's messages, each half over the one before."""
+        at = np.arange(self.count)
+        first, end = (
+            np.searchsorted(self.session, self.session, side) for side in ("left", "right")
+        )
+        is_start = ((at - first) % _HALF_A_STRETCH == 0) & (
+            (at == first) | (at + _HALF_A_STRETCH < end)
+        )
+        return at[is_start], np.minimum(at + 2 * _HALF_A_STRETCH, end)[is_start]
 
     def of_prompt(self, values: np.ndarray) -> np.ndarray:
         """For each message, the value of the prompt that it is or answers, or else 0."""
