@@ -150,16 +150,20 @@ class SessionCall(Call):
         has_moved = given.project and given.folder != self.folder
         if has_moved and given.project != self.project(places[0][0]):
             new_briefing, given = self.brief(places), queue.Given(self.profile, self.session)
-        if self.settings.recall_on_prompt:
-            try:
-                context = self.recall(prompt, given)
-            except (OSError, ValueError, LookupError) as error:  # the server is no help
-                is_refused = isinstance(error, ConnectionRefusedError)
-                is_served = not (is_refused and processes.service(self.settings))
-        give_up_in(1)  # what is noted as told must also be printed
+        reply = None
+        try:
+            if self.settings.recall_on_prompt:
+                reply = self.ask_the_server(prompt, given.ids + given.stated)
+        except OSError as error:
+            is_refused = isinstance(error, ConnectionRefusedError)
+            is_served = not (is_refused and processes.service(self.settings))
         with suppress(OSError):
+            # These are read while the server searches.
             names = [self.project(place) for place, _ in places]
             lists = [briefing.shortlist(self.profile, name) for name in (None, *names)]
+            with suppress(OSError, ValueError, LookupError):  # the server is no help
+                context = _noted_as_given(reply(), given) if reply else ""
+            give_up_in(1)  # what is noted as told must also be printed
             if self.settings.notices:
                 self.notice = notices.news(
                     self.profile, lists, names, self.audience, self.client.undo, self.session
@@ -202,13 +206,13 @@ class SessionCall(Call):
         self.notice = reply["person"]
         return str(reply["model"])
 
-    def recall(self, prompt: str, given: queue.Given) -> str:
-        found = self.ask_the_server(prompt, given.ids + given.stated)
-        if found["ids"]:
-            given.ids += found["ids"]
-            with suppress(OSError):
-                given.save()
-        return str(found["context"])
+
+def _noted_as_given(found: Json, given: queue.Given) -> str:
+    if found["ids"]:
+        given.ids += found["ids"]
+        with suppress(OSError):
+            given.save()
+    return str(found["context"])
 
 
 def answer(event: str, payload: Json) -> Json:

@@ -107,7 +107,8 @@ class Call:
         self.known = self.known or files.read_json(paths.known_folders(self.profile))
         return self.known
 
-    def ask_the_server(self, prompt: str, given: list[int]) -> Any:
+    def ask_the_server(self, prompt: str, given: list[int]) -> Callable[[], Any]:
+        """Returns what waits for the reply."""
         from abhimem.core import processes
 
         request = {"prompt": prompt[:_PROMPT_CHARS], "cwd": self.folder, "given": given}
@@ -116,10 +117,14 @@ class Call:
         connection = processes.post_to_server(
             self.settings, "/hook/prompt", to_json(request).encode()
         )
-        left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
-        found = from_json(processes.servers_reply(connection, max(0, left)))
-        give_up_in(1)  # what is noted as given must also be printed
-        return found
+
+        def reply() -> Any:
+            left = signal.getitimer(signal.ITIMER_REAL)[0] - _SECONDS_FOR_A_NOTICE
+            found = from_json(processes.servers_reply(connection, max(0, left)))
+            give_up_in(1)  # what is noted as given must also be printed
+            return found
+
+        return reply
 
 
 def succeeds(action: Callable[..., object], *arguments: object) -> bool:

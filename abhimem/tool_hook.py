@@ -97,5 +97,5 @@ def _with_what_bears_on_the_task(call: Call) -> Json:
     is_on = call.settings.recall_on_prompt and not pauses.is_on(call.settings, call.session)
     if not is_on or not call.look_around():
         return {}
-    notes = call.ask_the_server(task["prompt"], [])["context"]
+    notes = call.ask_the_server(task["prompt"], [])()["context"]
     return {"updatedInput": task | {"prompt": f"{task['prompt']}\n\n{notes}"}} if notes else {}

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import unicodedata
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from abhimem.core import vectors
+from abhimem.core import outside, vectors
 from abhimem.core.database import Database
 from abhimem.core.errors import BadReply, ModelError, ModelUnavailable
 from abhimem.core.ollama import BATCH_SECONDS, EMBED_TOKENS, WAITING_SECONDS, Ollama
@@ -41,11 +42,15 @@ class Embedder:
 
     def query(self, text: str, seconds: float) -> Vectors | None:
         """None if there is nothing to compare it with."""
+        return self.start_query(text, seconds)()
+
+    def start_query(self, text: str, seconds: float) -> Callable[[], Vectors | None]:
+        """Returns what waits for `query`'s answer, so that the caller can work meanwhile."""
         if self.is_stale:
             raise ModelUnavailable(f"The memory is waiting to be embedded with {self.model}.")
         start = next(words.chunks(text, EMBED_TOKENS))
-        vector: Vectors = self._embed([start], seconds, query=True)[0]
-        return vector if self._fits(len(vector)) else None
+        _, coming = outside.in_thread(lambda: self._embed([start], seconds, query=True)[0])
+        return lambda: coming.result() if self._fits(len(coming.result())) else None
 
     def texts(self, texts: list[str], seconds: float) -> list[Vectors]:
         """For each text, the vectors of its pieces."""

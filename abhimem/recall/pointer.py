@@ -79,7 +79,9 @@ def matches(db: Database, query: Query, selection: Filter) -> list[Match]:
         return []
     # To an English embedder all Chinese is alike.
     is_foreign = 2 * sum(map(str.isascii, query.terms)) < len(query.terms)
-    query = Query.parse(_WAY_TO_A_FILE.sub(" ", query.text), None if is_foreign else query.vector)
+    query = Query.parse(
+        _WAY_TO_A_FILE.sub(" ", query.text), None if is_foreign else query.embedding
+    )
     by_words, in_message = _by_words(db, query, line)
     cosines = _Cosines(db, query, selection, line)
     starts, ends = line.stretches
@@ -165,10 +167,8 @@ class _Cosines:
         self.of_each = np.zeros(line.count)
         self._vectors: dict[int, np.ndarray] = {}
         self._query = None
-        if query.vector is None:
-            return
         _, sample = vectors.load(db, line.ids[:: line.count // _SAMPLE + 1].tolist())
-        if len(sample) >= _SMALLEST_SAMPLE:
+        if len(sample) >= _SMALLEST_SAMPLE and query.vector is not None:
             self._mean = sample.mean(axis=0)
             self._query = _unit(query.vector - self._mean)
             nearest = vectors.nearest(db, "message", query.vector, selection.project, _NEAREST)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -40,10 +41,14 @@ class Query:
     terms: list[str]  # words, and identifiers as their parts with spaces between
     pairs: list[str]  # neighbouring words
     spans: list[tuple[int, int]]  # the times that it names, in milliseconds, without the end
-    vector: Vectors | None
+    embedding: Callable[[], Vectors | None]  # it may still be on its way
+
+    @property
+    def vector(self) -> Vectors | None:
+        return self.embedding()
 
     @classmethod
-    def parse(cls, text: str, vector: Vectors | None) -> Query:
+    def parse(cls, text: str, vector: Vectors | Callable[[], Vectors | None] | None) -> Query:
         rest = text = text[:MAX_CHARS]
         named = dates.periods(text, date.today())
         periods = [period for period in named if dates.has_timestamp(period.first)]
@@ -57,7 +62,9 @@ class Query:
                 rest = rest[: period.start] + rest[period.end :]
         terms = words.terms(rest) or words.terms(text)
         terms = [term for term in terms if term not in _ABOUT_TALKING] or terms
-        return cls(text, terms, words.pairs(rest), spans, vector)
+        return cls(
+            text, terms, words.pairs(rest), spans, vector if callable(vector) else lambda: vector
+        )
 
     @property
     def subject(self) -> list[str]:

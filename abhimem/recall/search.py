@@ -1,9 +1,10 @@
 """Finding facts and messages: for a question, or unasked for a prompt."""
 
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from abhimem.briefing import recent_work
 from abhimem.capture import archive
@@ -23,6 +24,9 @@ from abhimem.recall.query import MAX_CHARS, Query, idf
 from abhimem.repo import situate
 from abhimem.text import examples, words
 from abhimem.text import fit as fitting
+
+if TYPE_CHECKING:
+    from abhimem.core.ollama import Vectors
 
 _PROMPT_FACTS = 5
 _PARTS_OF_THE_BUDGET = 3  # auto memory's notes get one of them
@@ -57,7 +61,7 @@ def within(
 ) -> Result[list[Record]]:
     checks.kind(kind)
     checks.at_least(1, limit=limit)
-    asked, warnings = _query(context, checks.clean(query, "query"), WAITING_SECONDS)
+    asked, warnings = _query(context, checks.clean(query, "query"))
     hits = ranking.search(context.db, asked, kind, selection, limit, with_actions=with_actions)
     hits = endings.with_doubts(context.db, hits, selection.project)
     return Result(threads.with_reversals_and_echoes(context.db, hits), warnings)
@@ -153,14 +157,30 @@ def for_prompt(
     if not is_worth_a_search(prompt) or lookup.is_off(context, folder):
         return "", []
     prompt = checks.clean(prompt, "prompt")
-    asked = _query(context, prompt, _PROMPT_SECONDS).value
+    asked = Query.parse(prompt, _coming_vector(context, prompt))
     here = scopes.of(context, folder)
+    # First, since it has the most to do before it needs the vector.
+    earlier, named = pointer.for_prompt(context.db, asked, here[0][0], session, given)
     found = needed_by(context.db, asked, scopes.selection(here))
     unwanted = {*given, *(scopes.left_out(context, here) if found else ())}
     fresh = [fact for fact in found if fact.id not in unwanted and not fact.has_expired]
     fresh = endings.with_doubts(context.db, fresh[:_PROMPT_FACTS], here[0][0])
-    earlier, named = pointer.for_prompt(context.db, asked, here[0][0], session, given)
     return render.prompt_notes(fresh, earlier), [*(fact.id for fact in fresh), *named]
+
+
+def _coming_vector(context: Context, prompt: str) -> "Callable[[], Vectors | None] | None":
+    """If the embedder fails or is slow, a prompt goes by keywords, and nothing is said."""
+    if not context.embedder or context.embedder.is_stale:
+        return None
+    wait = context.embedder.start_query(prompt, _PROMPT_SECONDS)
+
+    @cache
+    def vector() -> "Vectors | None":
+        with contextlib.suppress(ModelError):
+            return wait()
+        return None
+
+    return vector
 
 
 def warm_up() -> None:
@@ -179,9 +199,9 @@ def fit(text: str, budget: int, query: str = "") -> str:
     return fitting.fit(checks.clean(text, "text"), budget, query[:MAX_CHARS])
 
 
-def _query(context: Context, text: str, seconds: float) -> Result[Query]:
+def _query(context: Context, text: str) -> Result[Query]:
     try:
-        vector = context.embedder.query(text, seconds) if context.embedder else None
+        vector = context.embedder.query(text, WAITING_SECONDS) if context.embedder else None
     except ModelError as error:
         return Result(Query.parse(text, None), [f"Searched by keywords alone. {error}"])
     return Result(Query.parse(text, vector), [])
