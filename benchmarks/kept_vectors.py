@@ -13,7 +13,7 @@ _TABLE = "CREATE TABLE IF NOT EXISTS kept (name TEXT PRIMARY KEY, vector BLOB)"
 
 def keep_in(file: Path) -> None:
     """For the rest of this process."""
-    db, embed = sqlite3.connect(file, timeout=60), Ollama.embed
+    db, embed = sqlite3.connect(file, timeout=60, check_same_thread=False), Ollama.embed
     db.execute(_TABLE)
 
     def kept(name: str) -> tuple[bytes] | None:

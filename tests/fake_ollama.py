@@ -41,6 +41,10 @@ class FakeOllama(ThreadingHTTPServer):
     def host(self):
         return f"127.0.0.1:{self.server_port}"
 
+    def described(self, model):
+        """As in the real library, llama3.2 and llama3.2:3b have the same weights."""
+        return {"model": model, "digest": model.replace("llama3.2:latest", "llama3.2:3b")}
+
     def sent(self, path):
         return [body for where, body in self.requests if where == f"/api/{path}"]
 
@@ -56,11 +60,13 @@ class FakeOllama(ThreadingHTTPServer):
         if self.fault:
             return (self.fault, {"error": "no"}) if isinstance(self.fault, int) else (200, "<html>")
         if path == "/api/tags":
-            return 200, {"models": [{"model": name} for name in self.models]}
+            return 200, {"models": [self.described(name) for name in self.models]}
         if path == "/api/version":
             return 200, {"version": self.version}
         if path == "/api/ps":
-            loaded = [{"model": name, "context_length": n} for name, n in self.loaded.items()]
+            loaded = [
+                self.described(name) | {"context_length": n} for name, n in self.loaded.items()
+            ]
             return 200, {"models": loaded}
         if path == "/api/pull":
             self.models.add(body["model"])

@@ -86,6 +86,16 @@ def test_a_guard_sees_through_the_shell(offline, shop, command):
     assert not stops(shop, innocent) and not stops(shop, "git push --force " + "x" * 300_000)
 
 
+def test_git_is_asked_for_the_branch_of_a_repository_in_the_reftable_format(offline, home, shop):
+    offline.remember("Never push to main.", project=shop)
+    (shop / ".git" / "HEAD").write_text("ref: refs/heads/.invalid\n")
+    stand_in = home.parent / "bin" / "git"  # one before 2.45 can't make such a repository
+    for branch in ("main", "feature"):
+        stand_in.write_text(f"#!/bin/sh\necho {branch}\n")
+        stand_in.chmod(0o755)
+        assert stops(shop, "git push") == (branch == "main")
+
+
 def test_each_context_is_stopped_once(offline, shop):
     offline.remember(PNPM, project=shop)
     each = [call(shop, "npm install", agent_id=agent)[0] for agent in ("a", "b", None, "a", None)]
@@ -149,6 +159,26 @@ def test_a_prompt_is_pointed_once_to_the_conversation_on_its_matter(offline, con
     assert not search.for_prompt(context, asked, str(shop), (), settled.stem)[0]
     assert not search.for_prompt(context, asked, str(blog), ())[0]
     assert not search.for_prompt(context, "commit and push, then open a PR", str(shop), ())[0]
+
+
+def test_of_two_conversations_on_a_matter_the_later_leads(memory, context, shop):
+    problem = "the webhook handler double charges when stripe redelivers an event"
+    first = say(shop, problem, "Deduplicating by event id.", "keep the ids for a day", days_ago=30)
+    again = "stripe redelivers a webhook event after three days, so the handler double charges"
+    later = say(shop, again, "Deduplicating by event id.", "keep the ids for a week", days_ago=3)
+    others = (say(shop, f"rename helper{n} in module{n}", f"Renamed{n}.") for n in range(20))
+    memory.ingest(first, later, *others, extract=False)
+    told, _ = search.for_prompt(context, problem, str(shop), ())
+    assert told.index(later.stem[:8]) < told.index(first.stem[:8])
+    assert "for a week" in told and "for a day" not in told
+
+
+def test_what_many_conversations_hold_is_routine_and_gets_no_pointer(offline, context, shop):
+    routine = "regenerate the storybook snapshots and upload the bundle report"
+    offline.ingest(*(say(shop, routine, "Done.", days_ago=n) for n in range(1, 3)))
+    assert search.for_prompt(context, routine, str(shop), ())[0]
+    offline.ingest(*(say(shop, routine, "Done.", days_ago=n) for n in range(3, 6)))
+    assert not search.for_prompt(context, routine, str(shop), ())[0]
 
 
 def test_an_unknown_address_gets_a_page(offline, serve):

@@ -137,6 +137,12 @@ def test_a_model_in_other_use_is_left_as_it_is_if_its_context_will_do(ollama):
     assert loadings(ollama, "large")[2:] == [(2048, "10m"), (16_384, "0s")]
 
 
+def test_so_is_one_that_is_loaded_under_another_name(ollama):
+    ollama.models.add("llama3.2:latest")
+    ollama.loaded = {"llama3.2:latest": 4096, "other:latest": 32_768}
+    assert loadings(ollama, "large") == [(4096, None), (16_384, "0s")]
+
+
 @pytest.fixture
 def judge(memory, context):
     return Judge(context.db, context.ollama, LLAMA)

@@ -265,3 +265,22 @@ def test_a_subagents_task_brings_what_bears_on_it(claude, offline, shop):
         "run_in_background": False,
     }
     assert claude(shop, "Go", [tool_use("Agent", task)]).saw("perhaps relevant")
+
+
+def test_the_briefing_the_tools_and_the_guards_follow_cd(client, offline, home, shop, blog):
+    offline.remember("Never use cp here.", project=blog)
+    run("install", "--no-pull", "--no-backfill")
+    steps = [
+        tool_use("mcp__abhimem__remember", {"text": "The blog is built with Hugo."}),
+        tool_use("Bash", {"command": "cp a b"}),
+    ]
+    done = claude_driver.type_into_claude(
+        client,
+        home=home,
+        trusted=[shop, blog],
+        lines=["Hello", "/cd ../blog", "Go"],
+        replies=[[text("Hi.")], *([one] for one in steps)],
+    )
+    assert len(done.requests) == 4, done.stdout[-3000:]
+    assert ["Never use cp" in str(one) for one in done.requests[:2]] == [False, True]
+    assert "| blog |" in done.tool_results()[0] and "Stopped by a rule" in done.tool_results()[1]

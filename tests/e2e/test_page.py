@@ -483,3 +483,23 @@ def test_ticks_go_along_to_the_next_page(page, offline, shop):
     page.locator("[data-select]").first.check()
     page.get_by_role("link", name="Next").click()
     expect(page.locator("#selection")).to_contain_text("1 selected")
+
+
+def test_keys_that_come_during_a_slow_action_all_count(page, offline, shop):
+    waiting = suggest(offline, shop, *(f"Rule{n} holds for item{n}." for n in range(4)))
+    page.reload()
+    held = []
+    page.route("**/act", lambda route: held.append(route), times=1)
+    page.keyboard.type("ydy")
+    expect(page.locator("body[data-busy]")).to_have_count(1)
+    held[0].continue_()
+    said(page, 'Kept "Rule2')
+    assert {fact.id for fact in offline.list()} == {waiting[0].id, waiting[2].id}
+    assert texts(offline.list(suggested=True)) == [waiting[3].text]
+
+
+def test_an_ended_facts_card_has_the_words_that_ended_it(page, offline, shop):
+    offline.ingest(say(shop, PNPM, "Noted.", "scratch that"))
+    (ended,) = offline.list(history=True)
+    page.goto(f"{page.server.url}/browse?kind=history")
+    expect(card(page, ended)).to_contain_text("by “scratch that”")
