@@ -64,7 +64,7 @@ def replayed(author: Any, settings: dict[str, str]) -> Iterator[tuple[str, str]]
 
 def main() -> None:
     parser = common.arguments(__doc__)
-    parser.add_argument("--cases", choices=["holdout", "tuning", "terse"], default="holdout")
+    parser.add_argument("--cases", default="holdout", help="or tuning, more-tuning or terse")
     parser.add_argument("--prompts", type=Path, help="as training/README.md describes the folder")
     parser.add_argument("--show", type=Path, help="a file for each real prompt that gets a pointer")
     parser.add_argument("--vectors", type=Path, help="a file that keeps them for the next run")

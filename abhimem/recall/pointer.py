@@ -1,6 +1,6 @@
 """The earlier conversation that a prompt is about, if one stands well out.
 
-A matter is settled over several turns, so what is scored is a stretch of about ten messages: by the
+A matter is settled over several turns, so what is scored is a stretch of twelve messages: by the
 prompt's rare words in it, and by its meaning. A wrong pointer is worse than none.
 """
 
@@ -203,9 +203,7 @@ def _unit(each: np.ndarray) -> np.ndarray:
 
 def _text(db: Database, query: Query, found: list[Message]) -> str:
     first, *earlier = found
-    start = (
-        f"This came up before, on {first.day}, in session {render.session_id(str(first.session))}."
-    )
+    start = f"This may have come up before, on {first.day}, in session {render.session_id(str(first.session))}."
     position = archive.position(db, first)
     end = f" `get_session` with offset={max(0, position - _MESSAGES_BEFORE)} shows the rest."
     for one in earlier:
