@@ -203,7 +203,8 @@ def _unit(each: np.ndarray) -> np.ndarray:
 
 def _text(db: Database, query: Query, found: list[Message]) -> str:
     first, *earlier = found
-    start = f"This may have come up before, on {first.day}, in session {render.session_id(str(first.session))}."
+    session = render.session_id(str(first.session))
+    start = f"This may have come up before, on {first.day}, in session {session}."
     position = archive.position(db, first)
     end = f" `get_session` with offset={max(0, position - _MESSAGES_BEFORE)} shows the rest."
     for one in earlier:
