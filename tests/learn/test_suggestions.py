@@ -42,10 +42,8 @@ def test_a_suggestion_is_told_to_no_one(vault, memory, context, ollama, shop):
     (found,) = run_json("list", "--suggested")
     assert (found["status"], found["quote"]) == ("suggested", PNPM)
     assert not memory.list(history=True) and not memory.recall(PNPM, kind="fact")
-    assert (
-        "pnpm"
-        not in hook("SessionStart", shop) + search.for_prompt(context, PNPM, str(shop), ())[0]
-    )
+    assert "pnpm" not in hook("SessionStart", shop)
+    assert found["id"] not in search.for_prompt(context, PNPM, str(shop), ())[1]
     assert "pnpm" not in (vault / "Claude Memory.md").read_text()
     assert "MEMORY.md" not in files_holding(memory_folder(), "pnpm")
     with closing(sqlite3.connect(memory_folder() / "memory.db")) as plain:
