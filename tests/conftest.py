@@ -75,3 +75,16 @@ def serve():
 @pytest.fixture
 def scale(request):
     return 10 if request.config.getoption("--full") else 1
+
+
+@pytest.fixture
+def machines(home, monkeypatch):
+    """Goes to the home of the given name, with its own memory."""
+
+    def go_to(name):
+        (home / name).mkdir(exist_ok=True)
+        monkeypatch.setenv("HOME", str(home / name))
+        monkeypatch.setenv("ABHIMEM_HOME", str(home / name / ".abhimem"))
+        return home / name
+
+    return go_to

@@ -1,5 +1,6 @@
 """What each of a project's recent sessions did, cut from the archive with no model."""
 
+import json
 import math
 import re
 from dataclasses import replace
@@ -13,7 +14,17 @@ from abhimem.core import files, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
-from abhimem.core.records import DAY_MS, Action, Day, Filter, Message, Work, day_start, now_ms
+from abhimem.core.records import (
+    DAY_MS,
+    Action,
+    Day,
+    Filter,
+    Message,
+    Work,
+    believable,
+    day_start,
+    now_ms,
+)
 from abhimem.facts import mentions
 from abhimem.privacy.echoes import Echo
 from abhimem.projects import projects
@@ -155,11 +166,28 @@ _MOST_OF_THE_BRIEFING = 1 / 3
 
 def entries(context: Context, project: str) -> list[dict[str, Any]]:
     most = min(handoff.MOST_CHARS, int(context.settings.briefing_limit * _MOST_OF_THE_BRIEFING))
-    return [
+    room = most - len(handoff.HEADING)
+    found = [
         {"session": one.session, "at": one.ended_at / 1000, "branch": one.branch}
-        | {"is_real": one.is_real, "text": _as_text(one, most - len(handoff.HEADING))}
+        | {"is_real": one.is_real, "text": _as_text(one, room)}
         for one in recent(context.db, project)
     ]
+    own = {one["session"] for one in found}
+    for one in json.loads(context.db.get("work elsewhere") or "[]"):
+        if one["project"] == project and one["session"] not in own:
+            lines = f"On the machine {one['machine']}, {one['text']}".splitlines()
+            text = _cut("\n".join(map(escape.one_line, lines)), room - 1, keeps_end=False)
+            found.append(one | {"is_real": True, "text": f"{text}\n"})
+    return sorted(found, key=lambda one: -believable(int(one["at"] * 1000)))
+
+
+def set_work_elsewhere(db: Database, work: list[dict[str, Any]]) -> None:
+    """The other machines' candidates, each with its project and its machine."""
+    if (before := json.loads(db.get("work elsewhere") or "[]")) != work:
+        with db.writing():
+            db.set("work elsewhere", json.dumps(work))
+            for project in {one["project"] for one in before + work}:
+                db.owe("handoff", project)
 
 
 def write_files(context: Context) -> None:

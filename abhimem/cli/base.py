@@ -24,7 +24,7 @@ BUDGET = click.IntRange(20, 1 << 30)
 GROUPS = {
     "Every day": "ui recall remember undo forget list briefing sessions",
     "One fact": "why keep dismiss restore edit pin move share guard guards",
-    "In and out": "ingest export import obsidian exclude fit",
+    "In and out": "sync ingest export import obsidian exclude fit",
     "Setting up": "install doctor status demo serve work uninstall",
 }
 

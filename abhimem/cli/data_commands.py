@@ -95,14 +95,39 @@ def import_(file: str, recover: bool, as_json: bool) -> None:
     conclude(as_json, tally, _added(tally))
 
 
+@cli.command()
+@click.argument("folder", required=False)
+@click.option(
+    "--drop", metavar="MACHINE", help="Take in a machine that is gone, and delete its files."
+)
+@as_json
+def sync(folder: str | None, drop: str | None, as_json: bool) -> None:
+    """Exchange memory with your other machines, through a folder that they share."""
+    from abhimem.sync.exchange import Sync
+
+    with opened() as context:
+        if not (folder := folder or context.settings.sync_folder):
+            raise click.UsageError("Give a FOLDER that your machines share, or set `sync_folder`.")
+        is_first = not context.db.get("machine")
+        tally = (done := Sync(context, os.path.abspath(os.path.expanduser(folder)))).run(drop)
+    lines = [f"{_added(tally)} This machine is {done.name}."]
+    lines += [f"{name} {standing}." for name, standing in done.standing.items()]
+    if set(done.standing.values()) - {"is up to date"}:
+        lines.append("If one is gone for good: `abhimem sync FOLDER --drop MACHINE`.")
+    if is_first:
+        warn(f"What is in {folder} is not encrypted, and its carrier may keep old versions of it.")
+    warn(*tally.warnings)
+    show(as_json, vars(tally) | {"machine": done.name, "others": done.standing}, "\n".join(lines))
+
+
 @cli.group()
 def obsidian() -> None:
     """Exchange notes with an Obsidian vault."""
 
 
-@obsidian.command()
+@obsidian.command("sync")
 @as_json
-def sync(as_json: bool) -> None:
+def write_note(as_json: bool) -> None:
     """Write Claude Memory.md in the vault."""
     from abhimem.briefing import publish
     from abhimem.facts import render

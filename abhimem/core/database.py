@@ -31,6 +31,12 @@ Job = Literal[
     "scrub",  # clear erased words from the indexes and the log
     "rescope",  # these two are of migrations/rejudge.py
     "revive",
+    "sync",  # give a fact's or a session's changes a version. All of these name that, not a project
+    "sync mark",  # see which facts a new tombstone spares
+    "sync file",  # write one of our files in the sync folder
+    "sync erase",  # erase what another machine's tombstones cover
+    "sync compare",  # compare a fact that has arrived with this machine's
+    "sync circle",  # see that a changed fact has not replaced its own replacement
 ]
 DAILY_COPY = Path("backups", "facts.jsonl")
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -103,10 +109,11 @@ class Database:
         self.rows(sql, *values)
         return self._connection.changes()
 
-    def insert(self, table: str, row: Mapping[str, Any]) -> int | None:
+    def insert(self, table: str, row: Mapping[str, Any], *, or_update: bool = False) -> int | None:
         """Returns the new row's id, or None if its key is taken."""
-        slots = ", ".join("?" * len(row))
-        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({slots}) ON CONFLICT DO NOTHING"
+        names, slots = ", ".join(row), ", ".join(f"?{n + 1}" for n in range(len(row)))
+        otherwise = f"UPDATE SET ({names}) = ({slots})" if or_update else "NOTHING"
+        sql = f"INSERT INTO {table} ({names}) VALUES ({slots}) ON CONFLICT DO {otherwise}"
         return self._connection.last_insert_rowid() if self.run(sql, *row.values()) else None
 
     def get(self, name: str) -> Any:
@@ -232,7 +239,7 @@ class Database:
         if version > max(schema.MIGRATIONS):
             raise StoreError(
                 f"{self.path} was written by a newer abhimem, and is left untouched."
-                " Upgrade with `git pull && ./install.sh`."
+                " Run `abhimem upgrade`."
             )
         if version and version not in schema.MIGRATIONS:
             raise StoreError(

@@ -40,6 +40,8 @@ class Settings:
     vault: str | None = None
     sources: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    sync_folder: str | None = None
+    sync_conversations: bool = False
     user_id: str = "default"
     agent_id: str | None = None
 
@@ -298,6 +300,8 @@ ACCEPTED: dict[str, tuple[Callable[[Any], Any], str]] = {
     "vault": (_optional(path), "the path of an Obsidian vault"),
     "sources": _PATHS,
     "exclude": _PATHS,
+    "sync_folder": (_optional(path), "the path of a folder"),
+    "sync_conversations": _SWITCH,
     "user_id": _NAME,
     "agent_id": (lambda value: _NAME[0](value) if value != "" else None, _NAME[1]),
 }

@@ -194,6 +194,8 @@ def previous_session(
         ]
         if work := handoff.last_work(entries, at.branch):
             earlier, summary = [work["session"]], f"\n{handoff.HEADING}{work['text']}"
+            if "machine" in work:  # its conversation stayed there
+                return summary.strip()
     if not earlier:
         return "There is no earlier session here."
     summary = summary if 2 * words.tokens(summary) < tokens else ""

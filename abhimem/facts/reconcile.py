@@ -132,8 +132,20 @@ def compare_with_known(
             if fact.status == "suggested":
                 return _join_wordings(db, settings, earlier, fact)
             facts.replace(db, earlier, fact, PARAPHRASED)
-    near = _with_changes_back(db, fact, near, just_said)
-    replaced = []
+    return meet(db, fact, near, places, just_said=just_said, by_hand=by_hand)
+
+
+def meet(
+    db: Database,
+    fact: Fact,
+    near: list[Neighbour],
+    places: set[str | None],
+    *,
+    just_said: bool = False,
+    by_hand: bool = False,
+) -> Fact:
+    """Replace, doubt or link those of its neighbours that it is at odds with. It merges none."""
+    number, near, replaced = fact.id, _with_changes_back(db, fact, near, just_said), []
     # Newest first: if this fact is itself out of date, it retires nothing.
     for known, relation, _, rule in sorted(near, key=lambda one: -one.fact.affirmed_at):
         if relation in (Relation.REPEAT, Relation.APART) or not can_meet(fact, known):

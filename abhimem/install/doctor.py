@@ -30,6 +30,7 @@ _JOBS = {
     "disk": "FAIL",
     "inbox": "warn",
     "review": "warn",
+    "sync": "warn",
 }
 
 
@@ -120,7 +121,9 @@ def _hook_and_worker(settings: Settings) -> Iterator[Check]:
         yield found
         return
     user = f"doctor-{os.getpid()}"
-    alone = dict.fromkeys(("extract_model", "embed_model", "review_model", "vault"), "none")
+    alone = dict.fromkeys(
+        ("extract_model", "embed_model", "review_model", "vault", "sync_folder"), "none"
+    )
     alone |= {"user_id": user, "archive_days": "forever"}
     environment = {f"ABHIMEM_{key.upper()}": value for key, value in alone.items()}
     profile = Path(paths.profile(settings.home, user, settings.agent_id))

@@ -55,7 +55,7 @@ def closed_places(settings: Settings) -> list[str]:
     """What this process can't read of the places that it works in."""
     wanted = [os.path.join(paths.claude_folder(), "projects"), *settings.sources]
     problems = []
-    for place in [*wanted, settings.vault] if settings.vault else wanted:
+    for place in filter(None, [*wanted, settings.vault, settings.sync_folder]):
         try:
             outside.check(place)
         except Unreadable as error:

@@ -204,8 +204,8 @@ class Merge:
         if kind == "link":
             db.insert("links", fields | ends)
             facts.mark_unpublished(db, [None])  # it may hide a fact in some project
-        elif kind == "verdict":
-            db.insert("history", fields | ends)
+        elif kind in ("verdict", "share", "clash"):
+            db.insert(export_format.table_of(kind), fields | ends)
         elif kind == "ending":
             self._add_ending(fields | ends)
         elif not self._is_forgotten_mention(fields) and db.insert("witnesses", fields | ends):

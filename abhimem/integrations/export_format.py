@@ -87,6 +87,12 @@ _FIELDS: dict[str, dict[str, Any]] = {
         **dict.fromkeys(("became", "words"), _MAYBE_TEXT),
         "at": _NUMBER,
     },
+    "share": {**dict.fromkeys(("fact", "project", "line"), _TEXT), "top": _MAYBE_TEXT},
+    "clash": {
+        **dict.fromkeys(("fact", "line"), _TEXT),
+        **dict.fromkeys(("project", "file", "text"), Literal[""]),
+        "accepted": Literal[1],
+    },
 }
 _BOUNDS: dict[str, dict[str, Any]] = {
     "key": {"pattern": r"\S"},
@@ -108,6 +114,8 @@ _SOURCES = {
     "ending": ("endings", "1", f"fact IN {_OWN_FACTS}", "key"),
     "link": ("links", "1", f"fact IN {_OWN_FACTS} AND other IN {_OWN_FACTS}", "1, 2"),
     "verdict": ("history", "1", f"fact IN {_OWN_FACTS}", "key"),
+    "share": ("shares", "1", f"fact IN {_OWN_FACTS} AND project = ?1", "1, 2, 3"),
+    "clash": ("clashes", "accepted", f"fact IN {_OWN_FACTS}", "1, 2"),
 }
 _WHERE_IT_WAS_SAID = ("message", "session", "project", "quote", "branch", "tip", "to_judge")
 
@@ -120,18 +128,25 @@ def export(db: Database, *, archive: bool = True, project: str | None = None) ->
             "SELECT session FROM witnesses WHERE project != ?1 EXCEPT SELECT session FROM witnesses"
         )
         foreign = set(db.column(f"{sql} WHERE project = ?1", project) if project else ())
-        for kind, fields in _FIELDS.items():
+        for kind in _FIELDS:
             if kind in ("message", "action") and not archive:
                 continue
-            key_of = "(SELECT key FROM records WHERE id = t.{})"
-            columns = (key_of.format(name) if name in REFERENCES else name for name in fields)
-            table, every, own, order = _SOURCES[kind]
-            sql = f"SELECT {', '.join(columns)} FROM {table} t WHERE {every} AND "
-            sql += f"{own if project else '?1 IS NULL'} ORDER BY {order}"
-            for row in db.each(sql, project):
-                entry = {"type": kind, **dict(zip(fields, row, strict=True))}
+            for entry in entries(db, kind, _SOURCES[kind][2] if project else "?1 IS NULL", project):
                 yield json.dumps(_said_within(project, entry, foreign) if project else entry) + "\n"
     yield json.dumps(_END) + "\n"
+
+
+def entries(db: Database, kind: str, clause: str, *values: Any) -> Iterator[dict[str, Any]]:
+    """Those of one type whose rows meet the clause."""
+    key_of, (table, every, _, order) = "(SELECT key FROM records WHERE id = t.{})", _SOURCES[kind]
+    columns = (key_of.format(name) if name in REFERENCES else name for name in _FIELDS[kind])
+    sql = f"SELECT {', '.join(columns)} FROM {table} t WHERE {every} AND {clause} ORDER BY {order}"
+    for row in db.each(sql, *values):
+        yield {"type": kind, **dict(zip(_FIELDS[kind], row, strict=True))}
+
+
+def table_of(kind: str) -> str:
+    return _SOURCES[kind][0]
 
 
 def _said_within(project: str, entry: dict[str, Any], foreign: set[str]) -> dict[str, Any]:
@@ -163,7 +178,7 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[tuple[str, dict[str, Any
             if entry == _END:
                 ended = True
             elif version:
-                yield _as_of_today(version, *_checked(entry))
+                yield _as_of_today(version, *checked(entry))
             else:
                 _check_header(entry)
                 version = int(entry["version"])
@@ -201,7 +216,8 @@ def _check_header(entry: Any) -> None:
         raise BadInput(f"it is of version {entry.get('version')!r:.20}, so upgrade abhimem first")
 
 
-def _checked(entry: Any) -> tuple[str, dict[str, Any]]:
+def checked(entry: Any) -> tuple[str, dict[str, Any]]:
+    """Its type, and its fields without their secrets."""
     kind = entry.get("type") if isinstance(entry, dict) else None
     if not isinstance(kind, str) or kind not in _FIELDS:
         raise BadInput(f"its type must be one of {', '.join(_FIELDS)}")
@@ -230,5 +246,5 @@ def _model(kind: str) -> Any:
     fields: dict[str, Any] = {}
     for name, its_type in _FIELDS[kind].items():
         usual = {"ge": 0, "lt": _LAST_TIME} if its_type in (_NUMBER, _MAYBE_NUMBER) else {}
-        fields[name] = its_type, Field(**_BOUNDS.get(name, usual))
+        fields[name] = its_type, Field(**({} if kind == "clash" else _BOUNDS.get(name, usual)))
     return create_model(kind, **fields)

@@ -225,12 +225,16 @@ def work_through(run: Run, progress: Progress = no_progress, *, learns: bool = T
 
 
 def tidy(context: Context, *, copy: bool = False) -> list[str]:
-    """Drop what has expired, and bring our files up to date. Returns warnings."""
+    """Drop what has expired, bring our files up to date, and sync. Returns warnings."""
     now = erase.time_for_expiry(context.db)
     if context.settings.archive_days is not None:
         erase.expire(context.db, context.settings.archive_days, now)
     warnings = publish.changes(context, copy=copy)
     erase.scrub(context.db)
+    if context.settings.sync_folder or "sync" in failures.current(context.profile):
+        from abhimem.sync import exchange
+
+        exchange.unasked(context)
     return warnings
 
 

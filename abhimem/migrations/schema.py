@@ -1,5 +1,6 @@
 """The schema, as numbered migrations. A released migration is never edited: append a new one."""
 
+import itertools
 from collections.abc import Callable
 
 import apsw
@@ -424,9 +425,49 @@ def m009_add_readers_and_history(connection: apsw.Connection) -> None:
     connection.execute(_HISTORY)
 
 
+_SYNCED = """
+-- The version of each entry that this machine has sent or received: see sync/versions.py.
+CREATE TABLE synced (
+    name TEXT PRIMARY KEY, subject TEXT NOT NULL, file TEXT NOT NULL, versions TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX synced_by_subject ON synced (subject);
+CREATE INDEX synced_by_file ON synced (file);
+"""
+_TO_SYNC = """CREATE TRIGGER {table}_to_sync_on_{name} AFTER {event} ON {table}
+    WHEN {condition} AND EXISTS (SELECT 1 FROM meta WHERE name = 'machine') BEGIN {notes} END"""
+_OWE_SYNC = """INSERT INTO owed (job, project)
+    SELECT '{job}', subject FROM (SELECT {subject} AS subject) WHERE subject NOT NULL
+    ON CONFLICT DO NOTHING;"""
+_SYNCED_COLUMNS = """text, category, expires_at, edited, origin, worded_by, status, replaced_by,
+    rule, project, folder, package, branch, moved, pinned, forbidden_commands, forbidden_paths,
+    guard_mode, guarded_by, reviewed, affirmed_at, slot, failed"""
+
+
+def m010_add_sync(connection: apsw.Connection) -> None:
+    """Once a memory has synced, each change notes its fact or its session."""
+    connection.execute(_SYNCED)
+    subjects = {"records": "iif({0}.kind = 'fact', {0}.key, 'session ' || {0}.session)"}
+    of_a_fact = ("witnesses", "endings", "links", "history", "shares", "clashes")
+    subjects |= dict.fromkeys(of_a_fact, "(SELECT key FROM records WHERE id = {0}.fact)")
+    events = {"insert": ["new"], "update": ["old", "new"], "delete": ["old"]}
+    for (table, subject), (name, sides) in itertools.product(subjects.items(), events.items()):
+        event = f"update OF {_SYNCED_COLUMNS}" if (table, name) == ("records", "update") else name
+        notes = "".join(_OWE_SYNC.format(job="sync", subject=subject.format(one)) for one in sides)
+        connection.execute(
+            _TO_SYNC.format(table=table, name=name, event=event, condition=1, notes=notes)
+        )
+    notes = _OWE_SYNC.format(job="sync mark", subject="new.key")
+    for name, more in (("insert", ""), ("update", " AND (new.at > old.at OR old.expired)")):
+        condition = f"NOT new.expired{more}"
+        connection.execute(
+            _TO_SYNC.format(table="marks", name=name, event=name, condition=condition, notes=notes)
+        )
+
+
 # By the format that each gives. Those between 1 and 8 were never released.
 MIGRATIONS: dict[int, Callable[[apsw.Connection], None]] = {
     1: m001_create,
     8: m008_add_suggestions_actions_and_places,
     9: m009_add_readers_and_history,
+    10: m010_add_sync,
 }

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+from abhimem.briefing import recent_work
 from abhimem.capture import archive
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
@@ -14,6 +15,7 @@ from abhimem.core.records import (
     Action,
     Ending,
     Erased,
+    Fact,
     Message,
     Record,
     T,
@@ -26,17 +28,18 @@ from abhimem.privacy.redact import GAP
 from abhimem.text import words
 
 _LISTED, _FEW = 50, 12  # a word that more records hold is not rare
-_WAIT_FOR_MODEL_DAYS = 7
+_WAIT_FOR_MODEL_DAYS, _END_OF_TIME = 7, 1 << 62
 _AT_ONCE, _PAGES_AT_ONCE = 50, 500
 # The words of a doubt may be another fact's.
 _ITS_OWN = f"fact {AMONG} AND (rule != '{DOUBTED}' OR successor IS NULL)"
 _SAID_NOWHERE = "NOT EXISTS (SELECT 1 FROM witnesses WHERE fact = r.id)"
 
 
-def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
+def by_id(db: Database, ids: list[int], asked_in: str | None = None, *, until: int = 0) -> Erased:
     """Erase records. A fact takes its history along, the words that it quotes, and their echo.
 
     `asked_in` is the key of the prompt that asks for this, which may well name the words too.
+    `until` is when they were forgotten, if that was on another machine.
     """
     doomed = rows.with_history(db, ids)
     ids = [record.id for record in doomed]
@@ -59,10 +62,10 @@ def by_id(db: Database, ids: list[int], asked_in: str | None = None) -> Erased:
     for prompt in answered:
         tombstones.close(db, prompt.key)
     endings.remove_said_in(db, [record.key for record in doomed])
-    result = _remove(db, doomed)
+    result = remove(db, doomed)
     tombstones.add(db, [key for key, *_ in said])
     # A transcript's clock may run ahead of ours.
-    latest = max([now_ms(), *(said_at for *_, said_at, _ in said)])
+    latest = max([until or now_ms(), *(said_at for *_, said_at, _ in said)])
     tombstones.add(db, [tombstones.of_words(phrase) for phrase in phrases], latest)
     for _, message, quote, *_ in said:
         if quote:
@@ -90,7 +93,7 @@ def exchange(db: Database, key: str) -> None:
             db.run(f"DELETE FROM witnesses WHERE fact = ? AND {its}", fact, *place)
             _remove_if_needless(db, fact, None)
         tombstones.close(db, key)
-        _remove(db, [prompt, *answer])
+        remove(db, [prompt, *answer])
 
 
 def holds_anything_of(db: Database, project: str) -> bool:
@@ -98,40 +101,46 @@ def holds_anything_of(db: Database, project: str) -> bool:
     return any(db.value(f"SELECT 1 FROM {table} WHERE project = ?", project) for table in tables)
 
 
-def by_place(db: Database, *, session: str | None = None, project: str | None = None) -> Erased:
+def by_place(
+    db: Database, *, session: str | None = None, project: str | None = None, until: int = 0
+) -> Erased:
     """Erase a session or a project, and the facts that were said nowhere else.
 
-    There may be many, so it goes in short transactions, and asking again finishes it.
+    There may be many, so it goes in short transactions, and asking again finishes it. If it was
+    forgotten on another machine, `until` is when, and what was said later stays.
     """
     column, name = ("session", session) if session else ("project", project)
-    tombstone = tombstones.of_session(session) if session else tombstones.of_project(project)
-    tombstones.add(db, [tombstone])
+    marks = [tombstones.of_session(session)] if session else tombstones.of_project_anywhere(project)
+    tombstones.add(db, marks, until)
+    there, place = f"{column} = ? AND said_at <= ?", (name, until or _END_OF_TIME)
     erased = Erased()
 
     def take_back(fact: int) -> None:
-        db.run(f"DELETE FROM witnesses WHERE fact = ? AND {column} = ?", fact, name)
-        erased.facts += _remove_if_needless(db, fact, project)
+        db.run(f"DELETE FROM witnesses WHERE fact = ? AND {there}", fact, *place)
+        erased.facts += _remove_if_needless(db, fact, whole)
 
-    def remove(messages: list[int]) -> None:
-        removed = _remove(db, rows.get(db, messages))
+    def remove_some(messages: list[int]) -> None:
+        removed = remove(db, rows.get(db, messages))
         erased.messages += removed.messages
         erased.actions += removed.actions
 
     def unsay(ending: Ending) -> None:
         facts.undo_ending(db, ending)
         db.owe("copy now")
-        _owe_scrub(db)
+        owe_scrub(db)
 
     old_copies.blank(db, _texts_of(db, column, name))
     if project:
         with db.writing():
             clashes.drop_clashes(db, project)
-    db.in_turns(unsay, endings.said_in(db, session, project))
-    said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {column} = ?", name)
-    own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", project)
+    db.in_turns(unsay, [e for e in endings.said_in(db, session, project) if e.said_at <= place[1]])
+    said = db.column(f"SELECT DISTINCT fact FROM witnesses WHERE {there}", *place)
+    # Of another machine's project, `tombstones.covers` tells which facts are meant.
+    whole = None if until else project
+    own = db.column("SELECT id FROM records WHERE kind = 'fact' AND project = ?", whole)
     db.in_turns(take_back, sorted({*said, *own}))
-    messages = db.column(f"SELECT id FROM records WHERE kind != 'fact' AND {column} = ?", name)
-    db.in_turns(remove, _groups(messages))
+    messages = db.column(f"SELECT id FROM records WHERE kind != 'fact' AND {there}", *place)
+    db.in_turns(remove_some, _groups(messages))
     return erased
 
 
@@ -145,14 +154,15 @@ def _texts_of(db: Database, column: str, name: str | None) -> Iterator[str]:
 def _remove_if_needless(db: Database, fact: int, project: str | None) -> int:
     """If it is of this project, or is now said nowhere. Returns how many wordings went."""
     rows.recount(db, [fact])
-    for found in rows.select_facts(
-        db, f"id = ? AND (project = ? OR {_SAID_NOWHERE})", fact, project
-    ):
-        facts.give_back(db, found, wordings_too=True)
-        # An edit's earlier wordings have no mention of their own.
-        wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact])
-        return _remove(db, list({one.id: one for one in [found, *wordings]}.values())).facts
-    return 0
+    needless = f"id = ? AND (project = ? OR {_SAID_NOWHERE})"
+    return sum(remove_fact(db, one) for one in rows.select_facts(db, needless, fact, project))
+
+
+def remove_fact(db: Database, fact: Fact) -> int:
+    """With its earlier wordings, which have no mention of their own. Returns how many went."""
+    facts.give_back(db, fact, wordings_too=True)
+    wordings = rows.select(db, f"{rows.WITH_HISTORY} AND {_SAID_NOWHERE}", [fact.id])
+    return remove(db, list({one.id: one for one in [fact, *wordings]}.values())).facts
 
 
 def expire(db: Database, days: int, now: int) -> None:
@@ -162,14 +172,14 @@ def expire(db: Database, days: int, now: int) -> None:
     old = db.rows(
         f"SELECT id, key FROM records WHERE kind IN ('message', 'action') AND said_at < ?"
         f" AND session NOT IN ({waiting})",
-        today - days * DAY_MS if days else 1 << 62,
+        today - days * DAY_MS if days else _END_OF_TIME,
         today - (days or _WAIT_FOR_MODEL_DAYS) * DAY_MS,
     )
 
     def drop(group: list[tuple[int, str]]) -> None:
         tombstones.add(db, [key for _, key in group], expired=True)
         rows.delete(db, [number for number, _ in group])
-        _owe_scrub(db)
+        owe_scrub(db)
 
     db.in_turns(drop, _groups(old))
 
@@ -205,19 +215,21 @@ def _groups(items: list[T]) -> Iterator[list[T]]:
     return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 
-def _remove(db: Database, doomed: list[Record]) -> Erased:
+def remove(db: Database, doomed: list[Record]) -> Erased:
     tombstones.add(db, [record.key for record in doomed])
     tombstones.add(db, [tombstones.of_note_line(one.text) for one in doomed if one.kind == "fact"])
     endings.remove_caused_by(db, [record.id for record in doomed])
+    # Another machine's handoff may hold the words. The next sync brings what is left of it.
+    recent_work.set_work_elsewhere(db, [])
     history.forget_wordings(db, [record.id for record in doomed])
     rows.delete(db, [record.id for record in doomed])
-    _owe_scrub(db)
+    owe_scrub(db)
     db.owe("copy now")
     counts = Counter(record.kind for record in doomed)
     return Erased(counts["fact"], counts["message"], counts["action"])
 
 
-def _owe_scrub(db: Database) -> None:
+def owe_scrub(db: Database) -> None:
     rows.archive_changed(db)
     db.owe("scrub")
 

@@ -26,6 +26,8 @@ from abhimem.integrations import obsidian
 from abhimem.privacy import erase, tool_calls
 from abhimem.projects import lookup, scopes
 
+_STILL_SYNCED = "It leaves the sync folder and your other machines once each of them has synced."
+
 
 def preview(context: Context, ids: Sequence[int]) -> ToErase:
     """What `records` would do, with `give_back`."""
@@ -134,6 +136,8 @@ def _clear_the_files(context: Context, erased: Erased, requests: list[str]) -> E
     if not erased.warnings:  # else the same request can be made again, once the cause is mended
         with db.writing():
             db.set("forgetting", " ".join(set(_unfinished(db)) - set(requests)))
+    if db.get("machine"):
+        erased.warnings.append(_STILL_SYNCED)
     return erased
 
 

@@ -3,9 +3,10 @@
 The table and the export call these marks.
 """
 
-from abhimem.core.database import Database
+from abhimem.core.database import AMONG, Database
 from abhimem.core.records import CLOCK_SLACK_MS, digest, now_ms
 from abhimem.privacy.redact import GAP
+from abhimem.projects import projects
 from abhimem.text import words
 
 
@@ -29,6 +30,37 @@ def of_session(session: str | None) -> str:
 
 def of_project(project: str | None) -> str:
     return digest("project", project)
+
+
+def of_project_anywhere(project: str | None) -> list[str]:
+    """On another machine, a folder has the same path below another home."""
+    return [
+        of_project(project),
+        of_project(projects.rebased(project or "", projects.real("~"), "~")),
+    ]
+
+
+def of_spared(fact: str) -> str:
+    """That fact is not meant by a tombstone on its words or its project."""
+    return digest("spared", fact)
+
+
+def has(db: Database, *keys: str | None, expired: bool = True) -> bool:
+    return bool(
+        db.value(f"SELECT 1 FROM marks WHERE key {AMONG} AND expired <= ?", [*keys], expired)
+    )
+
+
+def time_of(db: Database, *keys: str) -> int:
+    """The latest of these tombstones', or 0."""
+    return min(now_ms(), db.value(f"SELECT max(at) FROM marks WHERE key {AMONG}", [*keys]) or 0)
+
+
+def covers(db: Database, key: str, text: str, project: str | None, said_at: int) -> bool:
+    """Whether a fact's words or its project have been forgotten since it was said."""
+    sql = f"SELECT 1 FROM marks WHERE key {AMONG} AND at >= ?"
+    is_covered = db.value(sql, [of_words(text), *of_project_anywhere(project)], said_at)
+    return bool(is_covered) and not has(db, of_spared(key))
 
 
 def add(db: Database, keys: list[str], at: int | None = None, *, expired: bool = False) -> None:
@@ -76,12 +108,12 @@ def is_forgotten(
 ) -> bool:
     """Whether this was forgotten: by its key, or by what it says or where, if said before then."""
     said = (of_words(text), _of_bare_words(text)) if text else (None, None)
-    kinds = of_session(session), of_project(project), *said
-    sql = "SELECT 1 FROM marks WHERE key = ? OR (key IN (?, ?, ?, ?) AND at >= ?)"
+    kinds = of_session(session), *of_project_anywhere(project), *said
+    sql = "SELECT 1 FROM marks WHERE key = ? OR (key IN (?, ?, ?, ?, ?) AND at >= ?)"
     if not db.value(sql, key, *kinds, said_at):
         return False
     # One that a clock set in the future would swallow all that is said until then.
     now = now_ms()
-    ahead = "UPDATE marks SET at = ? WHERE key IN (?, ?, ?, ?) AND at > ?"
+    ahead = "UPDATE marks SET at = ? WHERE key IN (?, ?, ?, ?, ?) AND at > ?"
     db.run(ahead, now - CLOCK_SLACK_MS, *kinds, now + CLOCK_SLACK_MS)
     return bool(db.value(sql, key, *kinds, said_at))

@@ -1,6 +1,7 @@
 """The folders that have been seen, and the project of each."""
 
 import errno
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,6 +111,8 @@ def rename(
             sql = "UPDATE folders SET project = ?, stamp = ? WHERE path = ?"
             db.run(sql, new, seen.stamp, seen.path)
         keep_forgotten(db, old, new)
+        if db.get("machine") and not subfolder:  # for the machines that it syncs with
+            db.set("renamed", json.dumps([*json.loads(db.get("renamed") or "[]"), [old, new]]))
         rows.archive_changed(db)
         db.owe("folders")
 

@@ -146,6 +146,14 @@ def inside(path: str, top: str) -> bool:
     return path == top or path.startswith(top.rstrip(os.sep) + os.sep)
 
 
+def rebased(path: str, old: str, new: str) -> str:
+    """
+    >>> rebased("/home/a/app", "/home/a", "~"), rebased("/home/ab", "/home/a", "~")
+    ('~/app', '/home/ab')
+    """
+    return new + path.removeprefix(old) if inside(path, old) else path
+
+
 def is_named_after(name: str, path: str) -> bool:
     """The projects that have had one path are told apart by a number.
 

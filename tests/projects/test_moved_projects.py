@@ -287,19 +287,6 @@ def test_a_move_that_is_in_doubt_moves_nothing(offline, home, shop, blog):
     assert projects_stored() == {"github.com/acme/shop"}
 
 
-@pytest.fixture
-def machines(home, monkeypatch):
-    """Goes to the home of the given name, with its own memory."""
-
-    def go_to(name):
-        (home / name).mkdir(exist_ok=True)
-        monkeypatch.setenv("HOME", str(home / name))
-        monkeypatch.setenv("ABHIMEM_HOME", str(home / name / ".abhimem"))
-        return home / name
-
-    return go_to
-
-
 def test_a_synced_folder_is_briefed_under_another_home_and_back(home, make, machines):
     there, file = make(machines("laptop") / "Sync" / "app"), home / "export.jsonl"
     run("remember", PNPM, "--project", there)

@@ -1,0 +1,80 @@
+"""Carrying out what was forgotten on another machine, of which only the tombstones arrive.
+
+One on words or on a project also covers the facts that its machine never saw. So each machine
+marks as spared those that it has knowingly kept, or has been told anew.
+"""
+
+from abhimem.core import rows
+from abhimem.core.database import AMONG, Database
+from abhimem.core.records import Fact, Record
+from abhimem.facts import facts
+from abhimem.privacy import erase, tombstones
+
+_FACTS = "SELECT key, text, project, said_at FROM records WHERE kind = 'fact'"
+
+
+def spare_what_is_left(db: Database) -> bool:
+    """Before any tombstone arrives. True if this machine has made new ones."""
+    with db.writing():
+        has_forgotten = bool(db.owed("sync mark"))
+        # With no new tombstone, only a fact that has changed can have come under an old one.
+        changed = (
+            "" if has_forgotten else " AND key IN (SELECT project FROM owed WHERE job = 'sync')"
+        )
+        if not db.owed("sync erase"):
+            covered = [one[0] for one in db.rows(_FACTS + changed) if tombstones.covers(db, *one)]
+            tombstones.add(db, list(map(tombstones.of_spared, covered)))
+        if db.run("DELETE FROM owed WHERE job = 'sync mark'"):
+            db.owe("sync file", "forgotten.jsonl")
+    return has_forgotten
+
+
+def take(db: Database, marks: dict[str, int]) -> None:
+    """Each is a key and its time. What they name is erased at once."""
+    with db.writing():
+        known = dict(db.rows("SELECT key, at FROM marks WHERE NOT expired"))
+        new = {key: at for key, at in marks.items() if at > known.get(key, -1)}
+        for key, at in new.items():
+            tombstones.add(db, [key], at)
+            db.settle("sync mark", key)
+        if new:
+            db.owe("sync erase")
+            db.owe("sync file", "forgotten.jsonl")
+        for number, key in db.rows(f"SELECT id, key FROM records WHERE key {AMONG}", list(new)):
+            for record in rows.get(db, [number]):
+                _erase(db, record, new[key])
+
+
+def erase_the_rest(db: Database) -> None:
+    """Once that machine's facts are here too, since it may have reworded one before it forgot."""
+    if not db.owed("sync erase"):
+        return
+    said = db.rows(
+        "SELECT DISTINCT session, project FROM records UNION SELECT session, project FROM witnesses"
+    )
+    for session in {session for session, _ in said if session}:
+        if until := tombstones.time_of(db, tombstones.of_session(session)):
+            erase.by_place(db, session=session, until=until)
+    for project in {project for _, project in said if project}:
+        if until := tombstones.time_of(db, *tombstones.of_project_anywhere(project)):
+            erase.by_place(db, project=project, until=until)
+
+    def erase_fact(key: str) -> None:
+        for fact in rows.select_facts(db, "key = ?", key):
+            _erase(db, fact, fact.said_at)
+
+    db.in_turns(erase_fact, [one[0] for one in db.rows(_FACTS) if tombstones.covers(db, *one)])
+    erase.owe_scrub(db)  # a wording that an edit has just overwritten may be among them
+    db.settle("sync erase")
+
+
+def _erase(db: Database, record: Record, until: int) -> None:
+    """With its quotes and their echo if its words were forgotten. Else it went with a session."""
+    wordings = (tombstones.of_words(one.text) for one in rows.with_history(db, [record.id]))
+    if not isinstance(record, Fact):
+        erase.remove(db, [record])
+    elif tombstones.has(db, *wordings):
+        facts.give_back(db, record)
+        erase.by_id(db, [record.id], until=until)
+    else:
+        erase.remove_fact(db, record)

@@ -1,0 +1,141 @@
+"""What is forgotten on one machine goes from all, and what is kept back never leaves."""
+
+import pytest
+
+from tests.helpers import PNPM, files_holding, hook, run
+from tests.sync.conftest import sync
+
+SECRET = "The launch is codenamed Zanzibar."
+
+
+def holders(home, word="zanzibar"):
+    """But for Claude Code's own transcripts."""
+    places = [home / "carried", *home.glob("*/.abhimem")]
+    return [name for place in places for name in files_holding(place, word)]
+
+
+def test_the_words_leave_every_memory_and_the_folder(laptop, desktop, home):
+    laptop.remember(PNPM)
+    number = laptop.remember(SECRET)
+    sync(laptop, desktop)
+    assert files_holding(desktop.memory, "zanzibar")
+    assert "each of them has synced" in laptop("forget", number)["warnings"][0]
+    assert "may hold what was forgotten" in laptop.sync()["others"][desktop.name]
+    desktop.sync()
+    assert not holders(home) and list(desktop.facts()) == [PNPM]
+    assert laptop.sync()["others"] == {desktop.name: "is up to date"}
+
+
+def test_forgetting_beats_an_edit_made_meanwhile(laptop, desktop, home):
+    number = laptop.remember(SECRET)
+    sync(laptop, desktop)
+    laptop("forget", number)
+    desktop("edit", desktop.id(SECRET), "The launch is codenamed Zanzibar Two.")
+    sync(desktop, laptop)
+    assert not holders(home)
+
+
+def test_the_same_words_learned_there_before_any_sync_go_too(laptop, desktop, home):
+    desktop.remember(SECRET)
+    laptop("forget", laptop.remember(SECRET))
+    sync(desktop, laptop)
+    assert not holders(home)
+
+
+def test_what_is_said_anew_afterwards_stays(laptop, desktop):
+    number = laptop.remember(SECRET)
+    sync(laptop, desktop)
+    laptop("forget", number)
+    laptop.remember(SECRET)
+    sync(laptop, desktop)
+    assert list(laptop.facts()) == list(desktop.facts()) == [SECRET]
+
+
+def test_an_old_wording_goes_and_its_fact_stays(laptop, desktop, home):
+    number = laptop.remember(SECRET)
+    sync(laptop, desktop)
+    laptop("edit", number, later := "The launch has a codename.")
+    laptop("forget", laptop.id(SECRET))
+    sync(laptop, desktop)
+    assert not holders(home) and list(desktop.facts()) == [later]
+
+
+@pytest.mark.parametrize("by", ["id", "--session", "--project"])
+@pytest.mark.parametrize("conversations", ["true", "false"])
+def test_it_leaves_the_conversation_and_the_handoff_on_the_machine_where_it_was_said(
+    laptop, desktop, home, by, conversations
+):
+    laptop.configure(f"sync_conversations = {conversations}")
+    path = laptop.work("From now on, always call the launch Zanzibar.")
+    laptop("remember", "I prefer short answers.")
+    sync(laptop, desktop)
+    (fact,) = (one for text, one in desktop.facts().items() if "Zanzibar" in text)
+    assert "On the machine" in hook("SessionStart", desktop.shop) or conversations == "true"
+    what = {"id": [fact["id"]], "--session": [by, path.stem], "--project": [by, desktop.shop]}[by]
+    desktop("forget", *what)
+    sync(desktop, laptop)
+    assert not holders(home)
+    assert list(laptop.facts()) == ["I prefer short answers."]
+
+
+def test_a_forgotten_project_goes_with_what_was_never_synced_and_can_start_again(laptop, desktop):
+    laptop.remember(PNPM)
+    sync(laptop, desktop)
+    desktop.remember(SECRET)
+    laptop("forget", "--project", laptop.shop)
+    laptop.remember("Priya owns billing.")
+    sync(laptop, desktop)
+    assert list(laptop.facts()) == list(desktop.facts()) == ["Priya owns billing."]
+
+
+def test_a_machine_that_is_gone_is_dropped_and_brings_nothing_back(laptop, desktop, home):
+    number = laptop.remember(SECRET)
+    sync(laptop, desktop)
+    desktop.remember(PNPM)
+    desktop.sync()
+    laptop("forget", number)
+    assert desktop.name in run("sync", laptop.folder, "--drop", "other", code=1).stderr
+    assert laptop.sync("--drop", desktop.name)["others"] == {}
+    assert not files_holding(laptop.folder, "zanzibar") and list(laptop.facts()) == [PNPM]
+    sync(desktop, laptop)
+    assert not holders(home)
+
+
+def test_an_excluded_project_neither_leaves_nor_arrives(laptop, desktop, home):
+    laptop.remember(SECRET)
+    laptop("remember", "I prefer short answers.")
+    laptop.exclude()
+    desktop.remember(PNPM)
+    sync(laptop, desktop)
+    assert not files_holding(laptop.folder, "zanzibar")
+    assert not files_holding(laptop.memory, "pnpm")
+    assert "I prefer short answers." in desktop.facts()
+    laptop.exclude("--undo")
+    sync(laptop, desktop)
+    assert {SECRET, PNPM} < set(laptop.facts()) == set(desktop.facts())
+
+
+def test_excluding_takes_a_project_out_of_our_files_and_erases_it_nowhere(laptop, desktop):
+    laptop.remember(SECRET)
+    sync(laptop, desktop)
+    laptop.exclude()
+    sync(laptop, desktop)
+    assert not files_holding(laptop.folder / "abhimem" / laptop.name, "zanzibar")
+    assert list(desktop.facts()) == [SECRET]
+
+
+def test_another_profile_does_not_leave_unasked(laptop, desktop, folder, monkeypatch):
+    laptop.configure(f'sync_folder = "{folder}"')
+    monkeypatch.setenv("ABHIMEM_USER_ID", "work")
+    laptop.remember(SECRET)
+    run("work")
+    assert not files_holding(folder, "zanzibar")
+    laptop.sync()
+    monkeypatch.delenv("ABHIMEM_USER_ID")
+    sync(laptop, desktop)
+    assert not desktop.facts() and not laptop.facts()
+
+
+def test_the_first_sync_says_that_the_folder_is_not_encrypted(laptop, folder):
+    said = run("sync", folder).stderr
+    assert "not encrypted" in said and "old versions" in said
