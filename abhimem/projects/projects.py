@@ -139,7 +139,42 @@ def remote_name(url: str) -> str:
     scheme, _, rest = url.rpartition("://")
     address = rest.rpartition("@")[2].partition("?")[0]
     host, _, path = address.partition("/" if scheme else ":")
-    return f"{host.partition(':')[0]}/{path.strip('/').removesuffix('.git')}".lower()
+    host = host.partition(":")[0].lower()
+    host = _behind_alias(host) if not scheme or "ssh" in scheme else host
+    return f"{host}/{path.strip('/').removesuffix('.git')}".lower()
+
+
+def _behind_alias(alias: str) -> str:
+    """The host that an ssh alias stands for. An address or a tunnel's end would name no forge."""
+    is_meant = False
+    for key, *values in _ssh_settings("config"):
+        if key in ("host", "match"):
+            is_meant = key == "host" and alias in values
+        elif is_meant and key == "hostname":
+            host = values[0].removeprefix("ssh.").removeprefix("altssh.")  # a forge's port 443
+            is_named = "." in host and host.rpartition(".")[2].isalpha()
+            if is_named and ("." not in alias or host in alias):
+                return host
+            break
+    # No top-level domain has a hyphen, so example.com-work is an alias even where it is not set.
+    start, dot, last = alias.rpartition(".")
+    return f"{start}.{last.partition('-')[0]}" if dot and not last.startswith("xn--") else alias
+
+
+def _ssh_settings(file: str, depth: int = 0) -> Iterable[list[str]]:
+    try:
+        text = read(os.path.join(real("~/.ssh"), os.path.expanduser(file)))
+    except OSError:
+        return
+    for words in (line.replace("=", " ").replace('"', "").split() for line in text.splitlines()):
+        if words[1:] and words[0].lower() == "include" and depth < 3:
+            import glob
+
+            for pattern in map(os.path.expanduser, words[1:]):
+                for found in sorted(glob.glob(pattern, root_dir=real("~/.ssh"))):
+                    yield from _ssh_settings(found, depth + 1)
+        elif words[1:]:
+            yield [word.lower() for word in words]
 
 
 def inside(path: str, top: str) -> bool:
