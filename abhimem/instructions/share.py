@@ -3,13 +3,14 @@
 import itertools
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from abhimem.briefing import publish
-from abhimem.core import files, outside, paths, processes, rows
+from abhimem.core import outside, paths, processes, rows
 from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.errors import BadInput
@@ -34,6 +35,7 @@ from abhimem.text import escape
 
 _HEADING = "# Rules and facts that the team has shared"
 _BOM = "\ufeff"
+_QUIET_SECONDS = 0.1
 
 
 class TeamRules:
@@ -116,13 +118,28 @@ def mark_of(line: str) -> str:
     return digest(line.strip())
 
 
-def _save_rules(path: Path, content: bytes | None) -> None:
-    if content is None:
-        return files.remove(path)
+def _save_rules(path: Path, before: bytes | None, after: bytes | None) -> None:
+    """In place, so that what another program appends meanwhile follows it, whole."""
+    old, new = before or b"", after or b""
+    if before == after or (after is None and not path.exists()):
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        path.touch()  # with the usual mode, unlike our private files
-    return files.write(path, content)
+    with path.open("ab", buffering=0) as end, path.open("r+b", buffering=0) as file:
+        if not file.read().startswith(old):
+            raise BadInput(f"{path} has just been changed by something else. Try again.")
+        # The room is taken at the end first, where no appender can then write.
+        room = b"\n" * max(0, len(new) - len(old))
+        if end.write(room) != len(room):
+            raise BadInput(f"The disk of {path} is full. Free some space, and try again.")
+        size = end.tell() if room else len(old)
+        appended = os.pread(file.fileno(), size - len(old) - len(room), len(old))
+        os.pwrite(file.fileno(), new.ljust(len(old), b"\n") + appended, 0)
+        if len(new) < len(old):  # cutting would race an appender, so with one the blank lines stay
+            time.sleep(_QUIET_SECONDS)
+            if os.fstat(file.fileno()).st_size == len(old):
+                file.truncate(len(new))
+                if after is None:
+                    path.unlink()
 
 
 # --- Putting facts into a project's rules, for the person to commit, and taking them out again.
@@ -276,7 +293,7 @@ def _save(opened: list[TeamRules]) -> list[FileEdit]:
     edits = [FileEdit(rules.path, rules.before, rules.after) for rules in opened]
     for done, edit in enumerate(edits):
         try:
-            outside.call(edit.path, partial(_save_rules, edit.path, edit.after), _SECONDS)
+            outside.call(edit.path, partial(_save_rules, **vars(edit)), _SECONDS)
         except (BadInput, OSError):
             take_back(edits[:done])
             raise
@@ -285,4 +302,4 @@ def _save(opened: list[TeamRules]) -> list[FileEdit]:
 
 def take_back(edits: Sequence[FileEdit]) -> None:
     for edit in edits:
-        outside.call(edit.path, partial(_save_rules, edit.path, edit.before), _SECONDS)
+        outside.call(edit.path, partial(_save_rules, edit.path, edit.after, edit.before), _SECONDS)

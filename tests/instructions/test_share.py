@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -181,3 +182,29 @@ def test_unsharing_spares_a_copy_and_a_line_that_was_added_to(memory, shop):
     assert bullets(shop) == [TABS, PNPM]
     shutil.rmtree(shop)
     assert "No checkout" in run("share", "--undo", second.id).stderr
+
+
+@pytest.mark.parametrize("way", [">>", "kept open"])
+def test_what_another_program_appends_meanwhile_stays(offline, shop, way):
+    numbers = [offline.remember(f"Service {n}x is in zone {n}.", project=shop).id for n in range(8)]
+    run("share", numbers[0])
+    file, done, written = shop / ".claude" / "rules" / "abhimem.md", threading.Event(), []
+
+    def append():
+        with file.open("ab", buffering=0) as kept:
+            while not done.wait(0.0002):
+                with file.open("ab", buffering=0) as fresh:
+                    written.append(f"- theirs {len(written)}")
+                    (fresh if way == ">>" else kept).write(f"{written[-1]}\n".encode())
+
+    (appender := threading.Thread(target=append)).start()
+    try:
+        for number in numbers[1:]:
+            run("share", number)
+        run("share", numbers[3], "--undo")
+    finally:
+        done.set()
+        appender.join()
+    lines = file.read_text().splitlines()
+    assert [line for line in lines if "theirs" in line] == written
+    assert sum("is in zone" in line for line in lines) == 7
