@@ -57,9 +57,10 @@ def time_of(db: Database, *keys: str) -> int:
 
 
 def covers(db: Database, key: str, text: str, project: str | None, said_at: int) -> bool:
-    """Whether a fact's words or its project have been forgotten since it was said."""
-    sql = f"SELECT 1 FROM marks WHERE key {AMONG} AND at >= ?"
-    is_covered = db.value(sql, [of_words(text), *of_project_anywhere(project)], said_at)
+    """Whether its words, its project or a twin that it took in has been forgotten since."""
+    sql = f"""SELECT 1 FROM marks WHERE key {AMONG} AND at >= ? UNION ALL SELECT 1 FROM records r
+        JOIN witnesses w ON w.fact = r.id JOIN marks ON marks.key = w.key WHERE r.key = ?"""
+    is_covered = db.value(sql, [of_words(text), *of_project_anywhere(project)], said_at, key)
     return bool(is_covered) and not has(db, of_spared(key))
 
 

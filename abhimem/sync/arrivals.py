@@ -1,6 +1,7 @@
 """Taking in another machine's lines, and settling them with what this one has learned meanwhile."""
 
 from collections.abc import Callable
+from functools import partial
 
 from abhimem.compare.rules import Relation
 from abhimem.core import rows, vectors
@@ -8,14 +9,12 @@ from abhimem.core.context import Context
 from abhimem.core.database import Database
 from abhimem.core.embedder import embed_if_possible
 from abhimem.core.records import PARAPHRASED, Fact, Tally, digest
-from abhimem.facts import facts, mentions, neighbours, reconcile
+from abhimem.facts import facts, history, mentions, neighbours, reconcile
 from abhimem.integrations import export_format
 from abhimem.privacy import tombstones
 from abhimem.projects import projects
 from abhimem.sync import versions
 from abhimem.sync.versions import LOCAL, NEVER, PARTS, WHOLE, Json, Versions
-
-_IN_USE = ("live", "suggested")
 
 
 def take(db: Database, lines: list[Json], tally: Tally) -> bool:
@@ -158,7 +157,7 @@ def settle(
     """`have_met`: whether some machine holds both of two facts, and so has compared them."""
     db = context.db
     for key in db.owed_for("sync compare"):
-        for fact in rows.select_facts(db, "key = ? AND status IN (?, ?)", key, *_IN_USE):
+        for fact in rows.select_facts(db, "key = ? AND status != 'replaced'", key):
             _compare(context, fact, index.near(fact) if index else None, have_met)
         db.settle("sync compare", key)
 
@@ -193,7 +192,7 @@ def _compare(
         near = strangers()
     with db.writing():
         for twin in (one.fact for one in near if one.relation is Relation.REPEAT):
-            best, *other = sorted(rows.get_facts(db, [fact.id, twin.id]), key=_precedence)
+            best, *other = sorted(rows.get_facts(db, [fact.id, twin.id]), key=partial(_rank, db))
             if other and _are_side_by_side(best, other[0]):
                 facts.replace(db, other[0], best, PARAPHRASED)
                 facts.hand_over(db, other[0], best.id)
@@ -201,13 +200,17 @@ def _compare(
                 return
         near = [one for one in near if rows.get_facts(db, [one.fact.id])]
         for still_here in rows.get_facts(db, [fact.id]):
-            reconcile.meet(db, still_here, near, {fact.project, *facts.said_in(db, fact.id)})
+            if still_here.in_use:
+                reconcile.meet(db, still_here, near, {fact.project, *facts.said_in(db, fact.id)})
 
 
-def _precedence(fact: Fact) -> tuple[bool, int, str]:
-    return fact.status != "live", fact.said_at, fact.key
+def _rank(db: Database, fact: Fact) -> tuple[int, bool, int, str]:
+    """Of twins the lowest stays. A dismissal holds until the person asks for that fact again."""
+    decided = [one.at for one in history.verdicts(db, fact.id) if fact.status == "dismissed"]
+    asked = fact.said_at if fact.origin == "user" else 0
+    return -max([asked, *decided]), fact.status != "live", fact.said_at, fact.key
 
 
 def _are_side_by_side(first: Fact, second: Fact) -> bool:
     places = {(one.project, one.folder, one.only_on) for one in (first, second)}
-    return len(places) == 1 and first.status in _IN_USE and second.status in _IN_USE
+    return len(places) == 1 and "replaced" not in (first.status, second.status)

@@ -181,6 +181,15 @@ def test_the_same_fact_learned_on_both_becomes_one(laptop, desktop, home, at_onc
         assert (fact["pinned"], fact["repeats"]) == (True, 1)
 
 
+def test_what_was_dismissed_does_not_come_back_as_its_twin_until_it_is_asked_for(laptop, desktop):
+    desktop.remember(PNPM)
+    laptop("dismiss", laptop.remember(PNPM))
+    laptop("dismiss", laptop.remember(TABS))
+    desktop.remember(TABS)
+    sync(laptop, desktop)
+    assert list(laptop.facts()) == list(desktop.facts()) == [TABS]
+
+
 def test_a_correction_ends_the_fact_everywhere(laptop, desktop):
     laptop.remember(PORT)
     sync(laptop, desktop)

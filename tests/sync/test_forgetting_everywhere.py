@@ -42,6 +42,17 @@ def test_the_same_words_learned_there_before_any_sync_go_too(laptop, desktop, ho
     assert not holders(home)
 
 
+def test_a_twin_in_other_words_that_took_it_in_goes_too(laptop, desktop, home):
+    number = laptop.remember(SECRET)
+    desktop.remember(SECRET)
+    laptop.sync()
+    desktop.sync()
+    desktop("edit", desktop.facts()[SECRET]["id"], "Zanzibar is the name of the launch.")
+    laptop("forget", number)
+    sync(desktop, laptop)
+    assert not holders(home)
+
+
 def test_what_is_said_anew_afterwards_stays(laptop, desktop):
     number = laptop.remember(SECRET)
     sync(laptop, desktop)

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from abhimem.core.database import Database
+from abhimem.sync import machines as folder_files
 from abhimem.sync.machines import Machine
 from tests.helpers import Killed, files_holding, opened
 from tests.sync.conftest import Computer
@@ -58,8 +59,10 @@ class Story:
                 computer(what, number)
             if what == "forget":
                 # A twin that was reworded before the two met is another fact, with other words.
-                words = fact["text"] if topic in self.twins else topic
-                self.forgotten.setdefault(topic, set()).add(words)
+                words = {fact["text"] if topic in self.twins else topic}
+                # So is one that holds somewhere else, and the person sees it stay.
+                left = {one["text"] for one in computer("list", "--history", "--limit", 0)}
+                self.forgotten.setdefault(topic, set()).update(words - left)
 
     def sync(self, computer):
         computer.sync()
@@ -117,6 +120,7 @@ def test_they_end_up_alike_with_nothing_lost_and_nothing_back(
             (own := folder / f"{each}{name}").mkdir()
             computers.append(Computer(own.name, machines, own))
         story = Story(each, computers, monkeypatch)
+        monkeypatch.setattr(folder_files, "new_name", lambda of=story: f"host-{of.word()}")
         story.tell(120)
 
         first, *others = (opened(one.use().memory).db.rows(STATE) for one in computers)
