@@ -1,9 +1,22 @@
 #!/bin/sh
 # Installs abhimem into an environment of its own, then runs `abhimem install` with the same flags.
-# Run it again after `git pull` to upgrade. It needs no sudo.
+# It needs no sudo. First flags of its own:
+#   --from SOURCE  a git URL (git+https://…), a wheel or a clone, in place of this folder
+#   --into ENV     only put the package into that environment, as `abhimem upgrade` does
 set -eu
 
-source_dir=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+from=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd) into=''
+while [ $# -gt 1 ]; do
+    case $1 in --from) from=$2 ;; --into) into=$2 ;; *) break ;; esac
+    shift 2
+done
+case $from in
+/* | git+*) ;;
+*://*.whl) ;;
+*://*) from=git+$from ;;
+*@*:*) from=git+ssh://${from%%:*}/${from#*:} ;;
+*) from=$PWD/$from ;;
+esac
 prefix="${XDG_DATA_HOME:-$HOME/.local/share}/abhimem"
 link="$HOME/.local/bin/abhimem"
 # As in pyproject.toml: for these, every pin has a wheel.
@@ -44,10 +57,14 @@ lasting=true
 for flag in "$@"; do
     case $flag in --dry-run | --help | -h) lasting=false ;; esac
 done
-if ! $lasting; then
-    prefix=$(mktemp -d)
-    trap 'rm -rf "$prefix"' EXIT
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+if [ -n "$into" ] && [ -f "$into/../made-by-install.sh" ]; then
+    prefix=$(dirname "$into")
+elif [ -n "$into" ] || ! $lasting; then
+    prefix=$scratch
 fi
+venv=${into:-$prefix/venv}
 
 mkdir -p "$prefix"
 : >"$prefix/made-by-install.sh"
@@ -55,18 +72,33 @@ find_uv
 # Whatever uv downloads stays under the prefix, where `abhimem uninstall --purge` finds it.
 export UV_CACHE_DIR="${UV_CACHE_DIR:-$prefix/cache}"
 export UV_PYTHON_INSTALL_DIR="${UV_PYTHON_INSTALL_DIR:-$prefix/python}"
-python="$prefix/venv/bin/python"
-echo "Installing abhimem into ${prefix}…" >&2
-if ! "$python" -c "import sys; sys.exit(not $oldest <= sys.version_info[1] <= $newest)" 2>/dev/null; then
-    rm -rf "$prefix/venv"
+python="$venv/bin/python"
+echo "Installing abhimem into ${venv}…" >&2
+if [ -z "$into" ] &&
+    ! "$python" -c "import sys; sys.exit(not $oldest <= sys.version_info[1] <= $newest)" 2>/dev/null; then
+    rm -rf "$venv"
     PATH=$real_tools "$uv" venv --quiet --no-project \
-        --python "cpython>=3.$oldest,<3.$((newest + 1))" "$prefix/venv" ||
+        --python "cpython>=3.$oldest,<3.$((newest + 1))" "$venv" ||
         fail "found no Python from 3.$oldest to 3.$newest, and could not download one. Install one, then run this again."
 fi
-# From the clone's folder, since uv splits a path of constraints at its spaces.
-if ! said=$(cd "$source_dir" && "$uv" pip install --quiet --python "$python" --compile-bytecode \
-    --only-binary :all: --no-binary abhimem \
-    --constraints constraints.txt --reinstall-package abhimem . 2>&1); then
+
+pip_install() {
+    "$uv" pip install --quiet --python "$python" --reinstall-package abhimem "$@" "$from"
+}
+
+install_with_pins() {
+    pins=$from
+    if [ ! -f "$pins/constraints.txt" ]; then
+        pins=$scratch/bare/abhimem/bundled
+        pip_install --no-deps --target "$scratch/bare" || return
+    fi
+    case $from in *.whl) build=:none: ;; *) build=abhimem ;; esac
+    # From their folder, since uv splits a path of constraints at its spaces.
+    cd "$pins" && pip_install --compile-bytecode --only-binary :all: --no-binary $build \
+        --constraints constraints.txt
+}
+
+if ! said=$(install_with_pins 2>&1); then
     printf '%s\n' "$said" >&2
     case $said in
     *"No space left"*) fail "the disk is full. Free some space, then run this again." ;;
@@ -80,13 +112,14 @@ if ! said=$(cd "$source_dir" && "$uv" pip install --quiet --python "$python" --c
     esac
 fi
 rm -rf "$prefix/cache"
+[ -z "$into" ] || exit 0
 
 if $lasting; then
     mkdir -p "$(dirname "$link")"
-    ln -sf "$prefix/venv/bin/abhimem" "$link"
+    ln -sf "$venv/bin/abhimem" "$link"
     case ":$PATH:" in
     *":$(dirname "$link"):"*) ;;
     *) echo "To run \`abhimem\` by name, add $(dirname "$link") to your PATH." >&2 ;;
     esac
 fi
-"$prefix/venv/bin/abhimem" install "$@"
+"$venv/bin/abhimem" install "$@"

@@ -1,7 +1,10 @@
 #!/bin/sh
-# A client's way into abhimem: abhimem-hook.sh PYTHON PACKAGE_PARENT EVENT [codex], payload on stdin.
-# Any status but 0 is shown to the user, and 2 would drop their prompt. So only SessionStart may
-# fail, if the program can't be started; its installed command turns that into a notice.
+# A client's way into abhimem: abhimem-hook.sh [PYTHON PACKAGE_PARENT] EVENT [codex], payload on stdin.
+# Any status but 0 is shown to the user, and 2 would drop their prompt, so it never fails.
+
+# Filled in for the installed copy, so that the client's settings hold no path of this machine.
+python='' package_parent=''
+[ $# -gt 2 ] || set -- "$python" "$package_parent" "$@"
 
 run() {
     # -I and -S skip all that Python can start without. If the package has moved, as when its
@@ -34,7 +37,8 @@ Stop | StopFailure | SessionEnd | PreCompact)
     run "$@" <&3 3<&- >/dev/null &
     ;;
 SessionStart)
-    (run "$@") || exit 1
+    (run "$@") || [ -z "$python" ] ||
+        echo '{"systemMessage": "abhimem is off: its program, or the Python that ran it, has gone. Install it again, as with ./install.sh in a clone."}'
     ;;
 PreToolUse)
     # This runs before every command and edit. With no guard, only our own tools and subagents need Python.

@@ -25,7 +25,7 @@ GROUPS = {
     "Every day": "ui recall remember undo forget list briefing sessions",
     "One fact": "why keep dismiss restore edit pin move share guard guards",
     "In and out": "sync ingest export import obsidian exclude fit",
-    "Setting up": "install doctor status demo serve work uninstall",
+    "Setting up": "install upgrade doctor status demo serve work uninstall",
 }
 
 

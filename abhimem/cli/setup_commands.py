@@ -25,7 +25,10 @@ def install(
     codex: bool, no_service: bool, no_pull: bool, no_backfill: bool, dry_run: bool, **flags: object
 ) -> None:
     """Set up the hooks, the MCP entry, the models and the service."""
+    from abhimem.install import program
     from abhimem.install.steps import Installer
+
+    program.leave_a_cache(sys.argv[2:])
 
     def ask(question: str, default: bool) -> bool:
         return click.confirm(question, default, err=True)
@@ -36,6 +39,14 @@ def install(
         service=not no_service, pull=not no_pull, backfill=not no_backfill, dry_run=dry_run
     ):
         raise SystemExit(1)
+
+
+@cli.command()
+def upgrade() -> None:
+    """Install the newest from wherever this one came from."""
+    from abhimem.install import program
+
+    program.upgrade(say)
 
 
 @cli.command()

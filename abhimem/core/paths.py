@@ -27,7 +27,7 @@ def package() -> str:
 
 
 def bundled(*names: str) -> str:
-    """A file of hooks/, launchd/ or skills/: in the package once installed, else beside it."""
+    """A file that ships with the code: in the package once installed, else beside it."""
     inside = os.path.join(package(), "bundled", *names)
     return inside if os.path.exists(inside) else os.path.join(os.path.dirname(package()), *names)
 

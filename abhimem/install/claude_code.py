@@ -31,12 +31,7 @@ _TOOLS = "^(mcp__abhimem__.*|Bash|Monitor|Edit|MultiEdit|Write|NotebookEdit|Agen
 SCRIPT = "abhimem-hook.sh"
 # If the script is ever deleted, sh exits 2, and that would drop the user's prompt.
 _OTHERWISE = " 2>/dev/null || "
-_GONE = (
-    "abhimem is off: its program, or the Python that ran it, has gone."
-    " Run `abhimem install`, or if that fails, ./install.sh in a clone."
-)
-# Installed commands are recognised by these very words: if they change, accept the old ones too.
-_NOTICE = shlex.join(["echo", json.dumps({"systemMessage": _GONE})])
+_BLANK_PROGRAM = "python='' package_parent=''"  # the script's line that its copy has filled in
 _CONTAINERS = [("hooks",), *(("hooks", event) for event in EVENTS)]
 _CONTAINERS += [("permissions",), ("permissions", "allow"), ("mcpServers",)]
 
@@ -122,7 +117,7 @@ def state_path() -> Path:
 
 
 class Call(NamedTuple):
-    """The parts of a hook's command."""
+    """What a hook's command runs."""
 
     home: str
     script: str
@@ -134,15 +129,22 @@ class Call(NamedTuple):
     @classmethod
     def parse(cls, command: str) -> "Call | None":
         """None unless it is just as some release wrote it."""
+        run, _, otherwise = command.rpartition(_OTHERWISE)
         try:
-            words = shlex.split(command.rpartition(_OTHERWISE)[0])
+            words = shlex.split(run)
             client = words.pop() if words[-1:] == [clients.CODEX] else ""
-            *settings, _, script, python, package_parent, event = words
+            *start, script, event = words
+            if script.endswith(SCRIPT):
+                home = os.path.dirname(re.sub(r"^\$HOME", lambda _: str(Path.home()), script))
+                call = cls(home, str(script_copy(home)), *_program_of(home), event, client)
+                return call if command == lasting_command(home, event, client) else None
+            *settings, _, script, python, package_parent = *start, script
         except ValueError:
             return None
         home = settings[0].removeprefix("ABHIMEM_HOME=") if settings else _usual_home()
         call = cls(home, script, python, package_parent, event, client)
-        return call if command in (call.text(), call.text(_NOTICE)) else None
+        is_ours = re.fullmatch(r"true|echo '[^']*abhimem is off[^']*'", otherwise)
+        return call if is_ours and command == call.text(otherwise) else None
 
     def text(self, otherwise: str = "true") -> str:
         elsewhere = "" if self.home == _usual_home() else f"ABHIMEM_HOME={shlex.quote(self.home)} "
@@ -153,13 +155,14 @@ class Call(NamedTuple):
 
 def command(home: "paths.AnyPath", event: str) -> str:
     """Runs a hook straight from the package, so it needs no install."""
-    return _call(home, paths.bundled("hooks", SCRIPT), event).text()
+    return Call(str(home), paths.bundled("hooks", SCRIPT), *_this_program(), event).text()
 
 
 def lasting_command(home: "paths.AnyPath", event: str, client: str = "") -> str:
-    """As it is installed: it outlives the package's folder, and tells if the program has gone."""
-    call = _call(home, str(script_copy(home)), event)._replace(client=client)
-    return call.text(_NOTICE) if event == "SessionStart" else call.text()
+    """As it is installed. It is the same under any home, and silent where abhimem is not."""
+    elsewhere = "" if str(home) == _usual_home() else f"ABHIMEM_HOME={_below_home(Path(home))} "
+    words = filter(None, ["/bin/sh", _below_home(script_copy(home)), event, client])
+    return f"{elsewhere}{' '.join(words)}{_OTHERWISE}true"
 
 
 def script_copy(home: "paths.AnyPath") -> Path:
@@ -167,12 +170,28 @@ def script_copy(home: "paths.AnyPath") -> Path:
 
 
 def copy_script(home: "paths.AnyPath") -> None:
-    script = Path(paths.bundled("hooks", SCRIPT)).read_bytes()
-    files.write(script_copy(home), script, durable=True)
+    program = "python={} package_parent={}".format(*map(shlex.quote, _this_program()))
+    script = Path(paths.bundled("hooks", SCRIPT)).read_text().replace(_BLANK_PROGRAM, program)
+    files.write(script_copy(home), os.fsencode(script), durable=True)
 
 
-def _call(home: "paths.AnyPath", script: str, event: str) -> Call:
-    return Call(str(home), script, sys.executable, str(Path(paths.package()).parent), event)
+def _this_program() -> tuple[str, str]:
+    return sys.executable, str(Path(paths.package()).parent)
+
+
+def _program_of(home: str) -> tuple[str, str]:
+    """As its copy of the script has them, or blank."""
+    with contextlib.suppress(OSError):
+        if line := re.search(r"(?m)^python=.*", os.fsdecode(script_copy(home).read_bytes())):
+            python, package_parent = (word.partition("=")[2] for word in shlex.split(line[0]))
+            return python, package_parent
+    return "", ""
+
+
+def _below_home(path: Path) -> str:
+    if not path.is_relative_to(Path.home()):
+        return shlex.quote(str(path))
+    return f'"$HOME"/{shlex.quote(str(path.relative_to(Path.home())))}'
 
 
 def _usual_home() -> str:

@@ -109,7 +109,7 @@ def _stop_command(home: "paths.AnyPath") -> str:
     if gone := upgrade.missing_program():
         raise BadInput(gone)
     command = found["Stop"][0]
-    if command.partition("/bin/sh")[0] != claude_code.command(home, "Stop").partition("/bin/sh")[0]:
+    if (call := claude_code.Call.parse(command)) and Path(call.home) != Path(home):
         raise BadInput(f"The hooks in {file.path} serve another home than {home}. {_AGAIN}")
     return command
 

@@ -19,7 +19,7 @@ from abhimem.core.errors import BadInput, ModelError
 from abhimem.core.ollama import Ollama
 from abhimem.core.settings import overrides, read_file
 from abhimem.facts.render import count
-from abhimem.install import claude_code, codex, service
+from abhimem.install import claude_code, codex, program, service
 from abhimem.install.claude_code import File
 from abhimem.integrations import obsidian
 from abhimem.learn import catch_up, review_text
@@ -188,6 +188,7 @@ class Installer:
         had_skills = claude_code.skill_path().parent.parent.exists()
         self.record.setdefault("skills", {}).setdefault(str(claude_code.skill_path()), had_skills)
         self.record["client"] = shutil.which("claude")  # for `review_model`: a service has no PATH
+        self.record["origin"] = program.origin_of_the_clone() or self.record.get("origin")
         self.record["hooks"] = service.program_stamp()
         self._save_record()
         claude_code.copy_script(self.settings.home)

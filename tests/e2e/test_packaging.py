@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -62,6 +63,55 @@ def test_a_wheel_and_a_tool_install_from_git_both_work(clone, home, way):
     assert "pnpm" in shell(command, "demo").split("<remembered-notes>")[1]
 
 
+def release(clone):
+    """A newer one, whose command says something else."""
+    for name, old, new in (
+        ("CHANGELOG.md", "## ", "## Next\n\n- It hums.\n\n## "),
+        ("abhimem/cli/setup_commands.py", "Show the whole loop", "Hum the whole loop"),
+        ("pyproject.toml", 'version = "1.0.0"', 'version = "1.1.0"'),
+    ):
+        (clone / name).write_text((clone / name).read_text().replace(old, new, 1))
+    git(clone, "commit", "--all", "-m", "next")
+
+
+@pytest.mark.parametrize("way", ["uvx from git", "script from a wheel", "deleted clone", "uv tool"])
+def test_one_command_installs_with_the_pins_and_upgrade_goes_back_there(clone, home, way):
+    def wheel():
+        shell(UV, "build", "--wheel", "--out-dir", home / "wheels", cwd=clone)
+        return max(home.glob("wheels/*.whl"))
+
+    (home.parent / "bin" / "uv").symlink_to(UV)
+    os.environ.update(UV_CACHE_DIR=str(home.parent / "uv"), UV_PYTHON=sys.executable)
+    command, flags = home / ".local" / "bin" / "abhimem", ("--no-service", "--no-pull")
+    pin = "idna==3.20"  # which no resolver would choose today
+    pins = re.sub(r"(?m)^idna==\S+", pin, (clone / "constraints.txt").read_text())
+    (clone / "constraints.txt").write_text(pins)
+    git(clone, "commit", "--all", "-m", "pin")
+    if way == "uvx from git":
+        shell(UV, "tool", "run", "--from", f"git+{clone.as_uri()}", "abhimem", "install", *flags)
+    elif way == "script from a wheel":
+        shell("sh", shutil.copy(clone / "install.sh", home), "--from", wheel(), *flags)
+    else:
+        git(home, "clone", clone, own := home / "my clone")
+        if way == "uv tool":
+            shell(UV, "tool", "install", "-c", "constraints.txt", ".", cwd=own)
+            shell(command, "install", *flags)
+        else:
+            shell(own / "install.sh", *flags)
+            shutil.rmtree(own)
+    python = command.resolve().with_name("python")
+    assert pin in shell(UV, "pip", "freeze", "--python", python)
+    release(clone)
+    if "wheel" in way:
+        wheel()
+    said = shell(command, "upgrade")
+    assert said.endswith("\n\n## Next\n- It hums.\n") and "server was not started" in said
+    assert "Hum the whole" in shell(command, "--help")
+    assert pin in shell(UV, "pip", "freeze", "--python", python)
+    shutil.rmtree(home.parent / "uv")
+    assert "Memory is being kept" in shell(command, "doctor")
+
+
 @pytest.fixture
 def another_python(need):
     """From beside this one, where pyenv and uv keep theirs, or from the usual folders."""
@@ -84,10 +134,10 @@ def test_the_hooks_outlive_a_change_of_python_and_tell_of_its_loss(
     shell(UV, "tool", "install", "--python", sys.executable, clone)
     shell(home / ".local" / "bin" / "abhimem", "install", "--no-service")
     old_folder = f"python3.{sys.version_info.minor}/"
-    assert old_folder in claude_code.settings_path().read_text()
+    assert old_folder in claude_code.script_copy(paths.home()).read_text()
     shell(UV, "tool", "upgrade", "--python", another_python, "abhimem")
     hook("Stop", transcript_path=str(say(shop, PNPM)))
     eventually(lambda: "pnpm" in hook("SessionStart"), 120)
-    assert old_folder not in claude_code.settings_path().read_text()
+    assert old_folder not in claude_code.script_copy(paths.home()).read_text()
     shell(UV, "tool", "uninstall", "abhimem")
     assert "has gone" in json.loads(hook("SessionStart"))["systemMessage"]

@@ -176,7 +176,7 @@ def test_a_detached_server_is_restarted_checked_and_stopped(home, ollama):
 def test_doctor_tries_the_installed_hook_for_real(home):
     assert "FAIL  hook" in run("doctor", code=1).stdout
     run("install", "--no-service")
-    file = home / ".claude" / "settings.json"
+    file = home / ".abhimem" / "abhimem-hook.sh"
     file.write_text(file.read_text().replace(sys.executable, "/gone/python"))
     report = run("doctor", code=1).stdout
     assert "/gone/python has gone. Run `abhimem install`" in report and "ollama serve" in report

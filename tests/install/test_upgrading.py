@@ -124,11 +124,42 @@ def test_only_a_sessions_start_tells_that_the_program_has_gone(home, environment
     for event, command in commands().items():
         done = subprocess.run(command, shell=True, input=b"{}", capture_output=True)
         assert (done.returncode, done.stderr) == (0, b"")
-        if event == "SessionStart":
+        if event == "SessionStart" and part != "script":  # without it, abhimem was never here
             assert "install.sh" in json.loads(done.stdout)["systemMessage"]
         else:
             assert not done.stdout
     assert str(gone) in upgrade.missing_program()
+
+
+@pytest.mark.parametrize("memory", [".abhimem", "my memory"])
+def test_one_settings_file_serves_two_homes_and_is_silent_in_a_third(offline, machines, memory):
+    def go_to(name):
+        os.environ["ABHIMEM_HOME"] = str(machines(name) / memory)
+
+    texts = set()
+    for name in ("laptop", "desktop"):
+        go_to(name)
+        run("install", "--no-service")
+        run("remember", f"I am at the {name}.")
+        texts.add(claude_code.settings_path().read_text())
+    assert len(texts) == 1
+    synced = commands()
+    for name in ("laptop", "desktop"):
+        go_to(name)
+        del os.environ["ABHIMEM_HOME"]
+        assert f"at the {name}" in service.run_hook(synced["SessionStart"], {}, {"cwd": "/"})
+    bare = machines("box")
+    for command in synced.values():
+        done = subprocess.run(command, shell=True, input=b"{}", capture_output=True)
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert not list(bare.iterdir())
+
+
+def test_a_command_that_ended_in_a_notice_is_still_ours():
+    old = HOOK.format(site="/gone", python="/gone/python", event="SessionStart")
+    start = old.removesuffix("true")
+    assert claude_code.Call.parse(start + """echo '{"systemMessage": "abhimem is off: gone."}'""")
+    assert not claude_code.Call.parse(start + "echo mine")
 
 
 @pytest.fixture
