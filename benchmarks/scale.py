@@ -1,6 +1,6 @@
 """A year's memory against a tenth of it: what a change costs, and how long a writer waits.
 
-python -m benchmarks.scale [changes] [backlog] [paste] [--smoke]
+python -m benchmarks.scale [changes] [sync] [backlog] [paste] [--smoke]
 
 It needs no Ollama: a stand-in server answers at once, with vectors of nomic's size.
 """
@@ -29,10 +29,12 @@ from abhimem.capture import queue, sources
 from abhimem.core.database import Database
 from abhimem.core.ollama import Ollama
 from abhimem.core.records import Learning, Tally
+from abhimem.facts import change, facts
 from abhimem.install import service, status
 from abhimem.integrations import backup
 from abhimem.learn import catch_up
 from abhimem.learn.catch_up import Run
+from abhimem.sync.exchange import Sync
 from abhimem.text import examples
 from benchmarks import common
 from benchmarks.common import SCRATCH, seconds
@@ -214,6 +216,46 @@ def imports(scale: float, _: FakeOllama) -> None:
     print(f"Import {int(FACTS * scale):,} facts: {whole:.1f} s, {whole / tenth:.1f} x a tenth")
 
 
+def sync(scale: float, ollama: FakeOllama) -> None:
+    """Two machines at each size, with their conversations. One fact is edited on the first."""
+    chance, senders, receivers, folders = random.Random(2), [], [], {}
+
+    def exchange(memory: Memory) -> None:
+        if warnings := Sync(memory._context, str(folders[memory])).run().warnings:
+            sys.exit(warnings[0])
+
+    def sizes(memory: Memory) -> set[tuple[Path, int, int]]:
+        found = ((file, file.stat()) for file in folders[memory].rglob("*.jsonl"))
+        return {(file, stat.st_mtime_ns, stat.st_size) for file, stat in found}
+
+    for share in (scale / 10, scale):
+        (carried := SCRATCH / f"carried-{share}").mkdir()
+        pair = [common.new_memory(embed_model="none", sync_conversations=True) for _ in "ab"]
+        folders |= dict.fromkeys(pair, carried)
+        backup.import_file(pair[0]._context, export(share, 0, messages=True))
+        sent, taken = (seconds(partial(exchange, one)) for one in pair)
+        total = sum(size for *_, size in sizes(pair[0])) / 2e6
+        print(f"The first sync: {sent:.1f} s to send {total:.0f} MB, {taken:.1f} s to take it in")
+        senders.append(pair[0])
+        receivers.append(pair[1])
+    rounds, written = [], []
+    for _ in range(ROUNDS + 3):
+        rounds.append(times := [])
+        for sender, receiver in zip(senders, receivers, strict=True):
+            fact, before = chance.choice(sender.list(limit=200)), sizes(sender)
+            change.edit(sender._context, fact.id, text := f"{fact.text} {name(chance)}.")
+            times += [seconds(partial(exchange, one)) for one in (sender, receiver)]
+            if not facts.with_text(receiver._context.db, text):
+                sys.exit("The edit did not arrive.")
+            written.append(sum(size for *_, size in sizes(sender) - before))
+    times = np.median(rounds[3:], axis=0) * 1000
+    for what, few, many in zip(("Sending", "Taking in"), times[:2], times[2:], strict=True):
+        print(
+            f"{what} one change: {many:.0f} ms, {many / few:.2f} x that at a tenth ({few:.0f} ms)"
+        )
+    print(f"Both machines together rewrote at most {max(written) / 1000:.0f} kB for it")
+
+
 def backlog(scale: float, ollama: FakeOllama) -> None:
     costs = []
     for count in (int(2000 * scale), int(20_000 * scale)):
@@ -256,7 +298,7 @@ def paste(scale: float, _: FakeOllama) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (changes, imports, backlog, paste)}
+    parts = {part.__name__: part for part in (changes, imports, sync, backlog, paste)}
     parser = common.arguments(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     options = parser.parse_args()

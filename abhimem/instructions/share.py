@@ -179,8 +179,7 @@ def unshare(context: Context, ids: Sequence[int], here: str | None) -> Result[li
     for fact in (lookup.fact(context, number) for number in dict.fromkeys(ids)):
         if not (found := shares.with_history(db, fact.id)):
             raise BadInput(
-                f"No line was written for #{fact.id} on this machine."
-                f" If {SHARED_FILE} has one, delete it there."
+                f"abhimem wrote no line for #{fact.id}. If {SHARED_FILE} has one, delete it there."
             )
         for one in [one for one in found if one.top and one.project != fact.project] or found:
             by_project[one.project].append(one)

@@ -11,6 +11,8 @@ from abhimem.facts import facts
 from abhimem.privacy import erase, tombstones
 
 _FACTS = "SELECT key, text, project, said_at FROM records WHERE kind = 'fact'"
+_CHANGED_FACTS = """SELECT key, text, r.project, said_at
+    FROM owed CROSS JOIN records r ON key = owed.project WHERE job = 'sync'"""
 
 
 def spare_what_is_left(db: Database) -> bool:
@@ -18,11 +20,9 @@ def spare_what_is_left(db: Database) -> bool:
     with db.writing():
         has_forgotten = bool(db.owed("sync mark"))
         # With no new tombstone, only a fact that has changed can have come under an old one.
-        changed = (
-            "" if has_forgotten else " AND key IN (SELECT project FROM owed WHERE job = 'sync')"
-        )
+        suspects = _FACTS if has_forgotten else _CHANGED_FACTS
         if not db.owed("sync erase"):
-            covered = [one[0] for one in db.rows(_FACTS + changed) if tombstones.covers(db, *one)]
+            covered = [one[0] for one in db.rows(suspects) if tombstones.covers(db, *one)]
             tombstones.add(db, list(map(tombstones.of_spared, covered)))
         if db.run("DELETE FROM owed WHERE job = 'sync mark'"):
             db.owe("sync file", "forgotten.jsonl")

@@ -22,7 +22,8 @@ from abhimem.sync.versions import Json
 MANIFEST, FORGOTTEN = "machine.jsonl", "forgotten.jsonl"
 _HEADER = {"type": "abhimem-sync", "version": 1}
 _SECONDS = 20
-_FileName = Annotated[str, Field(pattern=r"^[\w-]+\.jsonl$")]
+_FILE_NAME = r"^[\w-]+\.jsonl$"  # which a carrier's "facts-0a 2.jsonl" is not
+_is_ours = re.compile(_FILE_NAME).match
 
 
 class Handoff(BaseModel):
@@ -34,7 +35,7 @@ class Handoff(BaseModel):
 
 
 class Manifest(BaseModel):
-    files: dict[_FileName, str] = {}
+    files: dict[Annotated[str, Field(pattern=_FILE_NAME)], str] = {}
     # For each machine, how many of its rounds of changes, and of forgetting, this one has taken in.
     changes: dict[str, int] = {}
     forgets: dict[str, int] = {}
@@ -98,10 +99,8 @@ class Machine:
         def look() -> dict[str, str]:
             for draft in self.folder.glob(".*.tmp"):
                 draft.unlink()
-            each = (
-                one for one in os.scandir(self.folder) if re.fullmatch(r"[\w-]+\.jsonl", one.name)
-            )
-            return {one.name: f"{one.stat().st_size} {one.stat().st_mtime_ns}" for one in each}
+            stats = {one.name: one.stat() for one in os.scandir(self.folder) if _is_ours(one.name)}
+            return {name: f"{one.st_size} {one.st_mtime_ns}" for name, one in stats.items()}
 
         self._call(lambda: files.make_private_folder(self.folder))
         return {name: one for name, one in self._call(look).items() if name != MANIFEST}
