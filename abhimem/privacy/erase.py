@@ -111,7 +111,9 @@ def by_place(
     """
     column, name = ("session", session) if session else ("project", project)
     marks = [tombstones.of_session(session)] if session else tombstones.of_project_anywhere(project)
-    tombstones.add(db, marks, until)
+    with db.writing():
+        tombstones.add(db, marks, until)
+        remove(db, [])  # another machine's handoff may be all that is here
     there, place = f"{column} = ? AND said_at <= ?", (name, until or _END_OF_TIME)
     erased = Erased()
 

@@ -26,6 +26,7 @@ from abhimem.integrations import obsidian
 from abhimem.privacy import erase, tool_calls
 from abhimem.projects import lookup, scopes
 
+_WHOLE_SESSION_ID = 36  # characters
 _STILL_SYNCED = "It leaves the sync folder and your other machines once each of them has synced."
 
 
@@ -86,9 +87,12 @@ def session(context: Context, id: str) -> Erased:
     try:
         name = archive.find_session(context.db, id)
     except BadInput:
-        if request not in _unfinished(context.db):
+        if context.db.get("machine") and len(id) == _WHOLE_SESSION_ID:
+            name = id  # another machine may have it
+        elif request in _unfinished(context.db):
+            return _clear_the_files(context, Erased(), [request])
+        else:
             raise
-        return _clear_the_files(context, Erased(), [request])
     _note(context.db, [request])
     # A fact may have gone live only because it was said again there.
     said = mentions.facts_in_session(context.db, name)
@@ -101,7 +105,8 @@ def session(context: Context, id: str) -> Erased:
 def project(context: Context, given: "paths.AnyPath") -> Erased:
     name = str(lookup.project(context, given))
     request = digest("project", name)
-    if not erase.holds_anything_of(context.db, name) and request not in _unfinished(context.db):
+    may_be_stored = erase.holds_anything_of(context.db, name) or context.db.get("machine")
+    if not may_be_stored and request not in _unfinished(context.db):
         raise BadInput(f"Nothing is stored of {name}. `abhimem list` shows each fact's project.")
     _note(context.db, [request])
     return _clear_the_files(context, erase.by_place(context.db, project=name), [request])

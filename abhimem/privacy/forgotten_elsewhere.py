@@ -6,8 +6,9 @@ marks as spared those that it has knowingly kept, or has been told anew.
 
 from abhimem.core import rows
 from abhimem.core.database import AMONG, Database
-from abhimem.core.records import Fact, Record
+from abhimem.core.records import Fact, digest
 from abhimem.facts import facts
+from abhimem.integrations import export_format
 from abhimem.privacy import erase, tombstones
 
 _FACTS = "SELECT key, text, project, said_at FROM records WHERE kind = 'fact'"
@@ -40,9 +41,18 @@ def take(db: Database, marks: dict[str, int]) -> None:
         if new:
             db.owe("sync erase")
             db.owe("sync file", "forgotten.jsonl")
-        for number, key in db.rows(f"SELECT id, key FROM records WHERE key {AMONG}", list(new)):
+        for number in db.column(f"SELECT id FROM records WHERE key {AMONG}", list(new)):
             for record in rows.get(db, [number]):
-                _erase(db, record, new[key])
+                if not isinstance(record, Fact):
+                    erase.remove(db, [record])
+                elif until := tombstones.time_of(db, *_of_its_words(db, record)):
+                    _erase(db, record, until)
+                else:  # it went with a session, so its words may stay
+                    _save_what_was_not_meant(db, record, 0)
+                    erase.remove_fact(db, record)
+                    holders = db.column("SELECT fact FROM witnesses WHERE key = ?", record.key)
+                    db.run("DELETE FROM witnesses WHERE key = ?", record.key)  # a twin may have it
+                    rows.recount(db, holders)
 
 
 def erase_the_rest(db: Database) -> None:
@@ -61,20 +71,48 @@ def erase_the_rest(db: Database) -> None:
 
     def erase_fact(key: str) -> None:
         for fact in rows.select_facts(db, "key = ?", key):
-            _erase(db, fact, fact.said_at)
+            twins = db.column("SELECT key FROM witnesses WHERE fact = ?", fact.id)
+            marks = [*_of_its_words(db, fact), *twins]
+            if until := tombstones.time_of(db, *marks):
+                _erase(db, fact, until)
+            else:
+                until = tombstones.time_of(db, *tombstones.of_project_anywhere(fact.project))
+                _save_what_was_not_meant(db, fact, until)
+                erase.remove_fact(db, fact)
 
     db.in_turns(erase_fact, [one[0] for one in db.rows(_FACTS) if tombstones.covers(db, *one)])
     erase.owe_scrub(db)  # a wording that an edit has just overwritten may be among them
     db.settle("sync erase")
 
 
-def _erase(db: Database, record: Record, until: int) -> None:
-    """With its quotes and their echo if its words were forgotten. Else it went with a session."""
-    wordings = (tombstones.of_words(one.text) for one in rows.with_history(db, [record.id]))
-    if not isinstance(record, Fact):
-        erase.remove(db, [record])
-    elif tombstones.has(db, *wordings):
-        facts.give_back(db, record)
-        erase.by_id(db, [record.id], until=until)
-    else:
-        erase.remove_fact(db, record)
+def _of_its_words(db: Database, fact: Fact) -> list[str]:
+    return [tombstones.of_words(one.text) for one in rows.with_history(db, [fact.id])]
+
+
+def _erase(db: Database, fact: Fact, until: int) -> None:
+    """With its quotes and their echo."""
+    _save_what_was_not_meant(db, fact, until)
+    facts.give_back(db, fact)
+    erase.by_id(db, [fact.id], until=until)
+
+
+def _save_what_was_not_meant(db: Database, fact: Fact, until: int) -> None:
+    """What was said of it here, later or in another place, lives on under a new key."""
+    said = [
+        one
+        for one in export_format.entries(db, "witness", "fact = ? AND said_at > ?", fact.id, until)
+        if not tombstones.has(db, one["key"], one["message"], expired=False)
+        and not tombstones.is_forgotten(
+            db, one["said_at"], session=one["session"], project=one["project"]
+        )
+    ]
+    if said and fact.status != "replaced":
+        first = min(said, key=lambda one: (one["said_at"], one["key"]))
+        (fields,) = export_format.entries(db, "fact", "id = ?", fact.id)
+        fields |= {name: first[name] for name in ("said_at", "session")}
+        fields |= {"kind": fields.pop("type"), "id": None, "key": digest(fact.key, first["key"])}
+        if number := rows.add(db, **fields):
+            keys = [one["key"] for one in said]
+            db.run(f"UPDATE witnesses SET fact = ? WHERE key {AMONG}", number, keys)
+            rows.recount(db, [number])
+            db.owe("sync compare", fields["key"])

@@ -17,8 +17,8 @@ from abhimem.sync import versions
 from abhimem.sync.versions import LOCAL, NEVER, PARTS, WHOLE, Json, Versions
 
 
-def take(db: Database, lines: list[Json], tally: Tally) -> bool:
-    """This machine's own changes must be stamped. False if a line needs a fact in another file."""
+def take(db: Database, lines: list[Json], tally: Tally, is_last: bool) -> bool:
+    """This machine's own changes must be stamped. False if a line waits for another file."""
     its_fact = {one["of"]: one for one in lines if one["entry"] and "wordings" in one}
 
     def place(line: Json) -> int:
@@ -34,16 +34,14 @@ def take(db: Database, lines: list[Json], tally: Tally) -> bool:
         if line["versions"] == ours or versions.is_dead(db, name, subject):
             continue
         if not line["entry"]:
-            if WHOLE in won:
-                _remove(db, line, ours, won)
-        elif won or line is its_fact.get(subject):
-            if (
-                won
-                and subject in its_fact
-                and line is not its_fact[subject]
-                and not _id(db, subject)
-            ):
-                _put(db, its_fact[subject], its_fact[subject]["versions"], tally)  # it is in use
+            is_said = name == f"fact {subject}" and bool(mentions.of(db, _id(db, subject) or 0))
+            if WHOLE in won and is_said and not is_last:
+                is_whole = False
+            elif WHOLE in won:
+                _remove(db, line, ours, won, is_said)
+        elif line is (fact := its_fact.get(subject)) or won:
+            if fact and line is not fact and not _id(db, subject):
+                _put(db, fact, fact["versions"], tally)  # it was removed here, but is in use there
             is_whole &= _put(db, line, won, tally)
     return is_whole
 
@@ -96,6 +94,8 @@ def _put_fact(db: Database, fields: Json, won: Versions, wordings: list[str], ta
     if changes:
         rows.update(db, ours.id, **changes)
         db.owe("sync circle", ours.key)
+        if ours.status != "live" and changes.get("status") == "live":
+            db.owe("sync compare", ours.key)
 
 
 def _keep_wording(db: Database, fact: Fact, text: str) -> None:
@@ -108,13 +108,15 @@ def _keep_wording(db: Database, fact: Fact, text: str) -> None:
         rows.add(db, key=key, text=text, status="replaced", replaced_by=fact.id, **fields)
 
 
-def _remove(db: Database, line: Json, ours: Versions, won: Versions) -> None:
+def _remove(db: Database, line: Json, ours: Versions, won: Versions, is_said: bool) -> None:
     name, subject = line["name"], line["of"]
     for _, entry in filter(None, [versions.entries(db, [subject]).get(name)]):
         entry, kind = versions.rehomed(entry, "~", projects.real("~")), entry["type"]
         if kind == "fact":
             (fact,) = rows.select_facts(db, "key = ?", subject)
-            if fact.changed_by_hand or mentions.of(db, fact.id):
+            if is_said or any(
+                one > line["versions"].get(part, NEVER) for part, one in ours.items()
+            ):
                 won = {WHOLE: won[WHOLE]}  # it was used here meanwhile, so it goes out again
             else:
                 rows.delete(db, [fact.id])

@@ -6,7 +6,7 @@ Each step notes in the database what is still owed, so after a kill the next syn
 import contextlib
 import json
 import time
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import apsw
@@ -22,8 +22,9 @@ from abhimem.facts.neighbours import WordIndex
 from abhimem.integrations import export_format
 from abhimem.privacy import erase, forget, forgotten_elsewhere
 from abhimem.privacy.redact import redact
-from abhimem.projects import folders, lookup, projects
+from abhimem.projects import folders, projects
 from abhimem.sync import arrivals, machines, versions
+from abhimem.sync.kept_out import KeptOut
 from abhimem.sync.machines import FORGOTTEN, Handoff, Machine, Manifest
 from abhimem.sync.versions import SESSION, Json
 
@@ -65,7 +66,7 @@ class Sync:
         self._context, self._db, self._home = context, context.db, projects.real("~")
         is_default = context.settings.profile == context.settings.home
         self._folder = Path(folder, "abhimem" if is_default else f"abhimem-{context.profile.name}")
-        self._is_off = cache(self._is_excluded)
+        self._kept_out = KeptOut(context)
         self._tally = Tally()
         self.standing: dict[str, str] = {}  # each other machine's
 
@@ -145,8 +146,8 @@ class Sync:
                 marks = [export_format.checked(one)[1] for one in machine.lines(FORGOTTEN)]
                 forgotten_elsewhere.take(db, {one["key"]: one["at"] for one in marks})
             waiting = [one for one in changed if one != FORGOTTEN]
-            for _ in range(2):  # by the second time, all of its facts are here
-                waiting = [one for one in waiting if not self._take(machine.lines(one))]
+            for is_last in (False, True):  # by then, all of its facts and mentions are here
+                waiting = [one for one in waiting if not self._take(machine.lines(one), is_last)]
         except _MALFORMED as error:
             cause = error if isinstance(error, BadInput) else "it is not of a sync"
             raise BadInput(f"A line in {machine.folder} is passed over: {cause}.") from None
@@ -163,12 +164,12 @@ class Sync:
         state.read[machine.name] = theirs.model_copy(update={"work": []})
         self._save()
 
-    def _take(self, lines: list[Json]) -> bool:
-        allowed = self._allowed(lines)
+    def _take(self, lines: list[Json], is_last: bool) -> bool:
+        allowed = self._kept_out.others_of(lines)
         self._stamp()
         with self._db.writing():
             self._stamp()  # what was changed a moment ago must not be overwritten unseen
-            return arrivals.take(self._db, allowed, self._tally)
+            return arrivals.take(self._db, allowed, self._tally, is_last)
 
     def _follow(self, renamed: list[tuple[str, str]]) -> None:
         """Its facts have gone to another name, so our folder of the old one must lead there."""
@@ -176,7 +177,7 @@ class Sync:
         for old, new in (
             [projects.rebased(one, "~", self._home) for one in pair] for pair in renamed
         ):
-            if folders.has(self._db, old) and not self._is_off(old):
+            if folders.has(self._db, old) and not self._kept_out.has_project(old):
                 folders.rename(self._db, old, new)
                 self._db.set("renamed", own)
 
@@ -200,7 +201,7 @@ class Sync:
         renamed = [
             pair
             for pair in json.loads(db.get("renamed") or "[]")
-            if not any(map(self._is_off, pair))
+            if not any(map(self._kept_out.has_project, pair))
         ]
         renamed = [
             tuple(projects.rebased(one, self._home, "~") for one in pair) for pair in renamed
@@ -216,22 +217,9 @@ class Sync:
             self._stamp()
             lines = list(versions.lines_of(self._db, file))
         carries_sessions = self._context.settings.sync_conversations
-        return self._allowed(
+        return self._kept_out.others_of(
             [one for one in lines if carries_sessions or not one["of"].startswith(SESSION)]
         )
-
-    def _allowed(self, lines: list[Json]) -> list[Json]:
-        """Without an excluded project's facts, nor what was said there of any other."""
-        off = [one for one in lines if one["entry"] and self._is_off(one["entry"].get("project"))]
-        withheld = {one["of"] if "wordings" in one else one["name"] for one in off}
-        return [one for one in lines if not withheld & {one["of"], one["name"]}]
-
-    def _is_excluded(self, project: str | None) -> bool:
-        if not project or not self._context.settings.exclude:
-            return False
-        name = projects.rebased(project, "~", self._home)
-        is_known = name.startswith("/") or folders.has(self._db, name)
-        return is_known and lookup.is_project_off(self._context, name)
 
     def _look_at(self, others: list[Machine]) -> None:
         """One that has not heard of all forgetting may have those words in its handoff."""
@@ -251,22 +239,22 @@ class Sync:
                 versions.rehomed(one.model_dump(), "~", self._home)
                 | {"text": redact(one.text), "machine": machine.name}
                 for one in theirs.work
-                if not self._is_off(one.project)
+                if not self._kept_out.has_project(one.project)
             ]
         recent_work.set_work_elsewhere(self._db, work)
 
     def _work(self) -> list[Handoff]:
-        found, since = [], time.time() - handoff.DAYS * failures.DAY
+        found, since, kept_out = [], time.time() - handoff.DAYS * failures.DAY, self._kept_out
         for file in sorted(self._context.profile.glob("handoffs/*.json")):
             work = files.read_json(file)
-            own = [
-                one for one in work.get("entries", ()) if one["is_real"] and "machine" not in one
-            ]
-            for one in (one for one in own[:_WORK_OF_A_PROJECT] if one["at"] >= since):
-                if self._context.settings.handoff and not self._is_off(work["project"]):
-                    found.append(
-                        Handoff(project=projects.rebased(work["project"], self._home, "~"), **one)
-                    )
+            if not self._context.settings.handoff or kept_out.has_project(work.get("project")):
+                continue
+            found += [
+                Handoff(project=projects.rebased(work["project"], self._home, "~"), **one)
+                for one in work.get("entries", ())
+                if one["is_real"] and one["at"] >= since and "machine" not in one
+                if not kept_out.has_session(one["session"])
+            ][:_WORK_OF_A_PROJECT]
         return found
 
     def _save(self) -> None:
@@ -280,7 +268,7 @@ def _is_behind(theirs: dict[str, int], ours: dict[str, int]) -> bool:
 
 def _have_met(others: list[Machine], *keys: str) -> bool:
     for machine in others:
-        with contextlib.suppress(BadInput):
-            if all(f'"fact {key}"' in machine.text(versions.file_of(key)) for key in keys):
+        with contextlib.suppress(*_MALFORMED, BadInput):
+            if all(key in machine.facts_in_use(versions.file_of(key)) for key in keys):
                 return True
     return False

@@ -9,6 +9,7 @@ import re
 import shutil
 import socket
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -47,6 +48,7 @@ class Machine:
     def __init__(self, folder: Path) -> None:
         self.folder, self.name = folder, folder.name
         self._texts: dict[str, str] = {}
+        self.facts_in_use = cache(self._facts_in_use)
 
     def manifest(self) -> Manifest:
         try:
@@ -68,6 +70,10 @@ class Machine:
 
     def lines(self, file: str) -> list[Json]:
         return list(map(json.loads, self.text(file).splitlines()))
+
+    def _facts_in_use(self, file: str) -> set[str]:
+        facts = (one["entry"] for one in self.lines(file) if one["entry"] and "wordings" in one)
+        return {fact["key"] for fact in facts if fact["status"] != "replaced"}
 
     def text(self, file: str) -> str:
         """As it was written, whatever a carrier has done to its line ends."""

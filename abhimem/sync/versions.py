@@ -65,7 +65,8 @@ def lines_of(db: Database, file: str) -> Iterator[Json]:
     """What the file is to hold. The line of something that was removed has no entry."""
     known = db.rows("SELECT subject, name, versions FROM synced WHERE file = ? ORDER BY 1, 2", file)
     present = entries(db, {subject for subject, *_ in known})
-    for subject, name, versions in known:
+    places = {name: place for place, name in enumerate(present)}  # turns may share a millisecond
+    for subject, name, versions in sorted(known, key=lambda one: places.get(one[1], -1)):
         entry = present[name][1] if name in present else None
         line = {"of": subject, "name": name, "versions": json.loads(versions), "entry": entry}
         if name == f"fact {subject}":

@@ -206,6 +206,31 @@ def test_facts_that_were_learned_apart_meet_as_they_would_on_one_machine(laptop,
     assert list(laptop.facts()) == list(desktop.facts()) == [later]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_restored_fact_meets_what_was_learned_meanwhile(laptop, desktop, order):
+    number = laptop.remember(PORT)
+    laptop.remember("The API runs on port 9090.")
+    sync(laptop, desktop)
+    laptop("restore", number)
+    desktop.remember(latest := "The API runs on port 7070.")
+    sync(*(laptop, desktop)[::order])
+    assert list(laptop.facts()) == list(desktop.facts()) == [latest]
+
+
+def test_repeats_that_were_merged_on_one_stay_merged(laptop, desktop):
+    old = repository(laptop.home / "old", "git@github.com:acme/old.git")
+    texts = [f"Team {name} owns the {name} service." for name in "red tan sky oak elm fig".split()]
+    for text in texts:
+        laptop.remember(text)
+        laptop.remember(text, old)
+    sync(laptop, desktop)
+    laptop.use()
+    run("move", "--from", old, "--project", laptop.shop)
+    sync(laptop, desktop)
+    for one in (laptop, desktop):
+        assert sorted(fact["text"] for fact in one("list")) == sorted(texts)
+
+
 def test_a_doubt_travels_and_so_does_its_answer(laptop, desktop):
     laptop.remember(rule := "Never use default exports.")
     run("ingest", say(laptop.shop, doubt := "Forget what I said about default exports."))
@@ -230,7 +255,10 @@ def test_conversations_travel_while_the_setting_is_on(laptop, desktop):
     sync(laptop, desktop)
     laptop.configure("sync_conversations = true")
     sync(laptop, desktop)
-    assert len(desktop("list", "--kind", "message")) == 6
+    here, there = (
+        [m["text"] for m in one("list", "--kind", "message")] for one in (laptop, desktop)
+    )
+    assert len(there) == 6 and here == there
     assert desktop("recall", "failed payment", "--project", desktop.shop)
     laptop.configure("")
     laptop.sync()

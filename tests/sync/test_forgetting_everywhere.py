@@ -6,6 +6,7 @@ from tests.helpers import PNPM, files_holding, hook, run
 from tests.sync.conftest import sync
 
 SECRET = "The launch is codenamed Zanzibar."
+RULE = "In this repo we always call the launch Zanzibar."
 
 
 def holders(home, word="zanzibar"):
@@ -62,6 +63,41 @@ def test_what_is_said_anew_afterwards_stays(laptop, desktop):
     assert list(laptop.facts()) == list(desktop.facts()) == [SECRET]
 
 
+@pytest.mark.parametrize("by", ["id", "project"])
+@pytest.mark.parametrize("how", ["by hand", "in a session"])
+def test_what_is_said_anew_on_a_machine_that_has_not_heard_stays_too(laptop, desktop, by, how):
+    number = laptop.remember(RULE)
+    sync(laptop, desktop)
+    laptop("forget", *([number] if by == "id" else ["--project", laptop.shop]))
+    desktop.remember(RULE) if how == "by hand" else desktop.work(RULE)
+    sync(laptop, desktop)
+    assert list(laptop.facts()) == list(desktop.facts()) == [RULE]
+    assert not any("forgotten" in one["text"] for one in desktop("list", "--kind", "message"))
+
+
+def test_forgetting_a_session_spares_what_another_machine_was_told_too(laptop, desktop):
+    path = laptop.work(RULE)
+    sync(laptop, desktop)
+    desktop.work(RULE)
+    desktop("pin", next(iter(desktop.facts().values()))["id"])
+    laptop("forget", "--session", path.stem)
+    sync(laptop, desktop)
+    for one in (laptop, desktop):
+        (fact,) = one("list")
+        assert fact["pinned"] and fact["repeats"] == 0 and fact["session"] != path.stem
+
+
+@pytest.mark.parametrize("by", ["--session", "--project"])
+def test_a_handoff_can_be_forgotten_where_it_is_shown(laptop, desktop, home, by):
+    path = laptop.work("Rename the launch page to Zanzibar.")
+    sync(laptop, desktop)
+    assert "Zanzibar" in hook("SessionStart", desktop.shop)
+    desktop("forget", by, path.stem if by == "--session" else desktop.shop)
+    assert not files_holding(desktop.memory, "zanzibar")
+    sync(desktop, laptop)
+    assert not holders(home)
+
+
 def test_an_old_wording_goes_and_its_fact_stays(laptop, desktop, home):
     number = laptop.remember(SECRET)
     sync(laptop, desktop)
@@ -77,7 +113,7 @@ def test_it_leaves_the_conversation_and_the_handoff_on_the_machine_where_it_was_
     laptop, desktop, home, by, conversations
 ):
     laptop.configure(f"sync_conversations = {conversations}")
-    path = laptop.work("From now on, always call the launch Zanzibar.")
+    path = laptop.work(RULE)
     laptop("remember", "I prefer short answers.")
     sync(laptop, desktop)
     (fact,) = (one for text, one in desktop.facts().items() if "Zanzibar" in text)
@@ -124,6 +160,26 @@ def test_an_excluded_project_neither_leaves_nor_arrives(laptop, desktop, home):
     laptop.exclude("--undo")
     sync(laptop, desktop)
     assert {SECRET, PNPM} < set(laptop.facts()) == set(desktop.facts())
+
+
+@pytest.mark.parametrize("excluded", ["laptop-shop", "."])
+def test_nor_does_one_arrive_that_was_excluded_before_it_was_ever_seen(laptop, desktop, excluded):
+    laptop.use()
+    run("exclude", laptop.home / excluded)
+    desktop.work(RULE)
+    sync(laptop, desktop)
+    assert not files_holding(laptop.memory, "zanzibar")
+
+
+def test_what_was_said_in_an_excluded_part_of_a_project_stays(laptop, desktop):
+    laptop.configure("sync_conversations = true")
+    laptop.remember(PNPM)
+    laptop.shop /= "private"
+    laptop.shop.mkdir()
+    laptop.work(RULE)
+    laptop.exclude()
+    sync(laptop, desktop)
+    assert not files_holding(laptop.folder, "zanzibar") and list(desktop.facts()) == [PNPM]
 
 
 def test_excluding_takes_a_project_out_of_our_files_and_erases_it_nowhere(laptop, desktop):
