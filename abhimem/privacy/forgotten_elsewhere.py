@@ -12,6 +12,7 @@ from abhimem.integrations import export_format
 from abhimem.privacy import erase, tombstones
 
 _FACTS = "SELECT key, text, project, said_at FROM records WHERE kind = 'fact'"
+_FORGOTTEN = "SELECT key FROM marks WHERE NOT expired"
 _CHANGED_FACTS = """SELECT key, text, r.project, said_at
     FROM owed CROSS JOIN records r ON key = owed.project WHERE job = 'sync'"""
 
@@ -25,6 +26,8 @@ def spare_what_is_left(db: Database) -> bool:
         if not db.owed("sync erase"):
             covered = [one[0] for one in db.rows(suspects) if tombstones.covers(db, *one)]
             tombstones.add(db, list(map(tombstones.of_spared, covered)))
+            if has_forgotten:
+                _drop_mentions(db, _FORGOTTEN)
         if db.run("DELETE FROM owed WHERE job = 'sync mark'"):
             db.owe("sync file", "forgotten.jsonl")
     return has_forgotten
@@ -50,9 +53,7 @@ def take(db: Database, marks: dict[str, int]) -> None:
                 else:  # it went with a session, so its words may stay
                     _save_what_was_not_meant(db, record, 0)
                     erase.remove_fact(db, record)
-                    holders = db.column("SELECT fact FROM witnesses WHERE key = ?", record.key)
-                    db.run("DELETE FROM witnesses WHERE key = ?", record.key)  # a twin may have it
-                    rows.recount(db, holders)
+                    _drop_mentions(db, "?", record.key)  # a twin may have taken it in
 
 
 def erase_the_rest(db: Database) -> None:
@@ -81,8 +82,17 @@ def erase_the_rest(db: Database) -> None:
                 erase.remove_fact(db, fact)
 
     db.in_turns(erase_fact, [one[0] for one in db.rows(_FACTS) if tombstones.covers(db, *one)])
+    with db.writing():
+        _drop_mentions(db, _FORGOTTEN)
     erase.owe_scrub(db)  # a wording that an edit has just overwritten may be among them
     db.settle("sync erase")
+
+
+def _drop_mentions(db: Database, keys: str, *values: str) -> None:
+    sql = f"DELETE FROM witnesses WHERE key IN ({keys}) RETURNING fact"
+    if holders := db.column(sql, *values):
+        rows.recount(db, holders)
+        erase.owe_scrub(db)
 
 
 def _of_its_words(db: Database, fact: Fact) -> list[str]:
