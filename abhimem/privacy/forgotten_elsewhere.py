@@ -25,7 +25,16 @@ def spare_what_is_left(db: Database) -> bool:
         suspects = _FACTS if has_forgotten else _CHANGED_FACTS
         if not db.owed("sync erase"):
             covered = [one[0] for one in db.rows(suspects) if tombstones.covers(db, *one)]
-            tombstones.add(db, list(map(tombstones.of_spared, covered)))
+            # Out of sight, in some fact's history or dismissed, words are not knowingly kept.
+            kept = [
+                tombstones.of_spared(fact.key)
+                for fact in rows.select_facts(db, f"key {AMONG}", covered)
+                if fact.status in ("live", "suggested")
+                or tombstones.time_of(db, tombstones.of_words(fact.text)) < fact.said_at
+            ]
+            tombstones.add(db, kept)
+            if len(kept) < len(covered):
+                db.owe("sync erase")
             if has_forgotten:
                 _drop_mentions(db, _FORGOTTEN)
         if db.run("DELETE FROM owed WHERE job = 'sync mark'"):

@@ -202,7 +202,7 @@ def _compare(
                 return
         near = [one for one in near if rows.get_facts(db, [one.fact.id])]
         for still_here in rows.get_facts(db, [fact.id]):
-            if still_here.in_use:
+            if still_here.status in ("live", "suggested"):
                 reconcile.meet(db, still_here, near, {fact.project, *facts.said_in(db, fact.id)})
 
 

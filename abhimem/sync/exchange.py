@@ -90,6 +90,8 @@ class Sync:
                     machine.drop()
             others = [one for one in others if one.name != drop]
             forgotten_elsewhere.spare_what_is_left(db)
+            if not self._tally.warnings:  # else some machine's facts may be half here
+                forgotten_elsewhere.erase_the_rest(db)
             self._write(others)
         self._tally.warnings += publish.changes(context, copy=True)
         if db.owed("scrub"):

@@ -54,6 +54,15 @@ def test_a_twin_in_other_words_that_took_it_in_goes_too(laptop, desktop, home):
     assert not holders(home)
 
 
+def test_the_same_words_go_from_the_history_of_another_fact(laptop, desktop, home):
+    desktop("edit", desktop.remember(SECRET), later := "The launch has a codename.")
+    laptop.remember(SECRET)
+    sync(desktop, laptop)
+    laptop("forget", laptop.facts()[SECRET]["id"])
+    sync(laptop, desktop)
+    assert not holders(home) and list(desktop.facts()) == [later]
+
+
 def test_what_is_said_anew_afterwards_stays(laptop, desktop):
     number = laptop.remember(SECRET)
     sync(laptop, desktop)

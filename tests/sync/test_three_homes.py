@@ -61,7 +61,7 @@ class Story:
                 # A twin that was reworded before the two met is another fact, with other words.
                 words = {fact["text"] if topic in self.twins else topic}
                 # So is one that holds somewhere else, and the person sees it stay.
-                left = {one["text"] for one in computer("list", "--history", "--limit", 0)}
+                left = {one["text"] for one in computer("list", "--limit", 0)}
                 self.forgotten.setdefault(topic, set()).update(words - left)
 
     def sync(self, computer):
