@@ -80,9 +80,8 @@ def _guard(call: Call) -> Json:
         if top not in found:
             inner = projects.identify(top)
             is_out = excluded.entry_for(call.settings, inner)
-            found[top] = ([] if is_out else call.shortlists([(inner, checkout.at(top))])) + found[
-                ""
-            ]
+            own = [] if is_out else call.shortlists([(inner, checkout.at(top))])
+            found[top] = own + found[""]
         return found[top]
 
     everywhere = briefing.shortlist(call.profile, None)

@@ -133,6 +133,11 @@ def confidence(db: Database, fact: Record) -> float:
     return float(db.value(f"SELECT coalesce({CONFIDENCE}, 1) FROM records r WHERE id = ?", fact.id))
 
 
+def id_of(db: Database, key: str | None, kind: str = "fact") -> int | None:
+    found: int | None = db.value("SELECT id FROM records WHERE key = ? AND kind = ?", key, kind)
+    return found
+
+
 def with_history(db: Database, ids: list[int]) -> list[Record]:
     """Those records, and all that they have replaced."""
     return select(db, WITH_HISTORY, ids)

@@ -189,7 +189,7 @@ class Merge:
         return tombstones.is_forgotten(db, said_at, key, text=fields["text"])
 
     def _set_successor(self, pair: tuple[int, str | None]) -> None:
-        record, successor = pair[0], self._id_of(pair[1])
+        record, successor = pair[0], rows.id_of(self._db, pair[1])
         if successor or not pair[1]:  # else it was merged into another here, which has taken over
             sql = "UPDATE records SET replaced_by = ?1 WHERE id = ?2 AND replaced_by IS NOT ?1"
             self._db.run(sql, successor, record)
@@ -197,7 +197,9 @@ class Merge:
     def _add_relation(self, entry: Entry) -> None:
         db, (kind, fields) = self._db, entry
         ends = {
-            name: self._id_of(fields[name]) for name in REFERENCES if fields.get(name) is not None
+            name: rows.id_of(self._db, fields[name])
+            for name in REFERENCES
+            if fields.get(name) is not None
         }
         if None in ends.values():
             return
@@ -216,9 +218,8 @@ class Merge:
     def _add_ending(self, fields: dict[str, Any]) -> None:
         ending = Ending(**fields)
         db, place = self._db, {"session": ending.session, "project": ending.project}
-        erased = "SELECT 1 FROM marks WHERE key = ? AND NOT expired"
         is_gone = self._may_have_forgotten and tombstones.is_forgotten(db, ending.said_at, **place)
-        if not is_gone and not db.value(erased, ending.message):
+        if not is_gone and not tombstones.has(db, ending.message, expired=False):
             endings.add(db, ending)
             db.owe("revive")
 
@@ -227,11 +228,6 @@ class Merge:
         return self._may_have_forgotten and tombstones.is_forgotten(
             self._db, fields["said_at"], **place
         )
-
-    def _id_of(self, key: str | None) -> int | None:
-        sql = "SELECT id FROM records WHERE key = ? AND kind = 'fact'"
-        found: int | None = self._db.value(sql, key)
-        return found
 
 
 # --- Export and import: moving a memory between machines, and recovering a damaged one.

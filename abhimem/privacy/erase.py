@@ -113,7 +113,7 @@ def by_place(
     marks = [tombstones.of_session(session)] if session else tombstones.of_project_anywhere(project)
     with db.writing():
         tombstones.add(db, marks, until)
-        remove(db, [])  # another machine's handoff may be all that is here
+        _clear_the_copies(db)  # another machine's handoff may be all that is here
     there, place = f"{column} = ? AND said_at <= ?", (name, until or _END_OF_TIME)
     erased = Erased()
 
@@ -221,14 +221,18 @@ def remove(db: Database, doomed: list[Record]) -> Erased:
     tombstones.add(db, [record.key for record in doomed])
     tombstones.add(db, [tombstones.of_note_line(one.text) for one in doomed if one.kind == "fact"])
     endings.remove_caused_by(db, [record.id for record in doomed])
-    # Another machine's handoff may hold the words. The next sync brings what is left of it.
-    recent_work.set_work_elsewhere(db, [])
     history.forget_wordings(db, [record.id for record in doomed])
     rows.delete(db, [record.id for record in doomed])
-    owe_scrub(db)
-    db.owe("copy now")
+    _clear_the_copies(db)
     counts = Counter(record.kind for record in doomed)
     return Erased(counts["fact"], counts["message"], counts["action"])
+
+
+def _clear_the_copies(db: Database) -> None:
+    # Another machine's handoff may hold the words. The next sync brings what is left of it.
+    recent_work.set_work_elsewhere(db, [])
+    owe_scrub(db)
+    db.owe("copy now")
 
 
 def owe_scrub(db: Database) -> None:

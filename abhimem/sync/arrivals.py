@@ -34,13 +34,15 @@ def take(db: Database, lines: list[Json], tally: Tally, is_last: bool) -> bool:
         if line["versions"] == ours or versions.is_dead(db, name, subject):
             continue
         if not line["entry"]:
-            is_said = name == f"fact {subject}" and bool(mentions.of(db, _id(db, subject) or 0))
+            is_said = name == f"fact {subject}" and bool(
+                mentions.of(db, rows.id_of(db, subject) or 0)
+            )
             if WHOLE in won and is_said and not is_last:
                 is_whole = False
             elif WHOLE in won:
                 _remove(db, line, ours, won, is_said)
         elif line is (fact := its_fact.get(subject)) or won:
-            if fact and line is not fact and not _id(db, subject):
+            if fact and line is not fact and not rows.id_of(db, subject):
                 _put(db, fact, fact["versions"], tally)  # it was removed here, but is in use there
             is_whole &= _put(db, line, won, tally)
     return is_whole
@@ -52,7 +54,9 @@ def _put(db: Database, line: Json, won: Versions, tally: Tally) -> bool:
     fields = {name: value for name, value in checked.items() if name not in LOCAL}
     if _is_forgotten(db, kind, fields):
         return True
-    ends = {name: _id(db, fields[name]) for name in export_format.REFERENCES if fields.get(name)}
+    ends = {
+        name: rows.id_of(db, fields[name]) for name in export_format.REFERENCES if fields.get(name)
+    }
     is_whole = all(ends[name] or tombstones.has(db, fields[name]) for name in ends)
     if kind == "fact":
         _put_fact(db, fields | ends, won, line["wordings"], tally)
@@ -63,7 +67,7 @@ def _put(db: Database, line: Json, won: Versions, tally: Tally) -> bool:
         return is_whole
     elif kind in ("message", "action"):
         fields["text"] = tombstones.with_cuts(db, fields["key"], fields["text"])
-        if number := _id(db, fields["key"], kind):
+        if number := rows.id_of(db, fields["key"], kind):
             rows.update(db, number, **fields)
         elif rows.add(db, kind=kind, **fields):
             tally.messages += kind == "message"
@@ -110,9 +114,9 @@ def _keep_wording(db: Database, fact: Fact, text: str) -> None:
 
 def _remove(db: Database, line: Json, ours: Versions, won: Versions, is_said: bool) -> None:
     name, subject = line["name"], line["of"]
-    for _, entry in filter(None, [versions.entries(db, [subject]).get(name)]):
-        entry, kind = versions.rehomed(entry, "~", projects.real("~")), entry["type"]
-        if kind == "fact":
+    if present := versions.entries(db, [subject]).get(name):
+        entry = versions.rehomed(present[1], "~", projects.real("~"))
+        if (kind := entry["type"]) == "fact":
             (fact,) = rows.select_facts(db, "key = ?", subject)
             if is_said or any(
                 one > line["versions"].get(part, NEVER) for part, one in ours.items()
@@ -121,7 +125,7 @@ def _remove(db: Database, line: Json, ours: Versions, won: Versions, is_said: bo
             else:
                 rows.delete(db, [fact.id])
         else:
-            entry |= {one: _id(db, entry[one]) for one in ("fact", "other") if one in entry}
+            entry |= {one: rows.id_of(db, entry[one]) for one in ("fact", "other") if one in entry}
             keys = versions.KEYS.get(kind, ("key",))
             clause = " AND ".join(f"{one} = ?" for one in keys)
             db.run(
@@ -137,17 +141,12 @@ def _remove(db: Database, line: Json, ours: Versions, won: Versions, is_said: bo
 def _is_forgotten(db: Database, kind: str, fields: Json) -> bool:
     if kind == "fact":
         return tombstones.covers(
-            db, *map(fields.__getitem__, ("key", "text", "project", "said_at"))
+            db, fields["key"], fields["text"], fields["project"], fields["said_at"]
         )
     if kind == "ending" and tombstones.has(db, fields["message"], expired=False):
         return True
     place = {"session": fields.get("session"), "project": fields.get("project")}
     return "said_at" in fields and tombstones.is_forgotten(db, fields["said_at"], **place)
-
-
-def _id(db: Database, key: str, kind: str = "fact") -> int | None:
-    found: int | None = db.value("SELECT id FROM records WHERE key = ? AND kind = ?", key, kind)
-    return found
 
 
 # --- Two machines may settle the same pair at once, so each must decide alike, and delete nothing.

@@ -121,11 +121,10 @@ class Sync:
             self._save()
 
     def _stamp(self) -> None:
-        db, carries_sessions = self._db, self._context.settings.sync_conversations
+        db = self._db
         while owed := db.column("SELECT project FROM owed WHERE job = 'sync' LIMIT ?", _AT_ONCE):
             with db.writing():
-                wanted = [one for one in owed if carries_sessions or not one.startswith(SESSION)]
-                if versions.stamp(db, wanted):
+                if versions.stamp(db, list(filter(self._carries, owed))):
                     self._count(self._state.ours.changes)
                 for subject in owed:
                     db.settle("sync", subject)
@@ -218,10 +217,10 @@ class Sync:
         with self._db.writing():  # so that each entry is as its version says
             self._stamp()
             lines = list(versions.lines_of(self._db, file))
-        carries_sessions = self._context.settings.sync_conversations
-        return self._kept_out.others_of(
-            [one for one in lines if carries_sessions or not one["of"].startswith(SESSION)]
-        )
+        return self._kept_out.others_of([one for one in lines if self._carries(one["of"])])
+
+    def _carries(self, subject: str) -> bool:
+        return self._context.settings.sync_conversations or not subject.startswith(SESSION)
 
     def _look_at(self, others: list[Machine]) -> None:
         """One that has not heard of all forgetting may have those words in its handoff."""
